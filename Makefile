@@ -1,0 +1,25 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint stubs
+
+demo: .venv/installed
+	$(BIN)/tsext demo
+
+# One thread for each worker: tests are small, and more threads only contend.
+test: .venv/installed
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+stubs: .venv/installed
+	$(BIN)/python -m tsext.testing.stubs
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@

@@ -1,0 +1,106 @@
+"""Training and backtest time beside neuralforecast, at the same size, batch and threads.
+
+neuralforecast's networks take one channel, so both libraries get ETTh1's OT column, and neither
+gets calendar inputs. A step's time is the difference between a long and a short `fit`, divided
+by the extra steps, so that set-up costs count for neither.
+"""
+
+import logging
+import warnings
+from collections.abc import Callable
+
+import neuralforecast.models
+import numpy as np
+from darts import TimeSeries
+from neuralforecast import NeuralForecast
+from sktime.split import SlidingWindowSplitter
+
+import tsext.darts
+import tsext.sktime
+from protocol import TRAIN_END, load_ett, seconds
+
+BATCH, ORIGINS, WARM_UP, REPEATS = 32, 1000, 2, 3
+# Model, d_model, d_ff, window and horizon, timed steps, and the target speed-up for a step.
+CASES = [
+    ("TimesNet", 16, 32, 96, 16, 5),
+    ("Autoformer", 64, 128, 96, 16, 2),
+    ("Autoformer", 512, 2048, 96, 4, 2),
+    ("Autoformer", 64, 128, 720, 4, 1),
+]
+PAPER = {"TimesNet": {"n_layers": 2, "n_periods": 5}, "Autoformer": {"encoder_layers": 2}}
+y = load_ett("ETTh1")["OT"]
+series = TimeSeries.from_series(y)
+table = y.rename("y").rename_axis("ds").reset_index().assign(unique_id=0)
+
+
+def fit_peer(name: str, d_model: int, d_ff: int, length: int, steps: int) -> NeuralForecast:
+    model = getattr(neuralforecast.models, name)(
+        h=length,
+        input_size=length,
+        hidden_size=d_model,
+        conv_hidden_size=d_ff,
+        windows_batch_size=BATCH,
+        inference_windows_batch_size=4 * BATCH,
+        max_steps=steps,
+        enable_progress_bar=False,
+        enable_model_summary=False,
+        logger=False,
+    )
+    peer = NeuralForecast([model], freq="h")
+    peer.fit(table[:TRAIN_END])
+    return peer
+
+
+def settings(name: str, d_model: int, d_ff: int, length: int, steps: int) -> dict:
+    lengths = {"input_chunk_length": length, "output_chunk_length": length}
+    training = {"max_steps": steps, "batch_size": BATCH, "validation_size": 0, "random_state": 0}
+    return PAPER[name] | lengths | training | {"d_model": d_model, "d_ff": d_ff, "calendar": False}
+
+
+def fit_sktime(name: str, *sizes: int) -> object:
+    return getattr(tsext.sktime, f"{name}Forecaster")(**settings(name, *sizes)).fit(y[:TRAIN_END])
+
+
+def fit_darts(name: str, *sizes: int) -> object:
+    return getattr(tsext.darts, f"{name}Model")(**settings(name, *sizes)).fit(series[:TRAIN_END])
+
+
+def step_time(fit: Callable[..., object], case: list, steps: int) -> float:
+    fit(*case, 1)
+    short = seconds(lambda: fit(*case, WARM_UP))
+    return (seconds(lambda: fit(*case, WARM_UP + steps), REPEATS) - short) / steps
+
+
+def backtest_times(case: list) -> list[float]:
+    horizon = case[-1]
+    end = TRAIN_END + ORIGINS + horizon - 1
+    peer, forecaster, model = (fit(*case, WARM_UP) for fit in (fit_peer, fit_sktime, fit_darts))
+    splitter = SlidingWindowSplitter(np.arange(1, horizon + 1), window_length=1)
+    options = {"forecast_horizon": horizon, "retrain": False, "last_points_only": False}
+    backtests = [
+        lambda: peer.cross_validation(table[:end], n_windows=ORIGINS, use_fitted=True),
+        lambda: forecaster.update_predict(y[TRAIN_END - 1 : end], splitter, update_params=False),
+        lambda: model.historical_forecasts(series[:end], start=y.index[TRAIN_END], **options),
+    ]
+    return [seconds(backtest, REPEATS) for backtest in backtests]
+
+
+def report(work: str, case: list, times: list[float], target: object) -> None:
+    name, d_model, d_ff, length = case
+    cells = " | ".join(f"{time:.3f}" for time in times)
+    ratio = times[0] / max(times[1:])
+    print(
+        f"| {name} {d_model}/{d_ff}, {length} | {work} | {cells} | {ratio:.1f}x | {target} |",
+        flush=True,
+    )
+
+
+if __name__ == "__main__":
+    logging.disable(logging.WARNING)
+    warnings.simplefilter("ignore")
+    print("| Model | Work | neuralforecast (s) | sktime (s) | Darts (s) | Speed-up | Target |")
+    for *case, steps, target in CASES:
+        times = [step_time(fit, case, steps) for fit in (fit_peer, fit_sktime, fit_darts)]
+        report("training step", case, times, f"{target}x")
+    for (*case, _, _), target in zip(CASES, ["3x", "none"], strict=False):
+        report(f"{ORIGINS} origins", case, backtest_times(case), target)

@@ -1,0 +1,1 @@
+"""The plugins that ship with tsext, one package and one entry point each."""

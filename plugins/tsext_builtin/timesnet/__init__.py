@@ -1,0 +1,10 @@
+"""TimesNet: two-dimensional convolutions over a series folded by its periods."""
+
+from tsext import hookimpl
+from tsext_builtin.timesnet.cores import TimesNetForecaster
+
+
+@hookimpl
+def register_estimators() -> list[type]:
+    """Offer TimesNet for each of its tasks."""
+    return [TimesNetForecaster]

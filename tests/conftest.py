@@ -1,0 +1,43 @@
+import sys
+import textwrap
+import warnings
+
+import pytest
+
+import tsext.darts
+import tsext.sktime
+from tsext import registry
+
+
+@pytest.fixture
+def install_plugin(tmp_path, monkeypatch):
+    """Install throwaway distributions, visible to this process and to its children."""
+    site = tmp_path / "site"
+    site.mkdir()
+    monkeypatch.syspath_prepend(site)
+    monkeypatch.setenv("PYTHONPATH", str(site))
+    modules, loaded = [], []
+
+    def install(package, source):
+        module = package.replace("-", "_")
+        modules.append(module)
+        (site / f"{module}.py").write_text(textwrap.dedent(source))
+        info = site / f"{module}-1.0.dist-info"
+        info.mkdir()
+        (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {package}\nVersion: 1.0\n")
+        (info / "entry_points.txt").write_text(f"[tsext]\n{module}_plugin = {module}\n")
+        monkeypatch.syspath_prepend(site)  # Also empties the import system's caches.
+        registry.installed.cache_clear()
+        with warnings.catch_warnings(action="ignore"):
+            loaded[:] = registry.installed().estimators
+        return registry.installed()
+
+    yield install
+    outside = [one for one in loaded if one.plugin.endswith("_plugin")]
+    for estimator in outside:
+        for host, name in estimator.public_names.items():
+            if not any(name in one.public_names.values() for one in loaded if one not in outside):
+                vars(getattr(tsext, host)).pop(name, None)
+    for module in modules:
+        sys.modules.pop(module, None)
+    registry.installed.cache_clear()

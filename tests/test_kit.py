@@ -1,0 +1,96 @@
+"""The conformance kit fails on cores that break a promise."""
+
+import textwrap
+
+import pytest
+
+from helpers import DRIFT_PLUGIN
+from tsext.testing import checks_for
+
+FAULTY = """
+
+import logging, pathlib, sys, warnings
+
+class Faulty(Drift):
+{body}
+
+@tsext.hookimpl
+def register_estimators():
+    return [Faulty]
+"""
+
+
+def forecasting(expression):
+    return f"""
+        def _predict(self, records, origins, horizon):
+            right = super()._predict(records, origins, horizon)
+            return {expression}
+    """
+
+
+def fitting(statement):
+    return f"""
+        def _fit(self, records, validation):
+            {statement}
+    """
+
+
+FAULTS = [
+    ("sktime_contract", "test_params = ({},)", "two test parameter sets"),
+    ("same_numbers", forecasting("right + np.random.default_rng().normal()"), "hosts disagree"),
+    ("repeatable[darts]", forecasting("right + np.random.default_rng().normal()"), "differ"),
+    ("batch_independence", forecasting("right + 1e-3 * right.mean(0)"), "Batch-mates"),
+    ("backtest[darts]", forecasting("right + records[0].values.mean()"), "past alone"),
+    ("backtest[sktime]", forecasting("right + records[0].values.mean()"), "past alone"),
+    ("tidy[sktime]", fitting("np.random.rand()"), "numpy's random state"),
+    ("tidy[sktime]", fitting("print('epoch 1')"), "printed"),
+    ("tidy[darts]", fitting("pathlib.Path('log').touch()"), "wrote files"),
+    ("tidy[darts]", fitting("warnings.filterwarnings('ignore', str(id(self)))"), "filters"),
+    ("constant_series[sktime]", forecasting("0.99 * right"), "constant"),
+    ("units[darts]", forecasting("right.astype('float32')"), "changes the forecast"),
+    ("missing_values[darts]", "capabilities = frozenset({'missing_values'})", "not finite"),
+    ("short_series[sktime]", "context_length = 1", "out of bounds"),
+    ("covariates[darts]", "capabilities = frozenset({'future_covariates'})", "no effect"),
+    ("indexes[sktime]", forecasting("right + (records[0].times is None)"), "kind of index"),
+    ("memory[darts]", fitting("np.tile(records[0].values, 128)"), "times the memory"),
+    ("saved_state[sktime]", fitting("self.model_ = np.random.default_rng(0)"), "not plain"),
+    (
+        "saved_state[darts]",
+        "shift = 0\n"
+        + textwrap.dedent(fitting("self.shift = 1") + forecasting("right + self.shift")),
+        "changes results",
+    ),
+    (
+        "interrupted_fit[darts]",
+        fitting("Faulty.level = records[0].values.mean()") + forecasting("right + Faulty.level"),
+        "interrupted fit",
+    ),
+]
+
+
+@pytest.mark.parametrize(("check", "body", "message"), FAULTS, ids=[fault[0] for fault in FAULTS])
+def test_fault_is_found(install_plugin, tmp_path, monkeypatch, check, body, message):
+    monkeypatch.chdir(tmp_path)
+    source = DRIFT_PLUGIN + FAULTY.format(body=textwrap.indent(textwrap.dedent(body), "    "))
+    (faulty,) = [one for one in install_plugin("faulty", source).estimators if one.name == "Faulty"]
+    with pytest.raises(Exception, match=message):
+        checks_for(faulty)[check]()
+
+
+@pytest.mark.parametrize("host", ["sktime", "darts"])
+def test_metric_that_looks_perfect_on_zeros_is_found(install_plugin, host):
+    source = """
+        import numpy as np, tsext
+        from tsext.core import ForecastMetric
+
+        class Faulty(ForecastMetric):
+            def _errors(self, actual, predicted, train):
+                return np.where(actual == 0, 0, abs(predicted / actual - 1))
+
+        @tsext.hookimpl
+        def register_estimators():
+            return [Faulty]
+    """
+    (faulty,) = [one for one in install_plugin("faulty", source).estimators if one.name == "Faulty"]
+    with pytest.raises(AssertionError, match="On zeros"):
+        checks_for(faulty)[f"zeros[{host}]"]()

@@ -1,0 +1,1 @@
+"""What the adapters of both hosts share. Nothing here imports a host."""

@@ -1,0 +1,119 @@
+"""The base of every core: parameters, capabilities and fitted state."""
+
+import dataclasses
+import functools
+import importlib.util
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Self, dataclass_transform
+
+import numpy as np
+
+from tsext.core._params import Parameter, declared_parameters
+from tsext.core._record import Record
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+@dataclasses.dataclass(kw_only=True, eq=False)
+class Core:
+    """An algorithm that knows neither host.
+
+    Every subclass is a keyword-only dataclass whose fields are the hyper-parameters. What `fit`
+    learns goes into attributes that end in an underscore and hold plain data: arrays, numbers,
+    strings, and lists, tuples or dicts of them. Those attributes are the saved model.
+
+    Attributes
+    ----------
+    task : str
+        Selects the adapter in each host.
+    suffixes : mapping
+        What each host appends to the name.
+    capabilities : frozenset of str
+        What the algorithm can do; each task's base class lists the words.
+    requires : mapping
+        Optional dependencies, from the name that is imported to the name that pip installs.
+    test_params : sequence of dict
+        Two or more settings that fit a series of ten points in milliseconds.
+    """
+
+    task: ClassVar[str]
+    suffixes: ClassVar[Mapping[str, str]] = {"sktime": "", "darts": ""}
+    capabilities: ClassVar[frozenset[str]] = frozenset()
+    requires: ClassVar[Mapping[str, str]] = {}
+    test_params: ClassVar[Sequence[Mapping[str, Any]]] = ({},)
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        dataclasses.dataclass(kw_only=True, eq=False)(cls)
+
+    def __post_init__(self) -> None:
+        for parameter in self.parameters():
+            value = getattr(self, parameter.name)
+            if not parameter.accepts(value):
+                raise ValueError(
+                    f"The parameter {parameter.name!r} of {self.name()} must be "
+                    f"{parameter.allowed}. Got {value!r}."
+                )
+
+    @classmethod
+    def name(cls) -> str:
+        """The algorithm's name: that of the class, less the task's suffix."""
+        return cls.__name__.removesuffix(cls.suffixes["sktime"])
+
+    @classmethod
+    def public_name(cls, host: str) -> str:
+        """The name to import from `tsext.sktime` or `tsext.darts`."""
+        return cls.name() + cls.suffixes[host]
+
+    @classmethod
+    @functools.cache
+    def parameters(cls) -> list[Parameter]:
+        """The declared hyper-parameters, in the order of the signature."""
+        return declared_parameters(cls)
+
+    @classmethod
+    def missing_dependencies(cls) -> list[str]:
+        """The packages to install before use, found without importing any."""
+        return [
+            package
+            for module, package in cls.requires.items()
+            if importlib.util.find_spec(module) is None
+        ]
+
+    def fitted_state(self) -> dict[str, Any]:
+        """The attributes that `fit` has set."""
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if name.endswith("_") and not name.startswith("_")
+        }
+
+    @classmethod
+    def from_state(cls, params: Mapping[str, Any], state: Mapping[str, Any]) -> Self:
+        """Rebuild a fitted core from its parameters and its `fitted_state`."""
+        core = cls(**params)
+        vars(core).update(state)
+        return core
+
+    def _check_values(self, record: Record, observed_before: int | None = None) -> None:
+        """Refuse infinity, NaN that the core can't take, and channels that start too late."""
+        for name in ("values", "past", "future"):
+            if (array := getattr(record, name)) is not None and np.isinf(array).any():
+                row, column = np.argwhere(np.isinf(array))[0]
+                where = record.locate(column) if name == "values" else f"a {name} covariate"
+                raise ValueError(
+                    f"{self.name()} got an infinite value in {where} at {record.moment(row)}. "
+                    "Replace it with a number or with NaN."
+                )
+        if "missing_values" not in self.capabilities and np.isnan(record.values).any():
+            row, channel = np.argwhere(np.isnan(record.values))[0]
+            raise ValueError(
+                f"{self.name()} can't take missing values, but {record.locate(channel)} has one "
+                f"at {record.moment(row)}. Fill the gaps first, for example with Imputer."
+            )
+        if observed_before is not None:
+            for channel in np.flatnonzero(record.first_observed() >= observed_before).tolist():
+                raise ValueError(
+                    f"{self.name()} needs an observed value in every column, but "
+                    f"{record.locate(channel)} has only missing values in its first "
+                    f"{observed_before} steps. Drop the column, or start later."
+                )

@@ -1,0 +1,62 @@
+"""The forecast-metric task."""
+
+import re
+from typing import ClassVar
+
+import numpy as np
+
+from tsext.core._base import Core
+from tsext.core._record import FloatArray
+
+
+class ForecastMetric(Core):
+    """Base of point-forecast errors: implement `_errors`, and `_finish` for a root or the like.
+
+    Steps whose actual value is missing are left out. A missing forecast of an observed value
+    counts as an infinite error, so that it can't improve the score.
+
+    The words for `capabilities` are:
+
+    - ``percentage``: a fraction, which Darts reports in percent.
+    - ``needs_training_data``: `_errors` reads the series before the forecast.
+    """
+
+    task: ClassVar[str] = "forecast_metric"
+
+    @classmethod
+    def public_name(cls, host: str) -> str:
+        snake_case = re.sub("(?<=[a-z])(?=[A-Z])", "_", cls.name()).lower()
+        return snake_case if host == "darts" else cls.name()
+
+    def by_step(
+        self, actual: FloatArray, predicted: FloatArray, train: FloatArray | None = None
+    ) -> FloatArray:
+        """The error at each step; all arrays are (time, channel)."""
+        return self._finish(self._masked_errors(actual, predicted, train))
+
+    def score(
+        self,
+        actual: FloatArray,
+        predicted: FloatArray,
+        train: FloatArray | None = None,
+        weights: FloatArray | None = None,
+    ) -> FloatArray:
+        """The error of each channel, as a weighted mean over the steps; NaN if none counts."""
+        errors = self._masked_errors(actual, predicted, train)
+        weights = ~np.isnan(errors) * (1.0 if weights is None else weights[:, None])
+        with np.errstate(invalid="ignore"):
+            mean = np.sum(errors * weights, axis=0, where=weights > 0) / weights.sum(axis=0)
+        return self._finish(mean)
+
+    def _errors(self, actual: FloatArray, predicted: FloatArray, train: FloatArray) -> FloatArray:
+        raise NotImplementedError(f"{type(self).__name__} must implement _errors.")
+
+    def _finish(self, mean: FloatArray) -> FloatArray:
+        return mean
+
+    def _masked_errors(
+        self, actual: FloatArray, predicted: FloatArray, train: FloatArray | None
+    ) -> FloatArray:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            errors = self._errors(actual, predicted, actual[:0] if train is None else train)
+        return np.where(np.isnan(errors) & ~np.isnan(actual), np.inf, errors)

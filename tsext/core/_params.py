@@ -1,0 +1,132 @@
+"""Hyper-parameters, declared once as dataclass fields."""
+
+import copy
+import dataclasses
+import math
+import numbers
+import operator
+import types
+import typing
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+
+T = TypeVar("T")
+
+RandomState = int | np.random.RandomState | None
+
+_COMPARISONS = {"at least": operator.ge, "above": operator.gt, "below": operator.lt}
+_ACCEPTED: dict[type, tuple[type, ...]] = {
+    bool: (bool, np.bool_),
+    int: (numbers.Integral,),
+    float: (numbers.Real,),
+}
+
+
+def param(
+    default: T,
+    doc: str,
+    *,
+    at_least: float | None = None,
+    above: float | None = None,
+    below: float | None = None,
+    search: Sequence[Any] = (),
+) -> T:
+    """Declare a hyper-parameter of a core.
+
+    The field's annotation gives the valid types and options. A subclass that only changes the
+    default assigns a plain value and inherits the rest.
+
+    Parameters
+    ----------
+    default : object
+        An immutable default.
+    doc : str
+        The text shown in the docstring of each host's class.
+    at_least, above, below : float, optional
+        Bounds on numeric values.
+    search : sequence, optional
+        Values worth trying in a search.
+    """
+    limits = zip(_COMPARISONS, (at_least, above, below), strict=True)
+    bounds = {word: limit for word, limit in limits if limit is not None}
+    metadata = {"doc": doc, "bounds": bounds, "search": tuple(search)}
+    return dataclasses.field(default=default, metadata=metadata)
+
+
+@dataclasses.dataclass(frozen=True)
+class Parameter:
+    """The declaration of one hyper-parameter."""
+
+    name: str
+    annotation: Any
+    default: Any
+    doc: str = ""
+    bounds: Mapping[str, float] = dataclasses.field(default_factory=dict)
+    search: tuple[Any, ...] = ()
+
+    @property
+    def allowed(self) -> str:
+        """The valid values, in words."""
+        limits = " and ".join(f"{word} {limit}" for word, limit in self.bounds.items())
+        return _describe(self.annotation) + (f" ({limits})" if limits else "")
+
+    def accepts(self, value: object) -> bool:
+        """Tell whether `value` has a valid type and lies within the bounds."""
+        if not _is_instance(value, self.annotation):
+            return False
+        items = value if isinstance(value, list | tuple) else [value]
+        return all(
+            math.isfinite(item)
+            and all(_COMPARISONS[word](float(item), limit) for word, limit in self.bounds.items())
+            for item in items
+            if isinstance(item, numbers.Real)
+        )
+
+
+def declared_parameters(cls: Any) -> list[Parameter]:
+    """Read the parameters of a dataclass, with metadata inherited by overridden fields."""
+    metadata: dict[str, Any] = {}
+    for base in reversed(cls.__mro__):
+        for field in vars(base).get("__dataclass_fields__", {}).values():
+            if field.metadata:
+                metadata[field.name] = field.metadata
+    hints = typing.get_type_hints(cls)
+    return [
+        Parameter(field.name, hints[field.name], field.default, **metadata.get(field.name, {}))
+        for field in dataclasses.fields(cls)
+    ]
+
+
+def draw_seed(random_state: RandomState) -> int:
+    """Turn a `random_state` parameter into a seed, changing neither it nor global state."""
+    if isinstance(random_state, np.random.RandomState):
+        random_state = int(copy.deepcopy(random_state).randint(2**31 - 1))
+    return int(np.random.default_rng(random_state).integers(2**31 - 1))
+
+
+def _is_instance(value: object, annotation: Any) -> bool:
+    origin, args = typing.get_origin(annotation), typing.get_args(annotation)
+    if annotation is Any:
+        return True
+    if origin in (typing.Union, types.UnionType):
+        return any(_is_instance(value, option) for option in args)
+    if origin is Literal:
+        return isinstance(value, str | int | None) and value in args
+    if origin in (Sequence, tuple):
+        return isinstance(value, list | tuple) and all(_is_instance(v, args[0]) for v in value)
+    if isinstance(value, bool):
+        return annotation in (bool, object)
+    return isinstance(value, _ACCEPTED.get(annotation, origin or annotation))
+
+
+def _describe(annotation: Any) -> str:
+    origin, args = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin in (typing.Union, types.UnionType):
+        return " or ".join(map(_describe, args))
+    if origin is Literal:
+        return "{" + ", ".join(map(repr, args)) + "}"
+    if origin in (Sequence, tuple):
+        return f"sequence of {_describe(args[0])}"
+    return "None" if annotation is types.NoneType else str((origin or annotation).__name__)

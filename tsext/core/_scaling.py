@@ -1,0 +1,61 @@
+"""Bringing windows and covariates to unit scale, in float64."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from tsext.core._record import FloatArray
+
+Normalization = Literal["auto", "standard", "mean", "trend", "none"]
+
+# A flat window gets this share of the quietest training series' deviation as its scale.
+_FLAT_WINDOW_SCALE = 0.01
+
+
+def moments(values: FloatArray) -> FloatArray:
+    """Mean and deviation of each column, ignoring NaN; exactly 0 deviation if constant."""
+    if not np.isnan(values).any():
+        low, high, mean, deviation = values.min(0), values.max(0), values.mean(0), values.std(0)
+    else:
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            low, high, mean, deviation = (
+                reduce(values, axis=0) for reduce in (np.nanmin, np.nanmax, np.nanmean, np.nanstd)
+            )
+    return np.stack([np.where(high > low, mean, low), np.where(high > low, deviation, 0.0)])
+
+
+def divide(values: FloatArray, scale: FloatArray) -> FloatArray:
+    """Divide by `scale`, giving 0 where it is 0: a constant carries no information."""
+    inverse = np.divide(1.0, scale, out=np.zeros(scale.shape), where=scale > 0)
+    return values * inverse
+
+
+def training_statistics(series: Sequence[FloatArray]) -> FloatArray:
+    """Rows of pooled mean, pooled deviation and the scale of a flat window."""
+    deviations = np.stack([moments(values)[1] for values in series])
+    quietest = deviations.min(axis=0, where=deviations > 0, initial=np.inf)
+    floor = np.where(np.isfinite(quietest), _FLAT_WINDOW_SCALE * quietest, 0.0)
+    return np.vstack([moments(np.concatenate(series)), floor])
+
+
+def normalize(
+    windows: FloatArray, method: str, statistics: FloatArray
+) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """Normalise (batch, time, channel) windows; also return the level and scale taken out."""
+    mean, scale, floor = statistics
+    length = windows.shape[1]
+    if method == "none":
+        level = mean
+    else:
+        weights = np.full(length, 1 / length)
+        if method == "trend":
+            # The least-squares line, evaluated at the last step.
+            weights += (np.arange(length) - (length - 1) / 2) * 6 / (length * (length + 1))
+        # Measuring from the last value keeps the level of a constant window exact.
+        level = windows[:, -1:] + weights[None] @ (windows - windows[:, -1:])
+    centred = windows - level
+    if method == "standard":
+        scale = np.sqrt(np.einsum("btc,btc->bc", centred, centred)[:, None] / length + floor**2)
+    return divide(centred, scale), level, scale

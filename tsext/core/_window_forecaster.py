@@ -1,0 +1,223 @@
+"""Forecasters that map a window of the past to a chunk of the future."""
+
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from tsext.core._calendar import calendar_inputs
+from tsext.core._forecaster import Forecaster
+from tsext.core._params import param
+from tsext.core._record import FloatArray, IntArray, Record, carry_forward
+from tsext.core._scaling import Normalization, divide, moments, normalize, training_statistics
+from tsext.core._windows import TrainingWindows, Windows, rows_between
+
+
+class WindowShape(NamedTuple):
+    """The sizes of a windowed model's inputs and output."""
+
+    input_length: int
+    output_length: int
+    n_channels: int
+    n_past: int
+    #: Future covariates, then calendar inputs.
+    n_future: int
+
+
+class WindowForecaster(Forecaster):
+    """Base of windowed forecasters: implement `_fit_windows` and `_forecast`.
+
+    The base scales the data, carries the last value over gaps in the input, and feeds forecasts
+    back for horizons beyond one chunk.
+    """
+
+    input_chunk_length: int | None = param(
+        None,
+        "Steps of history in a window. None takes the larger of 96 and two output chunks, "
+        "or a third of the shortest series if that is less.",
+        at_least=1,
+    )
+    output_chunk_length: int | None = param(
+        None,
+        "Steps forecast at once; longer horizons feed forecasts back. None takes the `fh` given "
+        "to `fit` in sktime, and otherwise an eighth of the shortest series, at most 24.",
+        at_least=1,
+    )
+    normalization: Normalization = param(
+        "standard",
+        "What is taken out of each window and put back on its forecast: mean and deviation "
+        "('standard'), the mean, the least-squares line's value at the last step ('trend'), or "
+        "nothing. The last three measure in the training data's deviation, so they suit series "
+        "of one scale; 'auto' is 'mean' for one training series and 'standard' for several.",
+        search=("standard", "mean"),
+    )
+
+    capabilities: ClassVar[frozenset[str]] = frozenset({"missing_values", "pretrain"})
+    length_params: ClassVar[tuple[str, ...]] = ("input_chunk_length", "output_chunk_length")
+
+    @property
+    def context_length(self) -> int:
+        return int(getattr(self, "input_length_", self.input_chunk_length or 1))
+
+    @property
+    def chunk_length(self) -> int:
+        return int(getattr(self, "output_length_", self.output_chunk_length or 1))
+
+    @property
+    def min_train_length(self) -> int:
+        return self.context_length + self.chunk_length
+
+    @property
+    def shape(self) -> WindowShape:
+        """The sizes of the fitted model's inputs and output."""
+        return WindowShape(
+            self.context_length,
+            self.chunk_length,
+            self.statistics_.shape[1],
+            self.past_moments_.shape[1],
+            self.future_moments_.shape[1] + 2 * len(self.cycles_),
+        )
+
+    def _fit_windows(self, train: TrainingWindows, validation: TrainingWindows | None) -> None:
+        raise NotImplementedError(f"{type(self).__name__} must implement _fit_windows.")
+
+    def _forecast(self, values: FloatArray, past: FloatArray, future: FloatArray) -> FloatArray:
+        """Map normalised (batch, time, column) inputs to (batch, output length, channel)."""
+        raise NotImplementedError(f"{type(self).__name__} must implement _forecast.")
+
+    def _held_out(self, record: Record) -> int:
+        """How many of the record's last steps are kept for validation."""
+        return 0
+
+    def _cycles(self, records: Sequence[Record]) -> list[str]:
+        """The calendar cycles to give the model as inputs."""
+        return []
+
+    def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
+        is_pretrained = hasattr(self, "statistics_")
+        if is_pretrained:
+            self._check_matches_pretraining(records[0])
+        else:
+            self._choose_lengths(min(map(len, records)))
+        for record in validation:
+            self._check_record(record, len(record), self.min_train_length, "to fit")
+
+        tails = [0 if validation else self._held_out(record) for record in records]
+        heads = [r.head(len(r) - tail) for r, tail in zip(records, tails, strict=True)]
+        if not is_pretrained:
+            suited = "mean" if len(records) == 1 else "standard"
+            self.normalization_ = suited if self.normalization == "auto" else self.normalization
+            self.statistics_ = training_statistics([head.values for head in heads])
+            self.past_moments_ = self._covariate_moments(heads, "past")
+            self.future_moments_ = self._covariate_moments(heads, "future")
+            self.cycles_ = self._cycles(heads)
+        units = _deviations(heads)
+        train = self._training_windows(heads, [0] * len(heads), units)
+        held_out = None
+        if validation:
+            units = units if len(validation) == len(records) else _deviations(validation)
+            held_out = self._training_windows(validation, [0] * len(validation), units)
+        elif held := [number for number, tail in enumerate(tails) if tail]:
+            whole, starts = [records[i] for i in held], [len(heads[i]) for i in held]
+            held_out = self._training_windows(whole, starts, units[held])
+        self._fit_windows(train, held_out)
+
+    def _predict(
+        self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
+    ) -> FloatArray:
+        length, chunk = self.context_length, self.chunk_length
+        steps = -(-horizon // chunk) * chunk
+        windows = Windows(records, origins, length, steps, self._covariates)
+        forecasts = np.empty((len(windows), steps, self.shape.n_channels))
+        for rows in windows.batches():
+            values, past, future = windows.inputs(rows)
+            for start in range(0, steps, chunk):
+                inputs, level, scale = self._normalize(values)
+                known = start + length
+                output = self._forecast(
+                    inputs, past[:, start:known], future[:, start : known + chunk]
+                )
+                forecasts[rows, start : start + chunk] = output = output * scale + level
+                if start + chunk < steps:
+                    values = np.concatenate([values, output], axis=1)[:, -length:]
+        return forecasts[:, :horizon]
+
+    def _choose_lengths(self, shortest: int) -> None:
+        room = shortest - (self.input_chunk_length or 1)
+        self.output_length_ = self.output_chunk_length or max(1, min(24, shortest // 8, room))
+        room = shortest - self.output_length_
+        wanted = max(96, 2 * self.output_length_)
+        self.input_length_ = self.input_chunk_length or max(1, min(wanted, shortest // 3, room))
+
+    def _check_matches_pretraining(self, record: Record) -> None:
+        for kind, array, known in (
+            ("channels", record.values, self.statistics_),
+            ("past covariates", record.past, self.past_moments_),
+            ("future covariates", record.future, self.future_moments_),
+        ):
+            width = 0 if array is None else array.shape[1]
+            if width != known.shape[1]:
+                raise ValueError(
+                    f"{self.name()} was pretrained with {known.shape[1]} {kind}, but "
+                    f"{record.label} has {width}. Pretrain on data with the same columns."
+                )
+        for name, value in (
+            ("input_chunk_length", self.input_length_),
+            ("output_chunk_length", self.output_length_),
+            ("normalization", self.normalization_),
+        ):
+            if getattr(self, name) not in (None, "auto", value):
+                raise ValueError(
+                    f"{self.name()} was pretrained with {name}={value}, which is now "
+                    f"{getattr(self, name)}. Set it back, or pretrain a new estimator."
+                )
+
+    def _covariate_moments(self, records: Sequence[Record], kind: str) -> FloatArray:
+        if getattr(records[0], kind) is None:
+            return np.empty((2, 0))
+        result = moments(np.concatenate([getattr(record, kind) for record in records]))
+        for column in np.flatnonzero(np.isnan(result[0])):
+            raise ValueError(
+                f"{self.name()} got only missing values in column number {column} of the {kind} "
+                "covariates. Drop that column."
+            )
+        return result
+
+    def _training_windows(
+        self, records: Sequence[Record], starts: Sequence[int], units: FloatArray
+    ) -> TrainingWindows:
+        """Every window whose target lies in a record, from the row in `starts` onwards."""
+        origins = []
+        for record, start in zip(records, starts, strict=True):
+            last = len(record) - self.chunk_length
+            self._check_values(record, observed_before=last)
+            first = max(start, self.context_length, int(record.first_observed().max()) + 1)
+            origins.append(np.arange(first, last + 1))
+        lengths = self.context_length, self.chunk_length
+        return TrainingWindows(records, origins, *lengths, self._covariates, self._normalize, units)
+
+    def _normalize(self, values: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
+        return normalize(values, self.normalization_, self.statistics_)
+
+    def _covariates(self, record: Record, start: int, stop: int) -> tuple[FloatArray, FloatArray]:
+        """Rows `start` to `stop` of the scaled past and future covariates."""
+
+        def scaled(array: FloatArray | None, fitted: FloatArray) -> FloatArray:
+            if array is None:
+                return np.empty((stop - start, 0), dtype=np.float32)
+            filled = carry_forward(divide(array[:stop] - fitted[0], fitted[1]), leading=0.0)
+            return rows_between(filled, start, stop).astype(np.float32)
+
+        future = scaled(record.future, self.future_moments_)
+        if self.cycles_:
+            if record.times is None:
+                raise ValueError(
+                    f"{self.name()} was trained with calendar inputs, but {record.label} has no "
+                    "timestamps. Give it a datetime index, or train with calendar=False."
+                )
+            future = np.hstack([future, calendar_inputs(record.times[start:stop], self.cycles_)])
+        return scaled(record.past, self.past_moments_), future
+
+
+def _deviations(records: Sequence[Record]) -> FloatArray:
+    return np.stack([moments(record.values)[1] for record in records])

@@ -1,0 +1,108 @@
+"""Windows over many series, gathered a batch at a time so that memory stays bounded."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from tsext.core._record import FloatArray, IntArray, Record, carry_forward
+from tsext.core._scaling import divide
+
+Covariates = Callable[[Record, int, int], tuple[FloatArray, FloatArray]]
+Normalizer = Callable[[FloatArray], tuple[FloatArray, FloatArray, FloatArray]]
+
+_CELLS_PER_BATCH = 2**19
+
+
+class Windows:
+    """The inputs around each origin: `length` steps before it, covariates `horizon` beyond."""
+
+    def __init__(
+        self,
+        records: Sequence[Record],
+        origins: Sequence[IntArray],
+        length: int,
+        horizon: int,
+        covariates: Covariates,
+    ) -> None:
+        self.length, self.horizon = length, horizon
+        self._spans = [(int(rows.min()) - length, int(rows.max()) + horizon) for rows in origins]
+        values, pasts, futures, starts, size = [], [], [], [], 0
+        for record, rows, (start, stop) in zip(records, origins, self._spans, strict=True):
+            past, future = covariates(record, start, stop)
+            values.append(rows_between(carry_forward(record.values[:stop]), start, stop))
+            pasts.append(past)
+            futures.append(future)
+            starts.append(rows - length - start + size)
+            size += stop - start
+        self._values, self._past, self._future = map(np.concatenate, (values, pasts, futures))
+        self._starts = np.concatenate(starts)
+
+    def __len__(self) -> int:
+        return len(self._starts)
+
+    def batches(self) -> Iterator[IntArray]:
+        """All window numbers, in groups small enough to stay in the processor's cache."""
+        width = sum(array.shape[1] for array in (self._values, self._past, self._future))
+        size = max(1, _CELLS_PER_BATCH // (width * (self.length + self.horizon)))
+        for start in range(0, len(self), size):
+            yield np.arange(start, min(start + size, len(self)))
+
+    def inputs(self, rows: IntArray) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """Values, past and future covariates of some windows, as (batch, time, column)."""
+        steps = self._steps(rows)
+        return (
+            self._values.take(steps[:, : self.length], axis=0),
+            self._past.take(steps, axis=0),
+            self._future.take(steps, axis=0),
+        )
+
+    def _steps(self, rows: IntArray) -> IntArray:
+        return np.asarray(self._starts[rows, None] + np.arange(self.length + self.horizon))
+
+
+class TrainingWindows(Windows):
+    """Normalised windows with their targets.
+
+    Indexing with an array of window numbers gives a dict of (batch, time, column) arrays:
+    ``values``, ``past`` and ``future`` are the model's inputs, and its output times ``gain``
+    should equal ``target``, which is NaN where nothing was observed. The gain expresses errors
+    in each series' own `units`, so that neither large series nor flat windows dominate.
+    """
+
+    def __init__(
+        self,
+        records: Sequence[Record],
+        origins: Sequence[IntArray],
+        length: int,
+        horizon: int,
+        covariates: Covariates,
+        normalize: Normalizer,
+        units: FloatArray,
+    ) -> None:
+        super().__init__(records, origins, length, horizon, covariates)
+        self._normalize = normalize
+        self._targets = np.concatenate(
+            [record.values[slice(*span)] for record, span in zip(records, self._spans, strict=True)]
+        )
+        self._series = np.repeat(np.arange(len(records)), [len(rows) for rows in origins])
+        self._units = units
+
+    def __getitem__(self, rows: IntArray) -> dict[str, FloatArray]:
+        values, past, future = self.inputs(rows)
+        values, level, scale = self._normalize(values)
+        target = self._targets.take(self._steps(rows)[:, self.length :], axis=0)
+        unit = self._units[self._series[rows], None]
+        return {
+            "values": values,
+            "past": past[:, : self.length],
+            "future": future,
+            "target": divide(target - level, unit),
+            "gain": divide(scale, unit),
+        }
+
+
+def rows_between(array: FloatArray, start: int, stop: int) -> FloatArray:
+    """Rows `start` to `stop`, repeating the last row where the array ends too soon."""
+    if stop <= len(array):
+        return array[start:stop]
+    return array.take(np.arange(start, stop), axis=0, mode="clip")

@@ -1,0 +1,112 @@
+"""Every use of Darts' private names, so that a change in Darts is a change in one file."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from darts import TimeSeries
+from darts.metrics.utils import _get_values_or_raise as paired_values
+from darts.models.forecasting.forecasting_model import GlobalForecastingModel
+from darts.utils.historical_forecasts.utils import (
+    _get_historical_forecast_boundaries,
+    _process_historical_forecast_input,
+)
+from darts.utils.timeseries_generation import _build_forecast_series as forecast_series
+
+from tsext.core import Forecaster, IntArray
+
+__all__ = ["GlobalModel", "forecast_series", "paired_values"]
+
+Covariates = Sequence[TimeSeries] | None
+
+
+class GlobalModel(GlobalForecastingModel):
+    """Answers Darts' private hooks from a core, and routes backtests to `_forecast`."""
+
+    _core: Forecaster
+
+    def __init__(self, add_encoders: dict[str, Any] | None) -> None:
+        super().__init__(add_encoders=add_encoders)
+
+    def _forecast(
+        self,
+        series: Sequence[TimeSeries],
+        past: Covariates,
+        future: Covariates,
+        origins: Sequence[IntArray],
+        horizon: int,
+        last_points_stride: int | None = None,
+    ) -> list[Any]:
+        raise NotImplementedError
+
+    def _is_trained(self) -> bool:
+        return bool(self._fit_called)
+
+    def _whole_chunks(self, horizon: int) -> int:
+        """The steps that the core covers in forecasting `horizon`, which encoders must reach."""
+        return horizon + -horizon % self._core.chunk_length
+
+    def _forget_training(self) -> None:
+        self.training_series = self.past_covariate_series = self.future_covariate_series = None
+        self._uses_past_covariates = self._uses_future_covariates = False
+        self._expect_past_covariates = self._expect_future_covariates = False
+
+    def _drop_saved_callbacks(self, host_state: dict[str, Any]) -> None:
+        params = self._model_params.items()
+        host_state["_model_params"] = {name: value for name, value in params if name != "callbacks"}
+
+    def _encode_validation(self, *series_and_covariates: Covariates) -> Any:
+        return self._process_validation_set(*series_and_covariates)
+
+    @property
+    def _supports_val_series(self) -> bool:
+        return "validation" in self._core.capabilities
+
+    @property
+    def _target_window_lengths(self) -> tuple[int, int]:
+        return self._core.context_length, self._core.min_train_length - self._core.context_length
+
+    @property
+    def _model_encoder_settings(self) -> tuple[int, int, bool, bool, None, None]:
+        lengths = self._core.context_length, self._core.chunk_length
+        return *lengths, self.supports_past_covariates, self.supports_future_covariates, None, None
+
+    def _check_optimizable_historical_forecasts(self, retrain: Any) -> bool:
+        return not callable(retrain) and not retrain
+
+    def _optimized_historical_forecasts(
+        self,
+        series: Sequence[TimeSeries],
+        past_covariates: Covariates,
+        future_covariates: Covariates,
+        forecast_horizon: int,
+        stride: int,
+        last_points_only: bool,
+        **options: Any,
+    ) -> list[Any]:
+        series, past, future = _process_historical_forecast_input(
+            self, series, past_covariates, future_covariates, self._whole_chunks(forecast_horizon)
+        )
+        checks = ("num_samples", "predict_likelihood_parameters", "show_warnings")
+        GlobalForecastingModel.predict(
+            self, forecast_horizon, series, past, future, **{name: options[name] for name in checks}
+        )
+        bounds = ("start", "start_format", "overlap_end", "show_warnings")
+        origins = []
+        for number, one in enumerate(series):
+            first, last, *_ = _get_historical_forecast_boundaries(
+                model=self,
+                series=one,
+                series_idx=number,
+                past_covariates=past and past[number],
+                future_covariates=future and future[number],
+                forecast_horizon=forecast_horizon,
+                stride=stride,
+                freq=one.freq,
+                **{name: options[name] for name in bounds},
+            )
+            first, last = one.time_index.searchsorted([first, last])
+            origins.append(np.arange(first, last + 1, stride))
+        return self._forecast(
+            series, past, future, origins, forecast_horizon, stride if last_points_only else None
+        )

@@ -1,0 +1,36 @@
+"""Darts' series as arrays."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from darts import TimeSeries
+
+from tsext.adapters import timeline
+from tsext.core import FloatArray, IntArray
+
+
+def label(number: int, count: int, kind: str = "series") -> str:
+    """How an error message refers to one of `count` series."""
+    return f"the {kind}" if count == 1 else f"{kind} {number}"
+
+
+def component_order(series: TimeSeries, expected: Sequence[str], name: str) -> IntArray:
+    """The positions of the components seen in training.
+
+    They match by name, or by position if no name is shared: in Darts, each series of a panel
+    often has names of its own.
+    """
+    if series.width == len(expected) and set(series.components).isdisjoint(expected):
+        return np.arange(series.width)
+    return timeline.column_order(series.components, expected, name)
+
+
+def floats(series: TimeSeries, expected: Sequence[str], name: str) -> FloatArray:
+    """The (time, component) values as float64, in the order of training."""
+    if series.is_stochastic:
+        raise ValueError(
+            f"There are {series.n_samples} samples for each step in {name}, but one is needed. "
+            "Reduce them first, for example with median()."
+        )
+    values = series.values(copy=False)[:, component_order(series, expected, name)]
+    return np.ascontiguousarray(values, dtype=float)

@@ -1,0 +1,6 @@
+"""Bases for neural networks. Importing this package does not load torch; `layers` does."""
+
+from tsext.nn._estimator import Callback, Loss, NeuralCore, Samples, Schedule
+from tsext.nn._forecaster import NeuralForecaster
+
+__all__ = ["Callback", "Loss", "NeuralCore", "NeuralForecaster", "Samples", "Schedule"]

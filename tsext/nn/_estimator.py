@@ -1,0 +1,110 @@
+"""What every network's core shares, whatever its task: training settings and saved weights."""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
+
+from numpy.typing import NDArray
+
+from tsext.core import Core, FloatArray, IntArray, RandomState, param
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+Callback = Callable[[dict[str, float]], bool | None]
+Loss = Literal["mse", "mae", "huber"]
+Schedule = Literal["cosine", "constant", "halving"]
+
+
+class Samples(Protocol):
+    """Training data: indexing with sample numbers gathers one batch of named arrays."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, rows: IntArray) -> Mapping[str, NDArray[Any]]: ...
+
+
+class NeuralCore(Core):
+    """Base of networks: implement `build_network` and `batch_loss`, and call `_train`."""
+
+    n_epochs: int | None = param(None, "The most passes over the training data.", at_least=1)
+    max_steps: int | None = param(
+        None,
+        "The most optimiser steps. If neither this nor `n_epochs` is set, the model's own budget "
+        "of steps applies, whatever the size of the data.",
+        at_least=1,
+    )
+    batch_size: int = param(32, "Samples in a training step.", at_least=1)
+    learning_rate: float = param(
+        1e-3, "AdamW's highest learning rate.", above=0, search=(3e-4, 1e-3, 3e-3)
+    )
+    schedule: Schedule = param(
+        "cosine",
+        "How the rate falls: along a cosine to zero after a short warm-up, not at all, or by "
+        "half in every epoch after the second.",
+    )
+    weight_decay: float = param(0.0, "AdamW's decoupled weight decay.", at_least=0)
+    max_gradient_norm: float | None = param(1.0, "Gradients are clipped to this norm.", above=0)
+    weight_averaging: float = param(
+        0.99,
+        "Decay of the moving average of the weights that is validated and kept; 0 turns it off.",
+        at_least=0,
+        below=1,
+    )
+    validation_size: int | float = param(
+        0.1,
+        "The data held out for early stopping, from the end of each series: a share if below 1, "
+        "else a number of steps. 0 turns early stopping off.",
+        at_least=0,
+    )
+    patience: int = param(4, "Stop after this many validations without a new best.", at_least=1)
+    callbacks: Sequence[Callback] = param(
+        (),
+        "Functions called with each new row of `history_`. One that returns True stops training.",
+    )
+    device: str = param("auto", "A torch device; 'auto' takes CUDA if there is one, else the CPU.")
+    random_state: RandomState = param(None, "Seed of weights, batches and dropout.", at_least=0)
+    verbose: bool | None = param(
+        None, "Show a progress bar. None shows it on a terminal or in a notebook."
+    )
+
+    requires: ClassVar[Mapping[str, str]] = {"torch": "torch"}
+    #: Optimiser steps when the user sets no limit.
+    default_steps: ClassVar[int] = 1000
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.validation_size >= 1 and self.validation_size % 1:
+            raise ValueError(
+                f"The parameter 'validation_size' of {self.name()} must be a share below 1 or a "
+                f"whole number. Got {self.validation_size!r}."
+            )
+
+    def build_network(self) -> "nn.Module":
+        """Create the untrained network. Import torch here, so that registering stays cheap."""
+        raise NotImplementedError(f"{type(self).__name__} must implement build_network.")
+
+    def batch_loss(
+        self, network: "nn.Module", batch: Mapping[str, "Tensor"]
+    ) -> tuple["Tensor", "Tensor"]:
+        """The loss summed over a batch, and the number of terms in that sum."""
+        raise NotImplementedError(f"{type(self).__name__} must implement batch_loss.")
+
+    def _train(self, samples: Samples, validation: Samples | None) -> None:
+        from tsext.nn._training import train
+
+        start = getattr(self, "weights_", None)
+        self.weights_, self.history_ = train(self, samples, validation, start)
+        vars(self).pop("_network", None)
+
+    def _run(self, *inputs: FloatArray) -> FloatArray:
+        """Apply the trained network to arrays of any number of samples."""
+        from tsext.nn._torch import run_in_batches
+
+        return run_in_batches(self._network, inputs, 4 * self.batch_size)
+
+    @functools.cached_property
+    def _network(self) -> "nn.Module":
+        from tsext.nn._torch import load_network
+
+        return load_network(self.build_network, self.weights_, self.device)

@@ -1,0 +1,73 @@
+"""Windowed forecasters whose map is a network."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, ClassVar
+
+from tsext.core import (
+    FloatArray,
+    Record,
+    TrainingWindows,
+    WindowForecaster,
+    observable_cycles,
+    param,
+)
+from tsext.nn._estimator import Loss, NeuralCore
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+
+class NeuralForecaster(NeuralCore, WindowForecaster):
+    """Base of forecasting networks: implement `build_network`, sized by `self.shape`.
+
+    The network is called with ``values`` (batch, input length, channel), ``past`` (batch, input
+    length, n_past) and ``future`` (batch, input + output length, n_future), and returns
+    (batch, output length, channel).
+    """
+
+    loss: Loss = param("mae", "The training and validation loss.", search=("mae", "mse"))
+    calendar: bool = param(
+        True,
+        "With a datetime index, give the network the phase in each of hour, day, week and year "
+        "that repeats in the training data.",
+    )
+
+    capabilities: ClassVar[frozenset[str]] = WindowForecaster.capabilities | {
+        "past_covariates",
+        "future_covariates",
+        "validation",
+    }
+
+    def batch_loss(
+        self, network: "nn.Module", batch: Mapping[str, "Tensor"]
+    ) -> tuple["Tensor", "Tensor"]:
+        from tsext.nn.losses import masked_loss
+
+        output = network(batch["values"], batch["past"], batch["future"])
+        return masked_loss(output * batch["gain"], batch["target"], self.loss)
+
+    def _fit_windows(self, train: TrainingWindows, validation: TrainingWindows | None) -> None:
+        self._train(train, validation if self.validation_size else None)
+
+    def _forecast(self, values: FloatArray, past: FloatArray, future: FloatArray) -> FloatArray:
+        return self._run(values, past, future)
+
+    def _cycles(self, records: Sequence[Record]) -> list[str]:
+        return observable_cycles(records) if self.calendar else []
+
+    def _held_out(self, record: Record) -> int:
+        if not self.validation_size:
+            return 0
+        spare = len(record) - self.min_train_length
+        if self.validation_size < 1:
+            tail = max(math.ceil(self.validation_size * len(record)), self.chunk_length)
+            # A short series gains more from training on all of it than from early stopping.
+            return tail if tail <= spare * max(0.5, self.validation_size) else 0
+        if not self.chunk_length <= self.validation_size <= spare:
+            raise ValueError(
+                f"{self.name()} got validation_size={self.validation_size}, but it must be at "
+                f"least the output chunk of {self.chunk_length} steps, and {record.label} has "
+                f"{spare} to spare. Change it, or set it to 0 to train without early stopping."
+            )
+        return int(self.validation_size)

@@ -1,0 +1,154 @@
+"""The one training loop."""
+
+import copy
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from tqdm.auto import tqdm
+
+from tsext.core import IntArray, draw_seed
+from tsext.nn._torch import Weights, choose_device, get_weights, seeded, set_weights, to_tensor
+
+if TYPE_CHECKING:
+    from tsext.nn._estimator import NeuralCore, Samples
+
+# Without `n_epochs`, a run is validated this often.
+_VALIDATIONS = 15
+# Neighbouring windows tell nearly the same, so an even selection is enough.
+_MOST_VALIDATION_SAMPLES = 512
+_WARM_UP_SHARE = 0.05
+# A training loss this many times its first value will not recover.
+_DIVERGED = 1e3
+
+
+def train(
+    core: "NeuralCore", samples: "Samples", validation: "Samples | None", start: Weights | None
+) -> tuple[Weights, list[dict[str, float]]]:
+    """Train a core's network, from `start` if given; return the best weights and the history."""
+    device, seed = choose_device(core.device), draw_seed(core.random_state)
+    with seeded(seed, device), torch.enable_grad():
+        network = core.build_network()
+        if start is not None:
+            set_weights(network, start)
+        trainer = _Trainer(core, network.to(device), samples, device)
+        return trainer.run(validation, np.random.default_rng(seed), is_warm=start is not None)
+
+
+class _Trainer:
+    def __init__(
+        self, core: "NeuralCore", network: nn.Module, samples: "Samples", device: torch.device
+    ) -> None:
+        self.core, self.network, self.samples, self.device = core, network, samples, device
+        self.average = copy.deepcopy(network).eval()
+        self.parameters = list(network.parameters())
+        self.optimizer = torch.optim.AdamW(
+            self.parameters, core.learning_rate, weight_decay=core.weight_decay, fused=True
+        )
+        self.steps_per_epoch = math.ceil(len(samples) / core.batch_size)
+        limits = (core.max_steps, core.n_epochs and core.n_epochs * self.steps_per_epoch)
+        self.n_steps = min(filter(None, limits), default=core.default_steps)
+        self.step = 0
+        self.first_loss: float | None = None
+
+    def run(
+        self, validation: "Samples | None", rng: np.random.Generator, *, is_warm: bool
+    ) -> tuple[Weights, list[dict[str, float]]]:
+        core, batches = self.core, self._shuffled_batches(rng)
+        interval = self.steps_per_epoch if core.n_epochs else math.ceil(self.n_steps / _VALIDATIONS)
+        # Fine-tuning has to beat the weights it started from.
+        best = self._validate(validation) if validation and is_warm else math.inf
+        weights, history, stale = get_weights(self.average), [], 0
+        hidden = None if core.verbose is None else not core.verbose
+        with tqdm(total=self.n_steps, desc=core.name(), disable=hidden, leave=False) as bar:
+            while self.step < self.n_steps and stale < core.patience:
+                losses = []
+                for rows in itertools.islice(batches, min(interval, self.n_steps - self.step)):
+                    losses.append(self._train_step(rows))
+                    bar.update()
+                row = self._history_row(float(torch.stack(losses).mean()), validation)
+                history.append(row)
+                bar.set_postfix({name: row[name] for name in row if name.endswith("loss")})
+                stale += 1
+                if validation is None or row["validation_loss"] < best:
+                    best = row.get("validation_loss", best)
+                    weights, stale = get_weights(self.average), 0
+                if any([callback(dict(row)) for callback in core.callbacks]):  # noqa: C419
+                    break
+        return weights, history
+
+    def _shuffled_batches(self, rng: np.random.Generator) -> Iterator[IntArray]:
+        while True:
+            order = rng.permutation(len(self.samples))
+            for start in range(0, len(order), self.core.batch_size):
+                yield order[start : start + self.core.batch_size]
+
+    def _batch(self, samples: "Samples", rows: IntArray) -> Mapping[str, Tensor]:
+        return {name: to_tensor(array, self.device) for name, array in samples[rows].items()}
+
+    def _train_step(self, rows: IntArray) -> Tensor:
+        self.optimizer.param_groups[0]["lr"] = self.core.learning_rate * self._rate_factor()
+        # bfloat16 has float32's range, so the loss needs no scaling.
+        mixed = self.device.type == "cuda" and torch.cuda.is_bf16_supported(False)
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=mixed):
+            total, count = self.core.batch_loss(self.network, self._batch(self.samples, rows))
+        loss = total / count.clamp(min=1)
+        self.optimizer.zero_grad()
+        torch.autograd.backward(loss)
+        if self.core.max_gradient_norm is not None:
+            nn.utils.clip_grad_norm_(self.parameters, self.core.max_gradient_norm, foreach=True)
+        self.optimizer.step()
+        self.step += 1
+        self._update_average()
+        if self.first_loss is None:
+            self.first_loss = loss.item()
+        return loss.detach()
+
+    def _rate_factor(self) -> float:
+        if self.core.schedule == "constant":
+            return 1.0
+        if self.core.schedule == "halving":
+            return 0.5 ** max(0, self.step // self.steps_per_epoch - 1)
+        warm_up = min(1.0, (self.step + 1) / (_WARM_UP_SHARE * self.n_steps))
+        return warm_up * (1 + math.cos(math.pi * self.step / self.n_steps)) / 2
+
+    @torch.no_grad()
+    def _update_average(self) -> None:
+        # A short memory at first lets the average forget the random start.
+        decay = min(self.core.weight_averaging, (self.step - 1) / (self.step + 9))
+        torch._foreach_lerp_(list(self.average.parameters()), list(self.parameters), 1 - decay)
+        for kept, current in zip(self.average.buffers(), self.network.buffers(), strict=True):
+            kept.copy_(current)
+
+    @torch.no_grad()
+    def _validate(self, samples: "Samples") -> float:
+        size = min(len(samples), _MOST_VALIDATION_SAMPLES)
+        chosen = np.linspace(0, len(samples) - 1, size).round().astype(int)
+        sums = [
+            self.core.batch_loss(self.average, self._batch(samples, rows))
+            for rows in np.array_split(chosen, math.ceil(size / (4 * self.core.batch_size)))
+        ]
+        total, count = (float(sum(terms)) for terms in zip(*sums, strict=True))
+        return total / max(count, 1)
+
+    def _history_row(self, train_loss: float, validation: "Samples | None") -> dict[str, float]:
+        row = {
+            "step": self.step,
+            "epoch": self.step / self.steps_per_epoch,
+            "learning_rate": float(self.optimizer.param_groups[0]["lr"]),
+            "train_loss": train_loss,
+        }
+        if validation is not None:
+            row["validation_loss"] = self._validate(validation)
+        exploded = train_loss > _DIVERGED * max(self.first_loss or 0.0, 1.0)
+        if exploded or not all(map(math.isfinite, row.values())):
+            raise FloatingPointError(
+                f"{self.core.name()} diverged by step {self.step}: the training loss is "
+                f"{train_loss:.3g}. Lower learning_rate (now {self.core.learning_rate:g}), and "
+                "check the data for extreme outliers."
+            )
+        return row

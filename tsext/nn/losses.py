@@ -1,0 +1,23 @@
+"""Losses that skip missing targets."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from tsext.nn._estimator import Loss
+
+_LOSSES: dict[Loss, Callable[..., Tensor]] = {
+    "mse": functional.mse_loss,
+    "mae": functional.l1_loss,
+    "huber": functional.huber_loss,
+}
+
+
+def masked_loss(output: Tensor, target: Tensor, loss: Loss) -> tuple[Tensor, Tensor]:
+    """The loss summed over the cells whose target is not NaN, and their number."""
+    observed = ~target.isnan()
+    output = output.float()
+    target = torch.where(observed, target, output.detach())
+    return _LOSSES[loss](output, target, reduction="sum"), observed.sum()

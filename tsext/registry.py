@@ -1,0 +1,212 @@
+"""Finding the installed plugins and their estimators."""
+
+import dataclasses
+import difflib
+import functools
+import importlib.metadata
+import inspect
+import os
+import re
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pluggy
+
+from tsext import hookspecs
+from tsext.core import Core
+
+HOSTS = ("sktime", "darts")
+
+
+class PluginError(ImportError):
+    """An estimator can't be provided: it is unknown, ambiguous or lacks a dependency."""
+
+
+class PluginWarning(UserWarning):
+    """A plugin is broken or clashes with another."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Estimator:
+    """One registered algorithm.
+
+    Attributes
+    ----------
+    name, task : str
+        The algorithm's name and what it does. A ready-made host class has the task "native".
+    plugin, package : str
+        The entry point that offers it, and the distribution that holds that.
+    public_names : mapping
+        For each host, the name to import from `tsext.sktime` or `tsext.darts`.
+    capabilities : tuple of str
+        The words defined by the task's base class.
+    missing : tuple of str
+        Packages to install before use.
+    source : type
+        The core, or the ready-made class.
+    """
+
+    name: str
+    task: str
+    plugin: str
+    package: str
+    public_names: Mapping[str, str]
+    capabilities: tuple[str, ...]
+    missing: tuple[str, ...]
+    source: type[Any]
+
+    @property
+    def available(self) -> bool:
+        """Whether its own dependencies are installed."""
+        return not self.missing
+
+    @property
+    def install_command(self) -> str | None:
+        """The command that installs what is missing."""
+        return f"python -m pip install {' '.join(self.missing)}" if self.missing else None
+
+    @property
+    def origin(self) -> str:
+        """Where it comes from, for messages."""
+        return f"plugin {self.plugin!r} of the package {self.package!r}"
+
+
+class Registry:
+    """The estimators of some entry points, and the problems met in loading them."""
+
+    def __init__(self, entry_points: Iterable[importlib.metadata.EntryPoint]) -> None:
+        self.estimators: list[Estimator] = []
+        self.problems: list[str] = []
+        for entry_point in sorted(entry_points):
+            try:
+                self.estimators += _load(entry_point)
+            except (Exception, SystemExit) as error:
+                self.problems.append(
+                    f"The plugin {entry_point.name!r} of the package {_package(entry_point)!r} "
+                    f"could not be loaded: {type(error).__name__}: {error}"
+                )
+        self._by_name: dict[str, dict[str, list[Estimator]]] = {host: {} for host in HOSTS}
+        for estimator in self.estimators:
+            for host, name in estimator.public_names.items():
+                self._by_name[host].setdefault(name, []).append(estimator)
+        for names in self._by_name.values():
+            self.problems += [_clash(name, same) for name, same in names.items() if len(same) > 1]
+
+    def names(self, host: str) -> list[str]:
+        """The public names in one host."""
+        return sorted(self._by_name[host])
+
+    def find(self, host: str, name: str) -> Estimator:
+        """The one usable estimator with this public name, or else a `PluginError`."""
+        found = self._by_name[host].get(name, [])
+        if not found:
+            raise PluginError(self.explain_unknown(host, name))
+        if len(found) > 1:
+            raise PluginError(_clash(name, found))
+        if found[0].missing:
+            raise PluginError(
+                f"{name} needs {' and '.join(found[0].missing)}. Run: {found[0].install_command}"
+            )
+        return found[0]
+
+    def explain_unknown(self, host: str, name: str) -> str:
+        """Say that a name is unknown, and what may have been meant."""
+        meant = [
+            estimator.public_names[host]
+            for estimator in self.estimators
+            if host in estimator.public_names
+            and name in (estimator.name, *estimator.public_names.values())
+        ]
+        lower = {known.lower(): known for known in self.names(host)}
+        meant = meant or [lower[close] for close in difflib.get_close_matches(name.lower(), lower)]
+        hint = f"Did you mean {' or '.join(meant)}?" if meant else "Run `tsext list` to see all."
+        return " ".join([f"tsext.{host} has no estimator {name!r}.", hint, *self.problems])
+
+
+@functools.cache
+def installed() -> Registry:
+    """The registry of the installed plugins that TSEXT_ALLOW and TSEXT_BLOCK let through."""
+    allowed, blocked = _names_in("TSEXT_ALLOW"), _names_in("TSEXT_BLOCK") or set()
+
+    def is_wanted(entry_point: importlib.metadata.EntryPoint) -> bool:
+        names = {_canonical(entry_point.name), _canonical(_package(entry_point))}
+        return not names & blocked and (allowed is None or bool(names & allowed))
+
+    registry = Registry(filter(is_wanted, importlib.metadata.entry_points(group="tsext")))
+    for problem in registry.problems:
+        warnings.warn(problem, PluginWarning, stacklevel=2)
+    return registry
+
+
+def all_estimators(task: str | None = None) -> list[Estimator]:
+    """List the registered estimators, without importing a host or any heavy library.
+
+    Parameters
+    ----------
+    task : str, optional
+        List only this task, such as "forecast" or "forecast_metric".
+
+    Examples
+    --------
+    >>> "Autoformer" in [estimator.name for estimator in all_estimators("forecast")]
+    True
+    """
+    estimators = installed().estimators
+    tasks = {base.task for base in Core.__subclasses__() if hasattr(base, "task")}
+    tasks |= {estimator.task for estimator in estimators}
+    if task is not None and task not in tasks:
+        raise ValueError(f"Unknown task {task!r}. The tasks are: {', '.join(sorted(tasks))}.")
+    chosen = [estimator for estimator in estimators if task in (None, estimator.task)]
+    return sorted(chosen, key=lambda estimator: (estimator.task, estimator.name))
+
+
+def describe(source: type[Any], plugin: str, package: str) -> Estimator:
+    """Make the registry's entry for a core or a ready-made host class."""
+    if inspect.isclass(source) and issubclass(source, Core):
+        names = {host: source.public_name(host) for host in HOSTS}
+        capabilities, missing = sorted(source.capabilities), source.missing_dependencies()
+        return Estimator(
+            source.name(),
+            source.task,
+            plugin,
+            package,
+            names,
+            (*capabilities,),
+            (*missing,),
+            source,
+        )
+    roots = {base.__module__.partition(".")[0] for base in getattr(source, "__mro__", ())}
+    if names := {host: source.__name__ for host in HOSTS if host in roots}:
+        return Estimator(source.__name__, "native", plugin, package, names, (), (), source)
+    raise TypeError(f"{source!r} is not a subclass of a tsext core or of an sktime or Darts class.")
+
+
+def _load(entry_point: importlib.metadata.EntryPoint) -> list[Estimator]:
+    # A manager for each plugin keeps one's failure from hiding the others' results.
+    manager = pluggy.PluginManager("tsext")
+    manager.add_hookspecs(hookspecs)
+    manager.register(entry_point.load())
+    manager.check_pending()
+    offers = manager.hook.register_estimators()
+    if not offers:
+        raise TypeError("it needs a register_estimators function marked with @tsext.hookimpl.")
+    return [describe(source, entry_point.name, _package(entry_point)) for source in offers[0]]
+
+
+def _clash(name: str, estimators: list[Estimator]) -> str:
+    origins = " and by the ".join(estimator.origin for estimator in estimators)
+    return f"{name} is offered by the {origins}. Uninstall one, or name it in TSEXT_BLOCK."
+
+
+def _package(entry_point: importlib.metadata.EntryPoint) -> str:
+    return entry_point.dist.name if entry_point.dist else entry_point.module
+
+
+def _names_in(variable: str) -> set[str] | None:
+    text = os.environ.get(variable)
+    return None if text is None else set(map(_canonical, text.replace(",", " ").split()))
+
+
+def _canonical(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()

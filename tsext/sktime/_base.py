@@ -1,0 +1,33 @@
+"""What every sktime adapter shares."""
+
+from typing import Any, ClassVar
+
+from tsext.adapters.classes import Adapter, make_class
+from tsext.core import Core
+
+
+class SktimeAdapter(Adapter):
+    """Comes before sktime's base class in each adapter."""
+
+    _host: ClassVar[str] = "sktime"
+
+    @classmethod
+    def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:
+        """Return the core's tiny settings, for sktime's checks."""
+        return [dict(params) for params in cls._core_class.test_params]
+
+    def _get_fitted_params(self) -> dict[str, Any]:
+        return {name[:-1]: value for name, value in self._core.fitted_state().items()}
+
+
+def sktime_class(base: type[SktimeAdapter], core: type[Core], tags: dict[str, Any]) -> type[Any]:
+    """Make the public class, adding the tags that follow from any core's declaration."""
+    is_random = any(parameter.name == "random_state" for parameter in core.parameters())
+    common = {
+        "authors": core.__module__.partition(".")[0],
+        "maintainers": core.__module__.partition(".")[0],
+        "python_dependencies": list(core.requires.values()) or None,
+        "capability:random_state": is_random,
+        "property:randomness": "derandomized" if is_random else "deterministic",
+    }
+    return make_class(base, core, _tags=common | tags)

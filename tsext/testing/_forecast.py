@@ -1,0 +1,244 @@
+"""Checks for forecasters."""
+
+import functools
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tsext.core import FloatArray
+from tsext.testing._common import COMMON_CHECKS
+from tsext.testing._driver import Driver, expect, expect_close, expect_refusal, waves
+
+HORIZON = 5
+
+
+class ForecastDriver(Driver):
+    """Fits, forecasts and backtests, optionally with covariates known in advance."""
+
+    def params(self, **overrides: Any) -> dict[str, Any]:
+        return super().params(**{"output_chunk_length": 2} | overrides)
+
+    def fit(self, model: Any, frame: pd.DataFrame, known: pd.DataFrame | None = None) -> Any:
+        return model.fit(self.native(frame), **self._covariates(known))
+
+    def apply(
+        self, model: Any, frame: pd.DataFrame, known: pd.DataFrame | None = None
+    ) -> pd.DataFrame:
+        if self.host == "sktime":
+            return model.predict(range(1, HORIZON + 1), **self._covariates(known))
+        return model.predict(HORIZON, **self._covariates(known)).to_dataframe()
+
+    def continue_from(self, model: Any, frame: pd.DataFrame) -> pd.DataFrame:
+        """Forecast after `frame`, which extends the training data, without training again."""
+        raise NotImplementedError
+
+    def backtest(self, model: Any, frame: pd.DataFrame, start: int) -> FloatArray:
+        """(origin, step, column) forecasts from row `start` on, without training again."""
+        raise NotImplementedError
+
+    def _covariates(self, known: pd.DataFrame | None) -> dict[str, Any]:
+        return {"X" if self.host == "sktime" else "future_covariates": self.native(known)}
+
+
+class _Sktime(ForecastDriver):
+    host = "sktime"
+
+    def continue_from(self, model: Any, frame: pd.DataFrame) -> pd.DataFrame:
+        return self.apply(model.update(frame, update_params=False), frame)
+
+    def backtest(self, model: Any, frame: pd.DataFrame, start: int) -> FloatArray:
+        from sktime.split import ExpandingWindowSplitter
+
+        splitter = ExpandingWindowSplitter(range(1, HORIZON + 1), initial_window=start)
+        table = model.update_predict(frame, splitter, update_params=False)
+        return np.stack([table[cutoff].dropna() for cutoff in table.columns.unique(0)])
+
+
+class _Darts(ForecastDriver):
+    host = "darts"
+
+    def continue_from(self, model: Any, frame: pd.DataFrame) -> pd.DataFrame:
+        return model.predict(HORIZON, self.native(frame)).to_dataframe()
+
+    def backtest(self, model: Any, frame: pd.DataFrame, start: int) -> FloatArray:
+        forecasts = model.historical_forecasts(
+            self.native(frame),
+            start=start,
+            start_format="position",
+            forecast_horizon=HORIZON,
+            retrain=False,
+            last_points_only=False,
+        )
+        return np.stack([forecast.values() for forecast in forecasts])
+
+
+def check_sktime_tools(sktime: ForecastDriver) -> None:
+    """Promise 1: it works in an ensemble, in a pipeline, in a tuner."""
+    from sktime.forecasting.compose import EnsembleForecaster
+    from sktime.forecasting.model_selection import ForecastingGridSearchCV
+    from sktime.split import ExpandingWindowSplitter
+    from sktime.transformations.exponent import ExponentTransformer
+
+    pipeline = ExponentTransformer() * EnsembleForecaster([(name, sktime.make()) for name in "ab"])
+    splitter = ExpandingWindowSplitter([1, 2], initial_window=50, step_length=5)
+    grid = {"ExponentTransformer__power": [1.0]}
+    search = ForecastingGridSearchCV(pipeline, splitter, grid, backend=None, error_score="raise")
+    result = sktime.apply(search.fit(waves()), waves())[waves().columns]
+    expect_close(result, sktime.run(waves()), "A neutral composite changes the forecast.")
+
+
+def check_darts_tools(darts: ForecastDriver) -> None:
+    """Promise 1: it works in an ensemble and in a grid search."""
+    from darts.metrics import mae
+    from darts.models import NaiveEnsembleModel
+
+    frame = waves()
+    ensemble = NaiveEnsembleModel([darts.make(), darts.make()])
+    result = darts.apply(darts.fit(ensemble, frame), frame)
+    expect_close(result, darts.run(frame), "An ensemble of twins changes the forecast.")
+    grid = {name: [value] for name, value in darts.params().items()}
+    train, held = darts.native(frame[:-HORIZON]), darts.native(frame[-HORIZON:])
+    *_, score = darts.public.gridsearch(grid, train, val_series=held, metric=mae)
+    error = np.abs(darts.run(frame[:-HORIZON]) - frame[-HORIZON:]).to_numpy().mean()
+    expect_close(score, error, "gridsearch scores another forecast.")
+
+
+def check_batch_independence(darts: ForecastDriver) -> None:
+    """Promise 3: a forecast depends on neither its batch-mates nor its place among them."""
+    model = darts.fit(darts.make(), waves())
+    own = darts.native(waves(50, seed=1))
+    mates = [darts.native(100 * waves(40 + seed, seed) ** 2) for seed in range(7)]
+    alone = model.predict(HORIZON, own).values()
+    for place in (0, 3, 7):
+        together = model.predict(HORIZON, [*mates[:place], own, *mates[place:]])
+        expect_close(together[place].values(), alone, "Batch-mates change a forecast.")
+
+
+def check_backtest(driver: ForecastDriver) -> None:
+    """Promises 3 and 4: a backtest equals a loop that sees only the past, resent or new."""
+    frame = waves()
+    model = driver.fit(driver.make(), frame[:45])
+    frame.iloc[52:] += 1e3
+    batched = driver.backtest(model, frame, 45)
+    looped = [driver.continue_from(model, frame[:end]) for end in range(45, 61 - HORIZON)]
+    expect_close(batched, looped, "A backtest differs from forecasts made from the past alone.")
+
+
+def check_new_values(sktime: ForecastDriver, darts: ForecastDriver) -> None:
+    """Promise 2: `update` and `predict(series=...)` continue from the same new values."""
+    frame = waves()
+    results = [
+        driver.continue_from(driver.fit(driver.make(), frame[:45]), longer)
+        for driver, longer in ((sktime, frame[40:]), (darts, frame))
+    ]
+    expect_close(results[0], results[1], "The hosts continue a series differently.", 1e-9)
+
+
+def check_missing_values(driver: ForecastDriver) -> None:
+    """Promise 6: gaps give a finite forecast or a refusal; an empty column is named."""
+    frame = waves()
+    frame.iloc[[0, 20, 21, 22, -1], 1] = np.nan
+    if driver.can("missing_values"):
+        expect(np.isfinite(driver.run(frame)).all(axis=None), "Gaps give a forecast of NaN.")
+        empty = frame.assign(east=np.nan)
+        expect_refusal(lambda: driver.run(empty), ["east"], "An empty column must be refused")
+    else:
+        expect_refusal(lambda: driver.run(frame), ["missing"], "NaN must be refused")
+
+
+def check_constant_series(driver: ForecastDriver) -> None:
+    """Promise 6: a constant column is forecast as that constant."""
+    for frame in (0 * waves(), 0 * waves() + 7, waves().assign(east=7.0)):
+        result = driver.run(frame)["east"]
+        expect_close(result, frame["east"].iloc[0], "A constant is not continued.", 1e-6)
+
+
+def check_units(driver: ForecastDriver) -> None:
+    """Promise 6: forecasts scale and shift with the data."""
+    expected = driver.run(waves())
+    for factor, shift in ((1e-6, 0), (1e6, 0), (1, 1e9)):
+        result = (driver.run(factor * waves() + shift) - shift) / factor
+        expect_close(result, expected, f"Data * {factor} + {shift} changes the forecast.", 1e-3)
+
+
+def check_short_series(driver: ForecastDriver) -> None:
+    """Promise 6: the stated minimum works, and anything shorter gets both lengths in an error."""
+    minimum = driver.core(**driver.params()).min_train_length
+    frame = waves(minimum).reset_index(drop=True)
+    expect(np.isfinite(driver.run(frame)).all(axis=None), "The shortest series fails.")
+    for length in {1, 2, minimum - 1} & set(range(1, minimum)):
+        action = functools.partial(driver.run, frame[:length])
+        expect_refusal(action, [f"{minimum}", f"{length}"], "A short series must be refused")
+
+
+def check_covariates(driver: ForecastDriver) -> None:
+    """Promise 6: a covariate is used, matched by name and checked for range, or is refused."""
+    known = waves(60 + HORIZON, seed=2).set_axis(["price", "offer"], axis=1)
+    frame = waves() + known[:60].to_numpy()
+    if not driver.can("future_covariates"):
+        with warnings.catch_warnings(action="error"):
+            try:
+                driver.fit(driver.make(), frame, known)
+            except (ValueError, UserWarning):
+                return
+        raise AssertionError("An unusable covariate was taken in silence.")
+    model = driver.fit(driver.make(), frame, known[:60])
+    forecast = functools.partial(driver.apply, model, frame)
+    expected, changed = forecast(known), known.copy()
+    changed.iloc[60:] += 10
+    expect(not np.allclose(forecast(changed), expected), "The covariates have no effect.")
+    expect_close(forecast(known.iloc[:, ::-1]), expected, "Covariates match by position.")
+    ends = [str(day.date()) for day in known.index[-2:]]
+    expect_refusal(lambda: forecast(known[:-1]), ends, "Short covariates must be refused")
+
+
+def check_indexes(driver: ForecastDriver) -> None:
+    """Promise 7: the forecast continues the calendar, and keeps the names and the zone."""
+    length = 60 + HORIZON
+    indexes = [pd.RangeIndex(5, 5 + 2 * length, 2, name="day")]
+    for freq in ("MS", "ME", "QS", "B", "W-TUE"):
+        indexes.append(pd.date_range("2001-01-01", periods=length, freq=freq, name="day"))
+    if driver.host == "sktime":
+        indexes.append(pd.period_range("2001-01", periods=length, freq="M", name="day"))
+        end = pd.Timestamp("2022-10-30 05:00", tz="Europe/Berlin")
+        indexes.append(pd.date_range(end=end, periods=length, freq="h", name="day"))
+    expected = driver.run(waves(), calendar=False)
+    for index in indexes:
+        for past in (index[:60], pd.Index(list(index[:60]), name="day")):
+            result = driver.run(waves().set_axis(past), calendar=False)
+            pd.testing.assert_index_equal(result.index, index[60:], exact=False)
+            expect(list(result.columns) == ["north", "east"], "The column names changed.")
+            if not driver.can("reads_dates"):
+                expect_close(result, expected, "The kind of index changes the forecast.")
+
+
+def check_missing_dates(sktime: ForecastDriver) -> None:
+    """Promise 7: a date without a row counts as missing; the gap is never closed up."""
+    frame = waves()
+    gapped = frame.drop(frame.index[-3])
+    if sktime.can("missing_values"):
+        expected = sktime.run(gapped.reindex(frame.index))
+        expect_close(sktime.run(gapped), expected, "A gap in the dates was closed up.")
+    else:
+        day = str(frame.index[-3].date())
+        expect_refusal(lambda: sktime.run(gapped), [day], "A missing date must be named")
+
+
+DRIVERS = (_Sktime, _Darts)
+CHECKS = (
+    *COMMON_CHECKS,
+    check_sktime_tools,
+    check_darts_tools,
+    check_batch_independence,
+    check_backtest,
+    check_new_values,
+    check_missing_values,
+    check_constant_series,
+    check_units,
+    check_short_series,
+    check_covariates,
+    check_indexes,
+    check_missing_dates,
+)
