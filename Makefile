@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint stubs
+.PHONY: demo test lint stubs saved-models
 
 demo: .venv/installed
 	$(BIN)/tsext demo
@@ -23,3 +23,6 @@ stubs: .venv/installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@
+
+saved-models: .venv/installed
+	PYTHONPATH=tests $(BIN)/python tests/test_saved_models.py

@@ -120,7 +120,7 @@ def test_past_covariates_are_read_only_before_the_origin():
     assert_same(model.predict(4, past_covariates=past[:50].append(9 * past[50:])), expected)
     assert mae(expected, model.predict(4, past_covariates=9 * past)) > 1e-4
     with pytest.raises(
-        ValueError, match=r"past_covariates.* to 2020-02-23.*cover .* to 2020-02-19"
+        ValueError, match=r"past_covariates.* to 2020-02-20.*cover .* to 2020-02-19"
     ):
         model.predict(5, past_covariates=past[:50], show_warnings=False)
 

@@ -60,7 +60,7 @@ def test_early_stopping_restores_the_best_weights():
         model.update(y[:end], update_params=False).predict([1, 2, 3, 4]) - y[end : end + 4]
         for end in range(100, 117)
     ]
-    assert np.mean(np.square(errors)) / y.var(ddof=0) == pytest.approx(min(losses), rel=1e-4)
+    assert np.mean(np.square(errors)) / y[:100].var(ddof=0) == pytest.approx(min(losses), rel=1e-4)
 
 
 def test_validation_tail_is_not_trained_on():

@@ -29,6 +29,9 @@ class Adapter:
     def _is_trained(self) -> bool:
         return False
 
+    def _fitted_state(self) -> dict[str, Any]:
+        return vars(self)["_core"].fitted_state() if "_core" in vars(self) else {}
+
     def _core_params(self) -> dict[str, Any]:
         return {p.name: vars(self)[p.name] for p in self._core_class.parameters()}
 
@@ -37,9 +40,8 @@ class Adapter:
 
     def __getattr__(self, name: str) -> Any:
         """Show the core's fitted attributes, such as `history_`."""
-        state = vars(self)["_core"].fitted_state() if "_core" in vars(self) else {}
-        if name in state:
-            return state[name]
+        if name.endswith("_") and not name.startswith("_") and name in self._fitted_state():
+            return self._fitted_state()[name]
         return object.__getattribute__(self, name)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:

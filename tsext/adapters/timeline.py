@@ -1,5 +1,6 @@
 """Regular time axes on pandas indexes: integers, periods, timestamps and time deltas."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tsext.core import FloatArray, IntArray
+
+#: A time index and its (time, column) values. Plain, as it is saved with the model.
+Track = tuple[pd.Index, FloatArray]
 
 # Beyond this many grid steps for each row, the data is irregular rather than gapped.
 _MOST_STEPS_PER_ROW = 20
@@ -86,10 +90,31 @@ def _inferred_step(index: pd.Index) -> Any:
 
 def place(index: pd.Index, values: FloatArray, whole: pd.Index) -> FloatArray:
     """Spread the rows of `values` over the index `whole`, with NaN where there is none."""
-    if index.equals(whole):
+    if index is whole or (len(index) == len(whole) and index.equals(whole)):
         return values
     rows = index.get_indexer(whole)
     return np.where(rows[:, None] < 0, np.nan, values[rows])
+
+
+def on_grid(index: pd.Index, step: Any, label: str) -> pd.Index:
+    """The regular index of a known spacing that holds every entry of a sorted one."""
+    if step_of(index) == step and not isinstance(index, pd.PeriodIndex):
+        return index
+    is_datetime = isinstance(step, pd.offsets.BaseOffset)
+    if is_datetime == (index.dtype.kind in "iu"):
+        raise ValueError(f"The times of {label} are of another kind than in training.")
+    whole = grid(index, step, end=index[-1])
+    if not whole.equals(index) and len(stray := index[~index.isin(whole) | index.duplicated()]):
+        raise ValueError(
+            f"The time {stray[0]} of {label} is repeated, or does not continue the training "
+            f"data's spacing of {step}. Pass one row for each step."
+        )
+    return whole
+
+
+def pick(whole: pd.Index, values: FloatArray, index: pd.Index) -> FloatArray:
+    """The reverse of `place`: the rows at the times of `index`."""
+    return values if len(whole) == len(index) else values[whole.get_indexer(index)]
 
 
 def steps_from(start: Any, index: pd.Index) -> int:
@@ -137,13 +162,19 @@ def align_covariates(
     return place(index, values, wanted)
 
 
-def column_order(given: pd.Index, expected: Any, label: str) -> IntArray:
-    """The positions in `given` of the columns seen in training, matched by name."""
-    if list(given) == list(expected):
-        return np.arange(len(given))
+def column_order(given: Sequence[Any], expected: Sequence[Any], label: str) -> IntArray | None:
+    """Where the columns seen in training are among `given`, by name; None if in that order."""
+    given, expected = list(given), list(expected)
+    if given == expected:
+        return None
     if len(given) != len(expected) or set(given) != set(expected):
         raise ValueError(
-            f"The columns of {label} are {list(given)}, but training had {list(expected)}. Pass "
-            "the same columns, in any order."
+            f"The columns of {label} are {given}, but training had {expected}. Pass the same "
+            "columns, in any order."
         )
-    return np.asarray(given.get_indexer(expected))
+    return np.array([given.index(name) for name in expected])
+
+
+def reorder(values: FloatArray, order: IntArray | None, *, undo: bool = False) -> FloatArray:
+    """Put the last axis in a `column_order`, or back."""
+    return values if order is None else values.take(np.argsort(order) if undo else order, axis=-1)

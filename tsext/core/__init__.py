@@ -3,14 +3,19 @@
 from tsext.core._base import Core
 from tsext.core._calendar import observable_cycles
 from tsext.core._forecaster import Forecaster
+from tsext.core._gaps import carry_forward, interpolate
+from tsext.core._imputer import BaseImputer
 from tsext.core._metric import ForecastMetric
 from tsext.core._params import Parameter, RandomState, draw_seed, param
-from tsext.core._record import FloatArray, IntArray, Record, carry_forward
-from tsext.core._scaling import Normalization
+from tsext.core._periods import dominant_periods, periodogram
+from tsext.core._record import FloatArray, IntArray, Record
+from tsext.core._scaling import Normalization, divide, moments
+from tsext.core._transformer import Transformer
 from tsext.core._window_forecaster import WindowForecaster, WindowShape
 from tsext.core._windows import TrainingWindows
 
 __all__ = [
+    "BaseImputer",
     "Core",
     "FloatArray",
     "ForecastMetric",
@@ -21,10 +26,16 @@ __all__ = [
     "RandomState",
     "Record",
     "TrainingWindows",
+    "Transformer",
     "WindowForecaster",
     "WindowShape",
     "carry_forward",
+    "divide",
+    "dominant_periods",
     "draw_seed",
+    "interpolate",
+    "moments",
     "observable_cycles",
     "param",
+    "periodogram",
 ]

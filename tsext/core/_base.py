@@ -33,6 +33,8 @@ class Core:
         Optional dependencies, from the name that is imported to the name that pip installs.
     test_params : sequence of dict
         Two or more settings that fit a series of ten points in milliseconds.
+    length_params : tuple of str
+        The parameters that decide how long a series must be, for error messages.
     """
 
     task: ClassVar[str]
@@ -40,6 +42,7 @@ class Core:
     capabilities: ClassVar[frozenset[str]] = frozenset()
     requires: ClassVar[Mapping[str, str]] = {}
     test_params: ClassVar[Sequence[Mapping[str, Any]]] = ({},)
+    length_params: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -79,6 +82,11 @@ class Core:
             if importlib.util.find_spec(module) is None
         ]
 
+    @property
+    def min_train_length(self) -> int:
+        """The length of the shortest series that `fit` takes."""
+        return 1
+
     def fitted_state(self) -> dict[str, Any]:
         """The attributes that `fit` has set."""
         return {
@@ -89,13 +97,13 @@ class Core:
 
     @classmethod
     def from_state(cls, params: Mapping[str, Any], state: Mapping[str, Any]) -> Self:
-        """Rebuild a fitted core from its parameters and its `fitted_state`."""
-        core = cls(**params)
-        vars(core).update(state)
+        """Rebuild a core from parameters that were already checked and its `fitted_state`."""
+        core = object.__new__(cls)
+        vars(core).update(params, **state)
         return core
 
-    def _check_values(self, record: Record, observed_before: int | None = None) -> None:
-        """Refuse infinity, NaN that the core can't take, and channels that start too late."""
+    def _check_values(self, record: Record) -> None:
+        """Refuse infinity, and NaN if the core can't take it."""
         for name in ("values", "past", "future"):
             if (array := getattr(record, name)) is not None and np.isinf(array).any():
                 row, column = np.argwhere(np.isinf(array))[0]
@@ -110,10 +118,20 @@ class Core:
                 f"{self.name()} can't take missing values, but {record.locate(channel)} has one "
                 f"at {record.moment(row)}. Fill the gaps first, for example with Imputer."
             )
-        if observed_before is not None:
-            for channel in np.flatnonzero(record.first_observed() >= observed_before).tolist():
-                raise ValueError(
-                    f"{self.name()} needs an observed value in every column, but "
-                    f"{record.locate(channel)} has only missing values in its first "
-                    f"{observed_before} steps. Drop the column, or start later."
-                )
+
+    def _check_observed(self, record: Record, length: int) -> None:
+        """Refuse a channel that has no value in the first `length` steps."""
+        for channel in np.flatnonzero(record.first_observed() >= length).tolist():
+            raise ValueError(
+                f"{self.name()} needs an observed value in every column, but "
+                f"{record.locate(channel)} has only missing values in its first {length} steps. "
+                "Drop the column, or start later."
+            )
+
+    def _check_length(self, record: Record, length: int, needed: int, purpose: str) -> None:
+        if length < needed:
+            remedy = f", or lower {' or '.join(self.length_params)}" if self.length_params else ""
+            raise ValueError(
+                f"{self.name()} needs at least {needed} steps {purpose}, but {record.label} has "
+                f"{length}. Pass a longer series{remedy}."
+            )

@@ -23,8 +23,6 @@ class Forecaster(Core):
 
     task: ClassVar[str] = "forecast"
     suffixes: ClassVar[Mapping[str, str]] = {"sktime": "Forecaster", "darts": "Model"}
-    #: The parameters that decide how long a series must be, for error messages.
-    length_params: ClassVar[tuple[str, ...]] = ()
 
     @property
     def context_length(self) -> int:
@@ -38,7 +36,6 @@ class Forecaster(Core):
 
     @property
     def min_train_length(self) -> int:
-        """The length of the shortest series that `fit` takes."""
         return self.context_length
 
     def fit(
@@ -60,7 +57,7 @@ class Forecaster(Core):
         """
         vars(self).update(pretrained or {})
         for record in (*records, *validation):
-            self._check_record(record, len(record), self.min_train_length, "to fit")
+            self._check(record, len(record), self.min_train_length, "to fit")
         self._fit(records, validation)
         return self
 
@@ -84,7 +81,7 @@ class Forecaster(Core):
         ndarray of shape (total number of origins, horizon, channel)
         """
         for record, starts in zip(records, origins, strict=True):
-            self._check_record(record, int(starts.min()), self.context_length, "to forecast")
+            self._check(record, int(starts.min()), self.context_length, "to forecast")
         forecasts = self._predict(records, origins, horizon)
         if not np.isfinite(forecasts).all():
             raise FloatingPointError(
@@ -101,11 +98,7 @@ class Forecaster(Core):
     ) -> FloatArray:
         raise NotImplementedError(f"{type(self).__name__} must implement _predict.")
 
-    def _check_record(self, record: Record, length: int, needed: int, purpose: str) -> None:
-        if length < needed:
-            remedy = f", or lower {' or '.join(self.length_params)}" if self.length_params else ""
-            raise ValueError(
-                f"{self.name()} needs at least {needed} steps {purpose}, but {record.label} has "
-                f"{length}. Pass a longer series{remedy}."
-            )
-        self._check_values(record, observed_before=length)
+    def _check(self, record: Record, length: int, needed: int, purpose: str) -> None:
+        self._check_length(record, length, needed, purpose)
+        self._check_values(record)
+        self._check_observed(record, length)

@@ -64,20 +64,5 @@ class Record:
         """The first row with a value in each channel; the length where there is none."""
         if len(self) and not np.isnan(self.values[0]).any():
             return np.zeros(self.values.shape[1], dtype=int)
-        leading = np.logical_and.accumulate(np.isnan(self.values), axis=0)
-        return np.asarray(leading.sum(axis=0))
-
-
-def carry_forward(values: FloatArray, leading: float | None = None) -> FloatArray:
-    """Fill each NaN of a (time, channel) array with the last value before it.
-
-    NaN at the start becomes `leading`, or else the channel's first value. Complete input is
-    returned as it is, not copied.
-    """
-    missing = np.isnan(values)
-    if not missing.any():
-        return values
-    first = missing.argmin(axis=0) if leading is None else 0
-    rows = np.where(missing, first, np.arange(len(values))[:, None])
-    filled = np.take_along_axis(values, np.maximum.accumulate(rows, axis=0), axis=0)
-    return filled if leading is None else np.where(np.isnan(filled), leading, filled)
+        missing = np.isnan(self.values)
+        return np.where(missing.all(axis=0), len(self), missing.argmin(axis=0))

@@ -7,8 +7,9 @@ import numpy as np
 
 from tsext.core._calendar import calendar_inputs
 from tsext.core._forecaster import Forecaster
+from tsext.core._gaps import carry_forward
 from tsext.core._params import param
-from tsext.core._record import FloatArray, IntArray, Record, carry_forward
+from tsext.core._record import FloatArray, IntArray, Record
 from tsext.core._scaling import Normalization, divide, moments, normalize, training_statistics
 from tsext.core._windows import TrainingWindows, Windows, rows_between
 
@@ -44,7 +45,7 @@ class WindowForecaster(Forecaster):
         at_least=1,
     )
     normalization: Normalization = param(
-        "standard",
+        "auto",
         "What is taken out of each window and put back on its forecast: mean and deviation "
         "('standard'), the mean, the least-squares line's value at the last step ('trend'), or "
         "nothing. The last three measure in the training data's deviation, so they suit series "
@@ -100,7 +101,7 @@ class WindowForecaster(Forecaster):
         else:
             self._choose_lengths(min(map(len, records)))
         for record in validation:
-            self._check_record(record, len(record), self.min_train_length, "to fit")
+            self._check_length(record, len(record), self.min_train_length, "to fit")
 
         tails = [0 if validation else self._held_out(record) for record in records]
         heads = [r.head(len(r) - tail) for r, tail in zip(records, tails, strict=True)]
@@ -190,7 +191,7 @@ class WindowForecaster(Forecaster):
         origins = []
         for record, start in zip(records, starts, strict=True):
             last = len(record) - self.chunk_length
-            self._check_values(record, observed_before=last)
+            self._check_observed(record, last)
             first = max(start, self.context_length, int(record.first_observed().max()) + 1)
             origins.append(np.arange(first, last + 1))
         lengths = self.context_length, self.chunk_length

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from tsext.core._record import FloatArray, IntArray, Record, carry_forward
+from tsext.core._gaps import carry_forward
+from tsext.core._record import FloatArray, IntArray, Record
 from tsext.core._scaling import divide
 
 Covariates = Callable[[Record, int, int], tuple[FloatArray, FloatArray]]

@@ -5,6 +5,9 @@ import typing
 import numpy
 
 from tsext.darts._forecast import ModelAdapter
+from tsext.darts._transform import DecomposerAdapter
+from tsext.darts._transform import SmootherAdapter
+from tsext.darts._transform import TransformerAdapter
 
 class AutoformerModel(ModelAdapter):
     """An encoder and decoder that split trend from season and attend by auto-correlation."""
@@ -41,6 +44,76 @@ class AutoformerModel(ModelAdapter):
         add_encoders: dict[str, typing.Any] | None = None,
     ) -> None: ...
 
+class BoxCoxTransformer(TransformerAdapter):
+    """The Box-Cox power transform, after a shift where the training data is not positive."""
+
+    def __init__(
+        self,
+        *,
+        shift: float | None = None,
+        lmbda: float | None = None,
+        columns: str | list[str] | None = None,
+    ) -> None: ...
+
+class CountPostprocessor(TransformerAdapter):
+    """Round forecasts if the training data was whole, and clip them at 0 if it was not negative."""
+
+    def __init__(
+        self,
+        *,
+        columns: str | list[str] | None = None,
+    ) -> None: ...
+
+class Differencer(TransformerAdapter):
+    """Ordinary and seasonal differences; the inverse adds forecasts up from the last values seen."""
+
+    def __init__(
+        self,
+        *,
+        order: int = 1,
+        season_length: int | None = None,
+        seasonal_order: int = 1,
+        columns: str | list[str] | None = None,
+    ) -> None: ...
+
+class ExponentialSmoother(SmootherAdapter):
+    """The level, plus the season if there is one, of additive exponential smoothing."""
+
+    def __init__(
+        self,
+        *,
+        method: typing.Literal['simple', 'holt', 'holt_winters'] = 'simple',
+        alpha: float = 0.3,
+        beta: float | None = None,
+        gamma: float = 0.1,
+        season_length: int | None = None,
+        columns: str | list[str] | None = None,
+    ) -> None: ...
+
+class Imputer(TransformerAdapter):
+    """Fill gaps with a constant, a statistic, a neighbouring value or a curve."""
+
+    def __init__(
+        self,
+        *,
+        method: typing.Literal['constant', 'locf', 'nocb', 'mean', 'median', 'mode', 'rolling_mean', 'rolling_median', 'rolling_mode', 'linear', 'spline'] = 'locf',
+        value: float = 0.0,
+        window: int = 7,
+        columns: str | list[str] | None = None,
+    ) -> None: ...
+
+class KNNImputer(TransformerAdapter):
+    """Fill gaps from the training windows that best match what is observed around them."""
+
+    def __init__(
+        self,
+        *,
+        n_neighbors: int = 10,
+        window: int | None = None,
+        max_windows: int = 4096,
+        columns: str | list[str] | None = None,
+    ) -> None: ...
+
 class LinearModel(ModelAdapter):
     """Ridge regression from the centred window to the horizon, shared by all channels."""
 
@@ -49,9 +122,90 @@ class LinearModel(ModelAdapter):
         *,
         input_chunk_length: int | None = None,
         output_chunk_length: int | None = None,
-        normalization: typing.Literal['auto', 'standard', 'mean', 'trend', 'none'] = 'mean',
+        normalization: typing.Literal['auto', 'standard', 'mean', 'trend', 'none'] = 'auto',
         alpha: float | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
+    ) -> None: ...
+
+class LogTransformer(TransformerAdapter):
+    """The logarithm, after a shift where the training data holds zeros or negative values."""
+
+    def __init__(
+        self,
+        *,
+        shift: float | None = None,
+        columns: str | list[str] | None = None,
+    ) -> None: ...
+
+class MeanNormalizer(TransformerAdapter):
+    """Divide each column by the mean of its absolute training values, or by 1 if that is 0."""
+
+    def __init__(
+        self,
+        *,
+        columns: str | list[str] | None = None,
+    ) -> None: ...
+
+class MedianSmoother(SmootherAdapter):
+    """The median of the observed values in a sliding window, which removes lone spikes."""
+
+    def __init__(
+        self,
+        *,
+        window: int = 5,
+        center: bool = False,
+        columns: str | list[str] | None = None,
+    ) -> None: ...
+
+class MovingAverageSmoother(SmootherAdapter):
+    """The mean of the observed values in a sliding window."""
+
+    def __init__(
+        self,
+        *,
+        window: int = 5,
+        center: bool = False,
+        columns: str | list[str] | None = None,
+    ) -> None: ...
+
+class STLImputer(TransformerAdapter):
+    """Take out the fitted season, bridge the gaps in trend and residual, and put it back."""
+
+    def __init__(
+        self,
+        *,
+        season_length: int | tuple[int, ...] | None = None,
+        seasonal_window: typing.Union[int, typing.Literal['periodic'], None] = 35,
+        trend_window: int | None = None,
+        robust: bool = False,
+        seasonality: typing.Literal['additive', 'multiplicative'] = 'additive',
+        columns: str | list[str] | None = None,
+    ) -> None: ...
+
+class STLTransformer(DecomposerAdapter):
+    """Remove the season, found by STL or, for several, by MSTL; the inverse puts it back."""
+
+    def __init__(
+        self,
+        *,
+        season_length: int | tuple[int, ...] | None = None,
+        seasonal_window: typing.Union[int, typing.Literal['periodic'], None] = None,
+        trend_window: int | None = None,
+        robust: bool = False,
+        seasonality: typing.Literal['additive', 'multiplicative'] = 'additive',
+        columns: str | list[str] | None = None,
+    ) -> None: ...
+
+class SavitzkyGolaySmoother(SmootherAdapter):
+    """The value of a polynomial fitted to a sliding window, which keeps the height of peaks."""
+
+    def __init__(
+        self,
+        *,
+        window: int = 11,
+        center: bool = False,
+        degree: int = 2,
+        columns: str | list[str] | None = None,
     ) -> None: ...
 
 class SeasonalNaiveModel(ModelAdapter):
@@ -64,6 +218,36 @@ class SeasonalNaiveModel(ModelAdapter):
         add_encoders: dict[str, typing.Any] | None = None,
     ) -> None: ...
 
+class TimesNetImputer(TransformerAdapter):
+    """Fill gaps with a TimesNet that has learnt to restore hidden cells and hidden stretches."""
+
+    def __init__(
+        self,
+        *,
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 16,
+        learning_rate: float = 0.003,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'cosine',
+        weight_decay: float = 0.0,
+        max_gradient_norm: float | None = 1.0,
+        weight_averaging: float = 0.99,
+        validation_size: int | float = 0.1,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        d_model: int = 32,
+        d_ff: int = 32,
+        n_layers: int = 2,
+        n_periods: int = 3,
+        n_kernels: int = 4,
+        dropout: float = 0.0,
+        window: int | None = None,
+        columns: str | list[str] | None = None,
+    ) -> None: ...
+
 class TimesNetModel(ModelAdapter):
     """Forecast by folding a hidden sequence at its strongest periods and convolving the images."""
 
@@ -72,7 +256,7 @@ class TimesNetModel(ModelAdapter):
         *,
         input_chunk_length: int | None = None,
         output_chunk_length: int | None = None,
-        normalization: typing.Literal['auto', 'standard', 'mean', 'trend', 'none'] = 'standard',
+        normalization: typing.Literal['auto', 'standard', 'mean', 'trend', 'none'] = 'auto',
         n_epochs: int | None = None,
         max_steps: int | None = None,
         batch_size: int = 32,
@@ -87,7 +271,7 @@ class TimesNetModel(ModelAdapter):
         device: str = 'auto',
         random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
-        loss: typing.Literal['mse', 'mae', 'huber'] = 'mae',
+        loss: typing.Literal['mse', 'mae', 'huber'] = 'huber',
         calendar: bool = True,
         d_model: int = 16,
         d_ff: int = 32,
@@ -97,6 +281,16 @@ class TimesNetModel(ModelAdapter):
         dropout: float = 0.1,
         linear_skip: bool = True,
         add_encoders: dict[str, typing.Any] | None = None,
+    ) -> None: ...
+
+class YeoJohnsonTransformer(TransformerAdapter):
+    """The Yeo-Johnson power transform, which takes values of either sign."""
+
+    def __init__(
+        self,
+        *,
+        lmbda: float | None = None,
+        columns: str | list[str] | None = None,
     ) -> None: ...
 
 def mae(

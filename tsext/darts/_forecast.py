@@ -13,8 +13,8 @@ from darts.utils.ts_utils import series2seq
 from tsext.adapters import timeline
 from tsext.adapters.classes import Adapter, make_class, unchanged_on_failure
 from tsext.core import Forecaster, IntArray, Parameter, Record
-from tsext.darts import _series
-from tsext.darts._private import Covariates, GlobalModel, forecast_series
+from tsext.darts import _backtest, _series
+from tsext.darts._private import Covariates, GlobalModel, forecast_series, time_axis
 
 OneOrMany: TypeAlias = TimeSeries | Sequence[TimeSeries]
 
@@ -84,7 +84,9 @@ class ModelAdapter(Adapter, GlobalModel):
                 warnings.warn(f"{type(self).__name__} has no use for val_series.", stacklevel=2)
             elif val_series is not None:
                 held = self._as_lists(val_series, val_past_covariates, val_future_covariates)
-                validation = self._records(*self._encode_validation(*data, *held), kind="val_series")
+                validation = self._records(
+                    *self._encode_validation(*data, *held), kind="val_series"
+                )
             self._core.fit(self._records(*data), validation)
             # Darts remembers a lone series, with its covariates, for `predict`.
             super().fit(*(part[0] if part and len(part) == 1 else part for part in data))
@@ -140,14 +142,9 @@ class ModelAdapter(Adapter, GlobalModel):
         run = super().historical_forecasts
         call = inspect.signature(run).bind(*args, **kwargs)
         call.apply_defaults()
-        options = call.arguments
-        if not (options["data_transformers"] and options["last_points_only"]):
-            return run(*args, **kwargs)
-        # Darts would invert the stitched last points as if they were one forecast.
-        series = options.pop("series")
-        forecasts = run(series2seq(series), **options | {"last_points_only": False})
-        points = [_last_points(chunks, options["stride"]) for chunks in forecasts]
-        return points[0] if isinstance(series, TimeSeries) else points
+        if call.arguments["data_transformers"]:
+            return _backtest.with_transformers(self, run, call.arguments)
+        return run(*args, **kwargs)
 
     @property
     def output_chunk_length(self) -> int:
@@ -216,7 +213,7 @@ class ModelAdapter(Adapter, GlobalModel):
         chunk, records = self._core.chunk_length, []
         for number, one in enumerate(series):
             label = _series.label(number, len(series), kind)
-            axis, first, ends = one.time_index, 0, (len(one), len(one))
+            axis, first, ends = time_axis(one), 0, (len(one), len(one))
             if origins is not None:
                 last = int(origins[number].max())
                 axis = timeline.extend(axis, last + horizon + chunk)
@@ -235,7 +232,7 @@ class ModelAdapter(Adapter, GlobalModel):
                     what = f"{name}_covariates of {label}"
                     values = _series.floats(given[number], known, f"the {what}")
                     aligned[name] = timeline.align_covariates(
-                        given[number].time_index, values, axis, np.arange(first, end), what
+                        time_axis(given[number]), values, axis, np.arange(first, end), what
                     )
             is_alike = timeline.is_comparable(self._start, axis)
             offset = timeline.steps_from(self._start, axis) if is_alike else 0
@@ -259,8 +256,8 @@ class ModelAdapter(Adapter, GlobalModel):
         results = []
         for one, rows, part in zip(series, origins, parts, strict=True):
             order = _series.component_order(one, self._components[0], "the series")
-            part = part.take(np.argsort(order), axis=2).astype(one.dtype, copy=False)
-            axis = timeline.extend(one.time_index, int(rows[-1]) + horizon)
+            part = timeline.reorder(part, order, undo=True).astype(one.dtype, copy=False)
+            axis = timeline.extend(time_axis(one), int(rows[-1]) + horizon)
             if last_points_stride:
                 times = axis[rows[0] + horizon - 1 :: last_points_stride]
                 results.append(forecast_series(part[:, -1], one, time_index=times))
@@ -272,13 +269,6 @@ class ModelAdapter(Adapter, GlobalModel):
                     ]
                 )
         return results
-
-
-def _last_points(forecasts: Sequence[TimeSeries], stride: int) -> TimeSeries:
-    first = forecasts[0]
-    times = timeline.grid(first.time_index[-1:], first.freq * stride, periods=len(forecasts))
-    values = np.stack([forecast.all_values(copy=False)[-1] for forecast in forecasts])
-    return forecast_series(values, first, time_index=times)
 
 
 def adapt(core: type[Forecaster]) -> type[Any]:

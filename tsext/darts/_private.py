@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from darts import TimeSeries
+from darts.dataprocessing.transformers import FittableDataTransformer, InvertibleDataTransformer
 from darts.metrics.utils import _get_values_or_raise as paired_values
 from darts.models.forecasting.forecasting_model import GlobalForecastingModel
 from darts.utils.historical_forecasts.utils import (
@@ -15,9 +17,37 @@ from darts.utils.timeseries_generation import _build_forecast_series as forecast
 
 from tsext.core import Forecaster, IntArray
 
-__all__ = ["GlobalModel", "forecast_series", "paired_values"]
+__all__ = ["DataTransformer", "GlobalModel", "forecast_series", "paired_values", "time_axis"]
 
 Covariates = Sequence[TimeSeries] | None
+
+
+def time_axis(series: TimeSeries) -> pd.Index:
+    """The time index, without the copy that `time_index` makes."""
+    return series._time_index
+
+
+class DataTransformer(FittableDataTransformer, InvertibleDataTransformer):
+    """Hands a core's parameters to the `ts_` methods as `params["fixed"]`."""
+
+    def __init__(
+        self, params: dict[str, Any], columns: Any, *, is_global: bool, needs_history: bool
+    ) -> None:
+        super().__init__(
+            name=type(self).__name__,
+            columns=columns,
+            global_fit=is_global,
+            uses_insample=needs_history,
+        )
+        self._fixed_params = params
+
+    @property
+    def _fitted_series(self) -> list[Any]:
+        """What `ts_fit` returned for each series."""
+        return vars(self).get("_fitted_params") or []
+
+    def _save_params(self, host_state: dict[str, Any], params: dict[str, Any]) -> None:
+        host_state["_fixed_params"] = params
 
 
 class GlobalModel(GlobalForecastingModel):

@@ -14,15 +14,16 @@ def label(number: int, count: int, kind: str = "series") -> str:
     return f"the {kind}" if count == 1 else f"{kind} {number}"
 
 
-def component_order(series: TimeSeries, expected: Sequence[str], name: str) -> IntArray:
-    """The positions of the components seen in training.
+def component_order(series: TimeSeries, expected: Sequence[str], name: str) -> IntArray | None:
+    """The positions of the components seen in training; None if they are in that order.
 
     They match by name, or by position if no name is shared: in Darts, each series of a panel
     often has names of its own.
     """
-    if series.width == len(expected) and set(series.components).isdisjoint(expected):
-        return np.arange(series.width)
-    return timeline.column_order(series.components, expected, name)
+    names = series.components.tolist()
+    if len(names) == len(expected) and set(names).isdisjoint(expected):
+        return None
+    return timeline.column_order(names, expected, name)
 
 
 def floats(series: TimeSeries, expected: Sequence[str], name: str) -> FloatArray:
@@ -32,5 +33,5 @@ def floats(series: TimeSeries, expected: Sequence[str], name: str) -> FloatArray
             f"There are {series.n_samples} samples for each step in {name}, but one is needed. "
             "Reduce them first, for example with median()."
         )
-    values = series.values(copy=False)[:, component_order(series, expected, name)]
+    values = timeline.reorder(series.values(copy=False), component_order(series, expected, name))
     return np.ascontiguousarray(values, dtype=float)

@@ -1,12 +1,13 @@
 """What every network's core shares, whatever its task: training settings and saved weights."""
 
 import functools
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
 
 from numpy.typing import NDArray
 
-from tsext.core import Core, FloatArray, IntArray, RandomState, param
+from tsext.core import Core, FloatArray, IntArray, RandomState, Record, param
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -89,6 +90,23 @@ class NeuralCore(Core):
     ) -> tuple["Tensor", "Tensor"]:
         """The loss summed over a batch, and the number of terms in that sum."""
         raise NotImplementedError(f"{type(self).__name__} must implement batch_loss.")
+
+    def _validation_tail(self, record: Record, sample_length: int, shortest: int) -> int:
+        """Steps to hold out: at least `shortest`, leaving a training sample; else none."""
+        if not self.validation_size:
+            return 0
+        spare = len(record) - sample_length
+        if self.validation_size < 1:
+            tail = max(math.ceil(self.validation_size * len(record)), shortest)
+            # A short series gains more from training on all of it than from early stopping.
+            return tail if tail <= spare * max(0.5, self.validation_size) else 0
+        if not shortest <= self.validation_size <= spare:
+            raise ValueError(
+                f"{self.name()} got validation_size={self.validation_size}, but it must be at "
+                f"least {shortest} steps, and {record.label} has "
+                f"{spare} to spare. Change it, or set it to 0 to train without early stopping."
+            )
+        return int(self.validation_size)
 
     def _train(self, samples: Samples, validation: Samples | None) -> None:
         from tsext.nn._training import train

@@ -1,6 +1,5 @@
 """Windowed forecasters whose map is a network."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar
 
@@ -57,17 +56,4 @@ class NeuralForecaster(NeuralCore, WindowForecaster):
         return observable_cycles(records) if self.calendar else []
 
     def _held_out(self, record: Record) -> int:
-        if not self.validation_size:
-            return 0
-        spare = len(record) - self.min_train_length
-        if self.validation_size < 1:
-            tail = max(math.ceil(self.validation_size * len(record)), self.chunk_length)
-            # A short series gains more from training on all of it than from early stopping.
-            return tail if tail <= spare * max(0.5, self.validation_size) else 0
-        if not self.chunk_length <= self.validation_size <= spare:
-            raise ValueError(
-                f"{self.name()} got validation_size={self.validation_size}, but it must be at "
-                f"least the output chunk of {self.chunk_length} steps, and {record.label} has "
-                f"{spare} to spare. Change it, or set it to 0 to train without early stopping."
-            )
-        return int(self.validation_size)
+        return self._validation_tail(record, self.min_train_length, self.chunk_length)

@@ -17,7 +17,7 @@ class SktimeAdapter(Adapter):
         return [dict(params) for params in cls._core_class.test_params]
 
     def _get_fitted_params(self) -> dict[str, Any]:
-        return {name[:-1]: value for name, value in self._core.fitted_state().items()}
+        return {name[:-1]: value for name, value in self._fitted_state().items()}
 
 
 def sktime_class(base: type[SktimeAdapter], core: type[Core], tags: dict[str, Any]) -> type[Any]:

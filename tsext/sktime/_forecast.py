@@ -10,10 +10,11 @@ from sktime.forecasting.base import BaseForecaster, ForecastingHorizon
 
 from tsext.adapters import timeline
 from tsext.adapters.classes import unchanged_on_failure
+from tsext.adapters.timeline import Track
 from tsext.core import FloatArray, Forecaster, IntArray, Record
 from tsext.sktime import _frames as frames
 from tsext.sktime._base import SktimeAdapter, sktime_class
-from tsext.sktime._frames import Key, Track
+from tsext.sktime._frames import Key
 
 
 class ForecasterAdapter(SktimeAdapter, BaseForecaster):

@@ -1,6 +1,7 @@
 """Checks that hold for every task that fits an estimator."""
 
 import contextlib
+import functools
 import logging
 import os
 import pickle
@@ -20,7 +21,7 @@ import joblib
 import numpy as np
 import pandas as pd
 
-from tsext.testing._driver import Driver, expect, expect_close, waves
+from tsext.testing._driver import Driver, expect, expect_close, expect_refusal, waves
 
 _APPLY_SAVED = """
 import pathlib, pickle, sys
@@ -43,21 +44,22 @@ def check_sktime_contract(sktime: Driver) -> None:
 
 def check_same_numbers(sktime: Driver, darts: Driver) -> None:
     """Promise 2: both hosts give the same result."""
-    expect_close(sktime.run(waves()), darts.run(waves()), "The hosts disagree.", 1e-9)
+    frame = sktime.sample()
+    expect_close(sktime.run(frame), darts.run(frame), "The hosts disagree.", 1e-9)
 
 
 def check_repeatable(driver: Driver) -> None:
     """Promise 5: the same seed gives the same result."""
     for seed in (0, np.random.RandomState(0)):
-        first, second = (driver.run(waves(), random_state=seed) for _ in range(2))
+        first, second = (driver.run(driver.sample(), random_state=seed) for _ in range(2))
         expect_close(first, second, f"Two fits with the seed {seed} differ.", 0)
 
 
 def check_tidy(driver: Driver) -> None:
     """Promise 5: no output, no files, and inputs and global state as they were."""
     # Libraries set their own warning filters when first imported.
-    driver.run(waves())
-    frame = waves(seed=1)
+    driver.run(driver.sample())
+    frame = driver.sample()
     data = driver.native(frame)
 
     def same_data(given: pd.DataFrame | None) -> Any:
@@ -72,7 +74,7 @@ def check_tidy(driver: Driver) -> None:
         expect(not any(Path().iterdir()), "Fitting wrote files.")
     expect(not output, f"Fitting printed {output!r}.")
     after = data if driver.host == "sktime" else data.values()
-    expect_close(after, waves(seed=1), "The input was changed.", 0)
+    expect_close(after, driver.sample(), "The input was changed.", 0)
 
 
 def check_dtypes(driver: Driver) -> None:
@@ -85,10 +87,20 @@ def check_dtypes(driver: Driver) -> None:
         expect_close(result, expected, f"Columns of {dtype} change the result.", 1e-4)
 
 
+def check_short_series(driver: Driver) -> None:
+    """Promise 6: the stated minimum works, and anything shorter gets both lengths in an error."""
+    minimum = driver.core(**driver.params()).min_train_length
+    frame = waves(minimum).reset_index(drop=True)
+    expect(np.isfinite(driver.run(frame)).all(axis=None), "The shortest series fails.")
+    for length in {1, 2, minimum - 1} & set(range(1, minimum)):
+        action = functools.partial(driver.run, frame[:length])
+        expect_refusal(action, [f"{minimum}", f"{length}"], "A short series must be refused")
+
+
 def check_memory(driver: Driver) -> None:
     """Promise 8: memory is a small multiple of the input, whatever the window."""
-    driver.run(waves())
-    frame = pd.concat([waves(1000)] * 100, ignore_index=True)
+    driver.run(driver.sample())
+    frame = pd.concat([driver.sample()] * 2000, ignore_index=True)
     tracemalloc.start()
     try:
         driver.run(frame, input_chunk_length=128)
@@ -101,10 +113,10 @@ def check_memory(driver: Driver) -> None:
 
 def check_saved_state(driver: Driver) -> None:
     """Promise 9: the saved state is plain, and pickle, joblib and the host restore it."""
-    frame = waves()
+    frame = driver.sample()
     model = driver.fit(driver.make(callbacks=[lambda row: None]), frame)
     expected = driver.apply(model, frame)
-    expect(_is_plain(model.__getstate__()["fitted"]), "The fitted state is not plain data.")
+    expect(_is_plain(model._fitted_state()), "The fitted state is not plain data.")
     strings = {arg for _, arg, _ in pickletools.genops(pickle.dumps(model)) if isinstance(arg, str)}
     private = {text for text in strings if text.startswith(("tsext.", "tsext_builtin"))}
     expect(private <= {"tsext.persistence"}, f"The saved model refers to {private}.")
@@ -122,7 +134,7 @@ def check_saved_state(driver: Driver) -> None:
 
 def check_fresh_process(driver: Driver) -> None:
     """Promise 9: a saved model opens in a process that has loaded no plugin and sees no GPU."""
-    frame = waves()
+    frame = driver.sample()
     model = driver.fit(driver.make(), frame)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "model").write_bytes(pickle.dumps(model))
@@ -140,7 +152,7 @@ def check_fresh_process(driver: Driver) -> None:
 
 def check_interrupted_fit(driver: Driver) -> None:
     """Promise 10: after an interrupted fit, the estimator is as before or refuses to answer."""
-    frame, fit = waves(), driver.core.fit
+    frame, fit = driver.sample(), driver.core.fit
     model = driver.fit(driver.make(), frame)
     expected = driver.apply(model, frame)
 
@@ -164,6 +176,7 @@ COMMON_CHECKS = (
     check_repeatable,
     check_tidy,
     check_dtypes,
+    check_short_series,
     check_memory,
     check_saved_state,
     check_fresh_process,

@@ -52,6 +52,17 @@ class Driver:
         """Make, fit and apply."""
         return self.apply(self.fit(self.make(**overrides), frame), frame)
 
+    def indexes(self, length: int) -> list[pd.Index]:
+        """Indexes of every kind that the host takes; the zoned one crosses a clock change."""
+        indexes = [pd.RangeIndex(5, 5 + 2 * length, 2, name="day")]
+        for freq in ("MS", "ME", "QS", "B", "W-TUE"):
+            indexes.append(pd.date_range("2001-01-01", periods=length, freq=freq, name="day"))
+        if self.host == "sktime":
+            indexes.append(pd.period_range("2001-01", periods=length, freq="M", name="day"))
+            end = pd.Timestamp("2022-10-30 05:00", tz="Europe/Berlin")
+            indexes.append(pd.date_range(end=end, periods=length, freq="h", name="day"))
+        return indexes
+
     def native(self, frame: pd.DataFrame | None) -> Any:
         """The host's form of a frame."""
         if self.host == "sktime" or frame is None:

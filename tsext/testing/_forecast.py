@@ -163,16 +163,6 @@ def check_units(driver: ForecastDriver) -> None:
         expect_close(result, expected, f"Data * {factor} + {shift} changes the forecast.", 1e-3)
 
 
-def check_short_series(driver: ForecastDriver) -> None:
-    """Promise 6: the stated minimum works, and anything shorter gets both lengths in an error."""
-    minimum = driver.core(**driver.params()).min_train_length
-    frame = waves(minimum).reset_index(drop=True)
-    expect(np.isfinite(driver.run(frame)).all(axis=None), "The shortest series fails.")
-    for length in {1, 2, minimum - 1} & set(range(1, minimum)):
-        action = functools.partial(driver.run, frame[:length])
-        expect_refusal(action, [f"{minimum}", f"{length}"], "A short series must be refused")
-
-
 def check_covariates(driver: ForecastDriver) -> None:
     """Promise 6: a covariate is used, matched by name and checked for range, or is refused."""
     known = waves(60 + HORIZON, seed=2).set_axis(["price", "offer"], axis=1)
@@ -196,16 +186,8 @@ def check_covariates(driver: ForecastDriver) -> None:
 
 def check_indexes(driver: ForecastDriver) -> None:
     """Promise 7: the forecast continues the calendar, and keeps the names and the zone."""
-    length = 60 + HORIZON
-    indexes = [pd.RangeIndex(5, 5 + 2 * length, 2, name="day")]
-    for freq in ("MS", "ME", "QS", "B", "W-TUE"):
-        indexes.append(pd.date_range("2001-01-01", periods=length, freq=freq, name="day"))
-    if driver.host == "sktime":
-        indexes.append(pd.period_range("2001-01", periods=length, freq="M", name="day"))
-        end = pd.Timestamp("2022-10-30 05:00", tz="Europe/Berlin")
-        indexes.append(pd.date_range(end=end, periods=length, freq="h", name="day"))
     expected = driver.run(waves(), calendar=False)
-    for index in indexes:
+    for index in driver.indexes(60 + HORIZON):
         for past in (index[:60], pd.Index(list(index[:60]), name="day")):
             result = driver.run(waves().set_axis(past), calendar=False)
             pd.testing.assert_index_equal(result.index, index[60:], exact=False)
@@ -237,7 +219,6 @@ CHECKS = (
     check_missing_values,
     check_constant_series,
     check_units,
-    check_short_series,
     check_covariates,
     check_indexes,
     check_missing_dates,

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from tsext import hookimpl
-from tsext.core import Normalization, param
+from tsext.core import param
 from tsext.nn import NeuralForecaster
 
 if TYPE_CHECKING:
@@ -21,7 +21,6 @@ class Autoformer(NeuralForecaster):
     Long-Term Series Forecasting", NeurIPS 2021.
     """
 
-    normalization: Normalization = "auto"
     learning_rate: float = 3e-3
     d_model: int = param(32, "Width of the hidden sequence.", at_least=2, search=(16, 32, 64))
     d_ff: int = param(64, "Width inside the feed-forward layers.", at_least=1, search=(64, 128))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tsext import hookimpl
-from tsext.core import FloatArray, Normalization, TrainingWindows, WindowForecaster, param
+from tsext.core import FloatArray, TrainingWindows, WindowForecaster, param
 
 _PENALTIES = np.logspace(-9, 1, 41)
 _MOST_PASSES = 20
@@ -16,7 +16,6 @@ class Linear(WindowForecaster):
     towards the pretrained one instead of towards zero.
     """
 
-    normalization: Normalization = "mean"
     alpha: float | None = param(
         None,
         "The ridge penalty, relative to the inputs' sum of squares per lag. None chooses it by "

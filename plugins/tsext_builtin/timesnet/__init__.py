@@ -2,9 +2,10 @@
 
 from tsext import hookimpl
 from tsext_builtin.timesnet.cores import TimesNetForecaster
+from tsext_builtin.timesnet.imputer import TimesNetImputer
 
 
 @hookimpl
 def register_estimators() -> list[type]:
     """Offer TimesNet for each of its tasks."""
-    return [TimesNetForecaster]
+    return [TimesNetForecaster, TimesNetImputer]

@@ -3,14 +3,14 @@
 from typing import TYPE_CHECKING
 
 from tsext.core import param
-from tsext.nn import NeuralCore, NeuralForecaster
+from tsext.nn import Loss, NeuralCore, NeuralForecaster
 
 if TYPE_CHECKING:
     from torch import nn
 
     from tsext_builtin.timesnet.network import Backbone
 
-_TINY = {"d_model": 4, "d_ff": 2, "n_layers": 1, "n_kernels": 2, "max_steps": 1}
+TINY = {"d_model": 4, "d_ff": 2, "n_layers": 1, "n_kernels": 2, "max_steps": 1}
 
 
 class TimesNetCore(NeuralCore):
@@ -47,14 +47,15 @@ class TimesNetForecaster(TimesNetCore, NeuralForecaster):
     Series Analysis", ICLR 2023.
     """
 
+    loss: Loss = "huber"
     linear_skip: bool = param(
         True, "Add a linear map from each channel's window to its forecast; not in the paper."
     )
 
     default_steps = 600
     test_params = (
-        {**_TINY, "input_chunk_length": 4, "linear_skip": False},
-        {**_TINY, "input_chunk_length": 4, "output_chunk_length": 2},
+        {**TINY, "input_chunk_length": 4, "linear_skip": False},
+        {**TINY, "input_chunk_length": 4, "output_chunk_length": 2},
     )
 
     def build_network(self) -> "nn.Module":

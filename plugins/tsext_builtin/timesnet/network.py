@@ -164,3 +164,19 @@ class ForecastNetwork(nn.Module):
         x = functional.linear(future, self.future_weight) + self.extend(x.mT).mT
         forecast: Tensor = self.projection(self.backbone(x.contiguous())[:, self.length :])
         return forecast if self.skip is None else forecast + self.skip(values)
+
+
+class ImputerNetwork(nn.Module):
+    """Correct a window whose gaps were bridged by straight lines."""
+
+    def __init__(self, n_channels: int, backbone: Backbone) -> None:
+        super().__init__()
+        self.backbone = backbone
+        self.projection = nn.Linear(backbone.d_model, n_channels)
+        # Training starts from the straight lines.
+        for parameter in self.projection.parameters():
+            nn.init.zeros_(parameter)
+
+    def forward(self, values: Tensor, missing: Tensor) -> Tensor:
+        correction: Tensor = self.projection(self.backbone(self.backbone.embed(values, missing)))
+        return values + correction

@@ -1,0 +1,138 @@
+"""Transformers of a series' level."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tsext import hookimpl
+from tsext.core import FloatArray, Record, Transformer, param
+
+
+class Differencer(Transformer):
+    """Ordinary and seasonal differences; the inverse adds forecasts up from the last values seen.
+
+    The first training steps have nothing to be compared with, and become 0. Another series that
+    starts at the same time keeps its distance from them there, so that it inverts too.
+    """
+
+    order: int = param(
+        1, "How often neighbouring steps are differenced.", at_least=0, search=(0, 1)
+    )
+    season_length: int | None = param(None, "The lag of seasonal differences.", at_least=2)
+    seasonal_order: int = param(1, "How often that lag is differenced, if it is set.", at_least=0)
+
+    capabilities = frozenset({"causal", "invertible", "needs_history"})
+    length_params = ("order", "season_length")
+    test_params = ({}, {"season_length": 3})
+
+    @property
+    def context_length(self) -> int:
+        return sum(self._lags)
+
+    @property
+    def min_train_length(self) -> int:
+        return self.context_length + 1
+
+    @property
+    def _lags(self) -> list[int]:
+        return [1] * self.order + (
+            [self.season_length] * self.seasonal_order if self.season_length else []
+        )
+
+    def _fit(self, records: Sequence[Record]) -> None:
+        self.first_ = records[0].values[: self.context_length].copy()
+
+    def _transform(self, record: Record) -> FloatArray:
+        reach, result = self.context_length, np.zeros_like(record.values)
+        result[reach:] = _differences(record.values, self._lags)[-1]
+        if record.offset == 0:
+            result[:reach] = record.values[:reach] - self.first_[: len(record)]
+        return result
+
+    def _inverse(self, record: Record, history: Record) -> FloatArray:
+        reach, offset = self.context_length, record.offset
+        if offset < 0:
+            return np.full_like(record.values, np.nan)
+        # The record's steps before `start` were not differenced; steps that neither it nor the
+        # history holds are NaN, and so is whatever depends on them.
+        start = min(max(offset, reach), len(history))
+        first = self.first_[offset : offset + len(record)]
+        first = first + record.values[: len(first)]
+        unseen = np.full((max(offset - start, 0), first.shape[1]), np.nan)
+        values = np.concatenate([unseen, record.values[len(first) :]])
+        if len(values):
+            known = np.concatenate([history.values[start - reach : start - len(first)], first])
+            stages = _differences(known, self._lags)
+            for lag, stage in reversed([*zip(self._lags, stages, strict=False)]):
+                values = _add_up(values, stage[-lag:])
+        return np.concatenate([first, values[len(unseen) :]])
+
+    def _remedy(self, verb: str) -> str:
+        return (
+            "It needs every step since the last value that it saw in fit or update. Forecast all "
+            "steps up to the last one wanted, as in fh=range(1, 8), and select afterwards."
+        )
+
+
+def _differences(values: FloatArray, lags: Sequence[int]) -> list[FloatArray]:
+    """The values, and what is left after each difference in turn."""
+    stages = [values]
+    for lag in lags:
+        stages.append(stages[-1][lag:] - stages[-1][:-lag])
+    return stages
+
+
+def _add_up(differences: FloatArray, before: FloatArray) -> FloatArray:
+    """Undo one difference, given the values of the one lag before it."""
+    lag, width = before.shape
+    padded = np.concatenate([before, differences, np.zeros((-len(differences) % lag, width))])
+    return (
+        padded.reshape(-1, lag, width).cumsum(axis=0).reshape(-1, width)[lag:][: len(differences)]
+    )
+
+
+class MeanNormalizer(Transformer):
+    """Divide each column by the mean of its absolute training values, or by 1 if that is 0."""
+
+    capabilities = frozenset({"causal", "invertible", "missing_values", "pointwise"})
+
+    def _fit(self, records: Sequence[Record]) -> None:
+        sizes = np.abs(records[0].values)
+        totals = np.nansum(sizes, axis=0)
+        counts = np.maximum(len(sizes) - np.isnan(sizes).sum(axis=0), 1)
+        self.scale_: FloatArray = np.where(totals > 0, totals / counts, 1.0)
+
+    def _transform(self, record: Record) -> FloatArray:
+        return record.values / self.scale_
+
+    def _inverse(self, record: Record, history: Record) -> FloatArray:
+        return record.values * self.scale_
+
+
+class CountPostprocessor(Transformer):
+    """Round forecasts if the training data was whole, and clip them at 0 if it was not negative.
+
+    Both directions do the same, so it works as a pipeline's first step and, in sktime, after
+    the forecaster.
+    """
+
+    capabilities = frozenset({"causal", "invertible", "lossy", "missing_values", "pointwise"})
+
+    def _fit(self, records: Sequence[Record]) -> None:
+        values = records[0].values
+        self.is_whole_ = ~(np.abs(values - np.rint(values)) > 0).any(axis=0)
+        self.lowest_ = np.where((values < 0).any(axis=0), -np.inf, 0.0)
+
+    def _transform(self, record: Record) -> FloatArray:
+        rounded = np.where(self.is_whole_, np.rint(record.values), record.values)
+        # Adding zero turns -0.0 into 0.0.
+        return np.asarray(np.maximum(rounded, self.lowest_, out=rounded) + 0.0)
+
+    def _inverse(self, record: Record, history: Record) -> FloatArray:
+        return self._transform(record)
+
+
+@hookimpl
+def register_estimators() -> list[type]:
+    """Offer the transformers."""
+    return [Differencer, MeanNormalizer, CountPostprocessor]

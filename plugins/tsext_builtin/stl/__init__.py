@@ -1,0 +1,10 @@
+"""Seasonal-trend decomposition by loess, and an imputer built on it."""
+
+from tsext import hookimpl
+from tsext_builtin.stl.cores import STLImputer, STLTransformer
+
+
+@hookimpl
+def register_estimators() -> list[type]:
+    """Offer the transformer and the imputer."""
+    return [STLTransformer, STLImputer]

@@ -1,0 +1,167 @@
+"""Transformers with forecasters, at the places where the hosts' own go silently wrong."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from darts import TimeSeries
+from darts.dataprocessing import Pipeline
+from darts.dataprocessing.transformers import Scaler
+from sktime.forecasting.model_selection import ForecastingGridSearchCV
+from sktime.split import ExpandingWindowSplitter
+
+import tsext.darts as dt
+import tsext.sktime as sk
+from helpers import TINY, sine
+
+WAVE = 10 * sine(149, level=10)
+GAPPED = WAVE[:125].mask(np.arange(125) == 30)
+NOISY = WAVE + np.arange(149) + np.random.default_rng(0).normal(size=149)
+
+
+def cleaning(host):
+    return [host.Imputer(), host.LogTransformer(), host.STLTransformer(season_length=12)]
+
+
+def chain(steps, forecaster):
+    for step in reversed(steps):
+        forecaster = step * forecaster
+    return forecaster
+
+
+@pytest.mark.parametrize("fh", [range(1, 25), [3, 7]])
+def test_wave_continues_in_sktime(fh):
+    forecast = chain(cleaning(sk), sk.SeasonalNaiveForecaster()).fit(GAPPED).predict(fh)
+    pd.testing.assert_series_equal(
+        forecast, WAVE.iloc[np.add(fh, 124)], rtol=0.01, check_freq=False
+    )
+
+
+@pytest.mark.parametrize("steps", [slice(None), slice(2, 7, 4)])
+def test_wave_continues_in_darts(steps):
+    pipeline = Pipeline(cleaning(dt))
+    model = dt.SeasonalNaiveModel().fit(pipeline.fit_transform(TimeSeries.from_series(GAPPED)))
+    forecast = pipeline.inverse_transform(model.predict(24)[steps]).to_series()
+    pd.testing.assert_series_equal(forecast, WAVE[125:][steps], rtol=0.01, check_freq=False)
+
+
+def test_grid_search_tunes_the_steps():
+    grid = {"STLTransformer__season_length": [5, 12], "Imputer__method": ["constant", "linear"]}
+    search = ForecastingGridSearchCV(
+        chain(cleaning(sk), sk.SeasonalNaiveForecaster()),
+        ExpandingWindowSplitter([1, 2, 3], initial_window=50, step_length=30),
+        grid,
+        backend=None,
+    )
+    assert list(search.fit(GAPPED).best_params_.values()) == ["linear", 12]
+
+
+PIPELINES = {
+    "cleaning": cleaning,
+    "difference": lambda host: [host.Imputer(), host.BoxCoxTransformer(), host.Differencer()],
+    "two differences": lambda host: [
+        host.Differencer(),
+        host.Differencer(order=0, season_length=12),
+    ],
+    "smoothing": lambda host: [host.ExponentialSmoother(), host.MeanNormalizer()],
+    "counts": lambda host: [host.CountPostprocessor(), host.MovingAverageSmoother()],
+}
+
+
+@pytest.mark.parametrize("steps", PIPELINES.values(), ids=PIPELINES)
+@pytest.mark.parametrize("last_points_only", [True, False])
+@pytest.mark.parametrize("batched", [True, False])
+def test_darts_backtest_equals_sktime_updates(steps, last_points_only, batched):
+    lengths = {"input_chunk_length": 13, "output_chunk_length": 4}
+    forecaster, expected = chain(steps(sk), sk.LinearForecaster(**lengths)).fit(NOISY[:130]), []
+    for end in range(130, 146):
+        expected.append(
+            forecaster.update(NOISY[end - 1 : end], update_params=False).predict([1, 2, 3, 4])
+        )
+
+    series, pipeline = TimeSeries.from_series(NOISY), Pipeline(steps(dt))
+    model = dt.LinearModel(**lengths).fit(pipeline.fit_transform(series[:130]))
+    options = {"start": NOISY.index[130], "forecast_horizon": 4, "retrain": False}
+    options |= {"last_points_only": last_points_only, "enable_optimization": batched}
+    forecasts = model.historical_forecasts(
+        series, data_transformers={"series": pipeline}, **options
+    )
+    if last_points_only:
+        np.testing.assert_allclose(forecasts.values()[:, 0], np.array(expected)[:, -1])
+    else:
+        np.testing.assert_allclose([one.values()[:, 0] for one in forecasts], expected)
+    assert (
+        model.backtest(series, data_transformers={"series": pipeline}, metric=dt.mae, **options)
+        < 12
+    )
+
+
+@pytest.mark.parametrize("options", [{}, {"train_length": 20}, {"train_length": 20, "retrain": 3}])
+def test_differencer_in_a_backtest_that_retrains(options):
+    line = TimeSeries.from_values(3.0 * np.arange(60))
+    error = dt.SeasonalNaiveModel().backtest(
+        line,
+        start=40,
+        forecast_horizon=3,
+        metric=dt.mae,
+        data_transformers={"series": dt.Differencer()},
+        **options,
+    )
+    assert error == pytest.approx(0, abs=1e-9)
+
+
+def test_one_point_updates_reach_a_smoother():
+    y = pd.Series(10.0 * np.arange(31))
+    pipeline = (sk.MovingAverageSmoother() * sk.SeasonalNaiveForecaster()).fit(y[:21])
+    for step in range(21, 31):
+        pipeline.update(y[step : step + 1], update_params=False)
+    assert pipeline.predict(1).item() == 280
+
+
+def test_update_keeps_the_scale_of_the_forecasters_history():
+    y = pd.Series(np.arange(1.0, 41) ** 3)
+    pipeline = sk.BoxCoxTransformer() * sk.SeasonalNaiveForecaster(season_length=30)
+    assert pipeline.fit(y[:30]).update(y[30:]).predict(1).item() == pytest.approx(y[10])
+
+
+@pytest.mark.parametrize("kind", ["series", "past_covariates"])
+@pytest.mark.parametrize(
+    "step", [dt.Imputer(method="linear"), dt.KNNImputer(), dt.MedianSmoother(center=True)], ids=str
+)
+def test_steps_that_read_the_future_never_see_it_in_a_backtest(kind, step):
+    gapped = NOISY.mask(NOISY.index.isin(NOISY.index[138:140]))
+    series = TimeSeries.from_series(NOISY)
+    model = dt.TimesNetModel(**TINY).fit(series[:130], past_covariates=series)
+    results = []
+    for shift in (0, 1e3):
+        changed = TimeSeries.from_series(gapped + shift * (np.arange(149) >= 140))
+        forecasts = model.historical_forecasts(
+            **{"series": series, "past_covariates": series, kind: changed},
+            data_transformers={kind: step.fit(series[:130])},
+            start=NOISY.index[135],
+            retrain=False,
+        )
+        results.append(forecasts.values()[:, 0])
+    np.testing.assert_allclose(results[0][:6], results[1][:6])
+    assert abs(results[0][-1] - results[1][-1]) > 0.1
+
+
+def test_panel_pipeline_keeps_each_series_own_parameters():
+    y = pd.concat({"a": WAVE[:125], "b": 1000 * WAVE[3:120]}).to_frame()
+    pipeline = chain([sk.MeanNormalizer(), *cleaning(sk)], sk.SeasonalNaiveForecaster())
+    expected = pd.concat({"a": WAVE[125:127], "b": 1000 * WAVE[120:122]}).to_frame()
+    pd.testing.assert_frame_equal(pipeline.fit(y).predict([1, 2]), expected, rtol=0.01)
+    assert sk.MeanNormalizer().fit(y).scale_["b"].item() == pytest.approx(y.loc["b", "y"].mean())
+    with pytest.raises(ValueError, match="can't invert series 'b'"):
+        sk.LogTransformer().fit(y.loc[["a"]]).inverse_transform(y)
+
+
+def test_darts_samples_columns_and_dtype():
+    frame = pd.DataFrame({"a": [1, 10, 100], "b": [-1, 0, 1]}, dtype="float32")
+    series = TimeSeries.from_dataframe(frame)
+    pipeline = Pipeline([dt.LogTransformer(columns="a"), Scaler()])
+    scaled = pipeline.fit_transform(series)
+    np.testing.assert_allclose(scaled.values(), [[0, 0], [0.5, 0.5], [1, 1]], atol=1e-6)
+    restored = pipeline.inverse_transform(scaled.concatenate(1 - scaled, axis="sample"))
+    np.testing.assert_allclose(restored.all_values(), np.stack([frame, frame[::-1]], 2), atol=1e-4)
+    assert restored.dtype == np.float32
+    np.testing.assert_array_equal(series.values(), frame)

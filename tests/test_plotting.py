@@ -1,0 +1,86 @@
+import io
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+from darts import TimeSeries
+from matplotlib import pyplot
+
+import tsext.darts
+import tsext.sktime
+from helpers import sine
+from tsext import explore, plotting
+
+matplotlib.use("Agg")
+Y = (sine(96) + np.random.default_rng(0).normal(0, 0.1, 96)).rename(r"cost_$\nonsense$")
+either_form = pytest.mark.parametrize("wrap", [pd.Series.to_period, TimeSeries.from_series])
+
+
+@pytest.fixture(autouse=True)
+def every_figure_renders():
+    yield
+    for number in pyplot.get_fignums():
+        pyplot.figure(number).savefig(io.BytesIO(), dpi=20)
+    pyplot.close("all")
+
+
+def drawn(panel, number=0):
+    return np.asarray(panel.lines[number].get_ydata())
+
+
+def title(panel):
+    return panel.get_title(loc="left")
+
+
+@either_form
+def test_exploration(wrap):
+    acf, pacf = plotting.plot_correlations(wrap(Y), n_lags=15).axes
+    np.testing.assert_allclose(
+        [drawn(acf), drawn(pacf)], explore.correlations(Y, 15)[["acf", "pacf"]][1:].T
+    )
+    assert title(plotting.plot_periods(wrap(Y)).axes[0]) == f"{Y.name}: dominant periods: 12"
+    assert "KPSS: stationary; suggested d = 0" in title(plotting.plot_stationarity(wrap(Y)).axes[0])
+
+
+@pytest.mark.parametrize(
+    ("host", "data"), [(tsext.sktime, Y), (tsext.darts, TimeSeries.from_series(Y))]
+)
+def test_components(host, data):
+    axes = plotting.plot_components(host.STLTransformer(season_length=(4, 12)).fit(data)).axes
+    kinds = ["trend", "season of 4", "season of 12", "residual"]
+    assert list(map(title, axes)) == [f"{Y.name}: {kind}" for kind in kinds]
+    np.testing.assert_allclose(sum(map(drawn, axes)), Y)
+
+
+@either_form
+def test_before_and_after(wrap):
+    (shared,) = plotting.plot_before_after(wrap(Y.mask(Y > 11)), wrap(Y)).axes
+    np.testing.assert_allclose(drawn(shared, 2), Y[Y > 11])
+    before, after = plotting.plot_before_after(wrap(Y), wrap(np.log(Y))).axes
+    np.testing.assert_allclose(np.log(drawn(before)), drawn(after))
+
+
+def test_forecast_intervals_in_each_hosts_form():
+    future = Y[90:]
+    bounds = {(Y.name, 0.9, "lower"): future - 0.9, (Y.name, 0.9, "upper"): future + 0.9}
+    samples = TimeSeries(
+        future.index, np.add.outer(future.to_numpy(), np.linspace(-1, 1, 21))[:, None]
+    )
+    for arguments in [
+        (future, pd.concat(bounds, axis=1)),
+        (samples,),
+        (future, samples.quantile([0.05, 0.5, 0.95])),
+    ]:
+        (panel,) = plotting.plot_forecast(Y, *arguments).axes
+        heights = panel.collections[0].get_paths()[0].vertices[:, 1]
+        assert panel.collections[0].get_label() == "90% interval"
+        np.testing.assert_allclose(
+            [heights.min(), heights.max()], [future.min() - 0.9, future.max() + 0.9]
+        )
+        np.testing.assert_allclose(drawn(panel, 1), future)
+
+
+def test_too_many_columns_are_refused():
+    with pytest.raises(ValueError, match="at most 12 columns, but got 300"):
+        plotting.plot_correlations(np.ones((50, 300)))

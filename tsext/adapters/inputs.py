@@ -1,0 +1,33 @@
+"""Reading a series in any host's form, for the functions that need neither host."""
+
+from typing import Any
+
+import pandas as pd
+
+from tsext.adapters import timeline
+
+
+def as_frame(data: Any) -> pd.DataFrame:
+    """A Series, DataFrame, array or Darts series as floats in time order; samples' median."""
+    if hasattr(data, "time_index"):
+        data = (data.median(axis=2) if data.is_stochastic else data).to_dataframe()
+    frame = pd.DataFrame(data)
+    if frame.index.nlevels > 1:
+        raise ValueError("This takes one series, but got a panel. Select one with .loc[name].")
+    if frame.empty:
+        raise ValueError("The series is empty.")
+    if frame.index.dtype.kind not in "iuMm" and not isinstance(frame.index, pd.PeriodIndex):
+        raise ValueError(
+            f"The index must hold times or integers, but holds {frame.index.dtype}. Convert it, "
+            "for example with pandas.to_datetime."
+        )
+    for name, dtype in frame.dtypes.items():
+        if not pd.api.types.is_numeric_dtype(dtype):
+            raise ValueError(f"The column {name!r} holds {dtype}, not numbers. Leave it out.")
+    return frame.astype(float).sort_index()
+
+
+def as_regular_frame(data: Any) -> pd.DataFrame:
+    """The same, with a row of NaN for each missing time."""
+    frame = as_frame(data)
+    return frame.reindex(timeline.regular(frame.index, "the series"))

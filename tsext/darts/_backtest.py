@@ -1,0 +1,77 @@
+"""Backtests with `data_transformers`, where Darts' own would be silently wrong."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from darts import TimeSeries
+from darts.dataprocessing import Pipeline
+from darts.utils.ts_utils import series2seq
+
+from tsext.adapters import timeline
+from tsext.darts._private import forecast_series
+
+
+def with_transformers(model: Any, run: Callable[..., Any], options: dict[str, Any]) -> Any:
+    """Serve `historical_forecasts`; `run` is Darts' own, and `options` all its arguments."""
+    given = options.pop("series")
+    series = series2seq(given)
+    # Darts would invert the stitched last points as if they were one forecast.
+    forecasts = run(series, **options | {"last_points_only": False})
+    pipelines = {
+        kind: steps if isinstance(steps, Pipeline) else Pipeline([steps])
+        for kind, steps in options["data_transformers"].items()
+    }
+    looks_ahead = any(
+        getattr(step, "looks_ahead", False)
+        for kind in pipelines.keys() - {"future_covariates"}
+        for step in pipelines[kind]
+    )
+    if looks_ahead and not options["retrain"]:
+        # Darts transformed each series whole, which shows these steps the future.
+        forecasts = [
+            [_from_the_past(model, series, number, one, pipelines, options) for one in leaky]
+            for number, leaky in enumerate(forecasts)
+        ]
+    if options["last_points_only"]:
+        forecasts = [_last_points(chunks, options["stride"]) for chunks in forecasts]
+    return forecasts[0] if isinstance(given, TimeSeries) else forecasts
+
+
+def _from_the_past(
+    model: Any,
+    series: Sequence[TimeSeries],
+    number: int,
+    forecast: TimeSeries,
+    pipelines: Mapping[str, Pipeline],
+    options: Mapping[str, Any],
+) -> TimeSeries:
+    """Make a forecast again, transforming only what was known at its origin."""
+    inputs = {"series": series[number]}
+    for kind in ("past_covariates", "future_covariates"):
+        if options[kind] is not None:
+            inputs[kind] = series2seq(options[kind])[number]
+    # As in Darts, steps beyond one chunk read as many later values of the past covariates.
+    beyond = max(len(forecast) - model.output_chunk_length, 0)
+    for kind, steps in (("series", 0), ("past_covariates", beyond)):
+        if kind in inputs:
+            end = inputs[kind].time_index.searchsorted(forecast.start_time()) + steps
+            inputs[kind] = inputs[kind][: int(end)]
+    for kind in inputs.keys() & pipelines.keys():
+        inputs[kind] = pipelines[kind].transform(inputs[kind], series_idx=number)
+    passed = ("num_samples", "predict_likelihood_parameters", "random_state")
+    forecast = model.predict(
+        len(forecast), **inputs, show_warnings=False, **{name: options[name] for name in passed}
+    )
+    if "series" not in pipelines:
+        return forecast
+    return pipelines["series"].inverse_transform(
+        forecast, partial=True, series_idx=number, insample=inputs["series"]
+    )
+
+
+def _last_points(forecasts: Sequence[TimeSeries], stride: int) -> TimeSeries:
+    first = forecasts[0]
+    times = timeline.grid(first.time_index[-1:], first.freq * stride, periods=len(forecasts))
+    values = np.stack([forecast.all_values(copy=False)[-1] for forecast in forecasts])
+    return forecast_series(values, first, time_index=times)

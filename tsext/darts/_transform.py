@@ -1,0 +1,174 @@
+"""Transformers in Darts."""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from darts import TimeSeries
+from darts.models.filtering.filtering_model import FilteringModel
+from darts.utils.ts_utils import series2seq
+
+from tsext.adapters import timeline
+from tsext.adapters.classes import Adapter, make_class, unchanged_on_failure
+from tsext.adapters.transform import Run, component_frame, keeps_history
+from tsext.core import FloatArray, Parameter, Record, Transformer
+from tsext.darts import _series
+from tsext.darts._private import DataTransformer, forecast_series, time_axis
+
+Params = Mapping[str, Any]
+
+
+class TransformerAdapter(Adapter, DataTransformer):
+    """Runs a transformer core as a Darts data transformer.
+
+    All are invertible, smoothers and imputers by changing nothing: a `Pipeline` with one step
+    that is not would silently skip the inverse of every step.
+    """
+
+    _host: ClassVar[str] = "darts"
+    _host_parameters: ClassVar[Sequence[Parameter]] = (
+        Parameter("columns", str | list[str] | None, None, "Transform only these components."),
+    )
+    _example = """
+        >>> from darts.utils.timeseries_generation import sine_timeseries
+        >>> from tsext.darts import {name}
+        >>> transformer = {call}
+        >>> len(transformer.fit_transform(sine_timeseries(length=100) + 2))
+        100
+    """
+
+    @property
+    def is_causal(self) -> bool:
+        """Whether, with these parameters, no output depends on a later value."""
+        return bool(self._new_core().is_causal)
+
+    @property
+    def looks_ahead(self) -> bool:
+        """Whether `transform` reads later values; a decomposition does so only in `fit`."""
+        return not self.is_causal and "invertible" not in self._core_class.capabilities
+
+    def fit(self, series: TimeSeries | Sequence[TimeSeries], *args: Any, **kwargs: Any) -> Self:
+        """Learn from each series; later calls take the series in the same order."""
+        with unchanged_on_failure(self):
+            super().fit(series, *args, **kwargs)
+        return self
+
+    @classmethod
+    def ts_fit(cls, series: TimeSeries | Sequence[TimeSeries], params: Params) -> dict[str, Any]:
+        """Return the plain state of a core fitted on one series, or on all if it is global."""
+        many, records = series2seq(series), []
+        columns = list(many[0].components)
+        for number, one in enumerate(many):
+            label, times = _series.label(number, len(many)), timeline.wall_clock(time_axis(one))
+            values = _series.floats(one, columns, label)
+            records.append(Record(values, 0, times, label=label, columns=columns))
+        core = cls._core_class.from_state((params or {}).get("fixed", {}), {}).fit(records)
+        history = None
+        if keeps_history(cls._core_class):
+            history = time_axis(many[0]), records[0].values.copy()
+        return {"state": core.fitted_state(), "history": history, "columns": columns}
+
+    @classmethod
+    def ts_transform(cls, series: TimeSeries, params: Params) -> TimeSeries:
+        """Transform one series, sample by sample."""
+        return _map_samples(cls._run(params), Run.transform, series)
+
+    @classmethod
+    def ts_inverse_transform(
+        cls, series: TimeSeries, params: Params, insample: TimeSeries | None = None
+    ) -> TimeSeries:
+        """Invert one series, sample by sample; `insample` holds transformed values before it."""
+        if "invertible" not in cls._core_class.capabilities:
+            return series
+        run, earlier = cls._run(params), None
+        if insample is not None:
+            if insample.width > series.width:
+                insample = insample[list(series.components)]
+            earlier = time_axis(insample), _series.floats(insample, run.columns, "insample")
+
+        return _map_samples(run, functools.partial(Run.inverse, earlier=earlier), series)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        self._save_params(state["host"], state["params"])
+        return state
+
+    def _init_host(self) -> None:
+        capabilities = self._core_class.capabilities
+        DataTransformer.__init__(
+            self,
+            vars(self._new_core()),
+            self.columns,
+            is_global="global" in capabilities,
+            needs_history="needs_history" in capabilities,
+        )
+
+    def _is_trained(self) -> bool:
+        return bool(self._fitted_series)
+
+    def _fitted_state(self) -> dict[str, Any]:
+        states = [fitted["state"] for fitted in self._fitted_series]
+        if len(states) < 2:
+            return dict(*states)
+        return {name: [state[name] for state in states] for name in states[0]}
+
+    @classmethod
+    def _run(cls, params: Params) -> Run:
+        fitted = params["fitted"]
+        core = cls._core_class.from_state(params.get("fixed", {}), fitted["state"])
+        return Run(core, fitted["history"], "the series", fitted["columns"])
+
+
+class SmootherAdapter(TransformerAdapter, FilteringModel):
+    """Also a Darts filter."""
+
+    def filter(self, series: TimeSeries) -> TimeSeries:
+        """Smooth a series; if `fit` was not called, what is needed is learnt from it."""
+        smoother = self
+        if not self._is_trained():
+            smoother = type(self)(**self._core_params(), columns=self.columns).fit(series)
+        return smoother.transform(series)
+
+
+class DecomposerAdapter(TransformerAdapter):
+    """Adds access to the parts that the core split the training data into."""
+
+    def components(self) -> TimeSeries | list[TimeSeries]:
+        """The parts of each training series, named `<component>_trend` and so on."""
+        if not self._is_trained():
+            raise ValueError(f"Call fit before asking {type(self).__name__} for its components.")
+        results = []
+        for fitted in self._fitted_series:
+            core = self._core_class.from_state(self._core_params(), fitted["state"])
+            frame = component_frame(core, fitted["history"][0], fitted["columns"])
+            names = list(map("_".join, frame.columns))
+            results.append(TimeSeries(frame.index, np.asarray(frame), components=names))
+        return results[0] if len(results) == 1 else results
+
+
+def _map_samples(run: Run, apply: Callable[..., FloatArray], series: TimeSeries) -> TimeSeries:
+    """Apply a method of `Run` to each sample, on the steps and in the order of training."""
+    index = whole = time_axis(series)
+    if run.history is not None and index is not run.history[0]:
+        whole = timeline.on_grid(index, timeline.step_of(run.history[0]), run.label)
+    order = _series.component_order(series, run.columns, run.label)
+    samples, results = series.all_values(copy=False), []
+    for number in range(series.n_samples):
+        values = np.ascontiguousarray(timeline.reorder(samples[..., number], order), dtype=float)
+        result = timeline.pick(
+            whole, apply(run, whole, timeline.place(index, values, whole)), index
+        )
+        results.append(timeline.reorder(result, order, undo=True))
+    result = results[0] if len(results) == 1 else np.stack(results, axis=2)
+    result = result.astype(samples.dtype, copy=np.may_share_memory(result, samples))
+    return forecast_series(result, series, time_index=index)
+
+
+def adapt(core: type[Transformer]) -> type[Any]:
+    """Make the core's Darts transformer."""
+    if "smoother" in core.capabilities:
+        return make_class(SmootherAdapter, core)
+    return make_class(
+        DecomposerAdapter if hasattr(core, "components") else TransformerAdapter, core
+    )

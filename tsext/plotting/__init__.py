@@ -1,0 +1,13 @@
+"""Plots of pandas objects and Darts series. Each function returns a matplotlib figure."""
+
+from tsext.plotting._explore import plot_correlations, plot_periods, plot_stationarity
+from tsext.plotting._series import plot_before_after, plot_components, plot_forecast
+
+__all__ = [
+    "plot_before_after",
+    "plot_components",
+    "plot_correlations",
+    "plot_forecast",
+    "plot_periods",
+    "plot_stationarity",
+]
