@@ -213,3 +213,20 @@ def test_restricted_load_of_composites(tmp_path):
         model.save(str(tmp_path / "model.pkl"))
         loaded = type(model).load(str(tmp_path / "model.pkl"))
         assert_same(loaded.predict(3, y, random_state=0), model.predict(3, y, random_state=0))
+
+
+@pytest.mark.parametrize(
+    "encoders", [{"cyclic": {"past": ["dayofweek"]}}, {"position": {"future": ["relative"]}}]
+)
+def test_backtest_with_any_encoder_equals_predict(encoders):
+    y = series(60, 0)
+    model = TimesNetModel(**TINY, add_encoders=encoders).fit(y[:40], val_series=y[30:])
+    forecasts = model.historical_forecasts(
+        y, start=0.9, forecast_horizon=4, retrain=False, last_points_only=False
+    )
+    assert_same(forecasts[0], model.predict(4, y.drop_after(forecasts[0].start_time())))
+
+
+def test_automatic_lengths_leave_room_for_val_series():
+    model = TimesNetModel(max_steps=1).fit(series(320), val_series=series(350)[320:])
+    assert (model.input_length_, model.output_length_) == (15, 15)

@@ -52,6 +52,9 @@ def test_stationarity_of_each_column():
     [
         (sine(125), [12]),
         (sine(40), [12]),
+        (sine(600, 144), [144]),
+        (sine(1500, 365), [365]),
+        (sine(2000, 12) + sine(2000, 8) + noise(), [24]),
         (sine(100, 7) + np.arange(100), [7]),
         (2 * sine(2000, 24) + sine(2000, 168) + noise(), [24, 168]),
         (sine(2000, 24) + 1.5 * sine(2000, 12) + noise(), [24]),

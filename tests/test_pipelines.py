@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from darts import TimeSeries
 from darts.dataprocessing import Pipeline
-from darts.dataprocessing.transformers import Scaler
+from darts.dataprocessing.transformers import MissingValuesFiller, Scaler
 from sktime.forecasting.model_selection import ForecastingGridSearchCV
 from sktime.split import ExpandingWindowSplitter
 
@@ -165,3 +165,50 @@ def test_darts_samples_columns_and_dtype():
     np.testing.assert_allclose(restored.all_values(), np.stack([frame, frame[::-1]], 2), atol=1e-4)
     assert restored.dtype == np.float32
     np.testing.assert_array_equal(series.values(), frame)
+
+
+@pytest.mark.parametrize(
+    "step", [sk.Imputer(method="mean"), sk.BoxCoxTransformer(), sk.STLTransformer(season_length=2)]
+)
+def test_a_case_takes_nothing_from_the_training_case_in_its_place(step):
+    rng = np.random.default_rng(0)
+    train = rng.gamma(2, size=(4, 1, 12)) * np.array([1, 10, 100, 1000])[:, None, None]
+    twins = np.tile(np.r_[np.nan, rng.gamma(2, size=11)], (4, 1, 1))
+    pipeline = (step * sk.KNeighborsClassifier()).fit(train, np.arange(4))
+    seen = pipeline.transformers_.transform(twins)
+    np.testing.assert_array_equal(seen, np.broadcast_to(seen[0], seen.shape))
+
+
+def test_network_imputer_continues_its_own_series():
+    y = pd.concat({"a": pd.Series(np.ones(30)), "b": pd.Series(1e6 + np.arange(30.0))}).to_frame()
+    gap = pd.DataFrame(np.nan, pd.MultiIndex.from_tuples([("a", 30)]), [0])
+    imputer = sk.TimesNetImputer(window=8, max_steps=2).fit(y)
+    assert imputer.update(gap).transform(gap).iat[0, 0] == 1
+
+
+def test_differencer_makes_up_nothing_that_matters():
+    line = pd.Series(10.0 * np.arange(36))
+    seasonal = sk.Differencer(order=0, season_length=12)
+    assert seasonal.fit_transform(line).tolist() == [120] * 36
+    with pytest.raises(ValueError, match="needs the steps between"):
+        sk.Differencer().fit(line[:30]).transform(line[32:])
+
+
+def test_differencer_inverts_another_series_that_starts_earlier():
+    line = TimeSeries.from_values(3.0 * np.arange(100))
+    steps = Pipeline([dt.Differencer(), dt.Differencer(order=0, season_length=2)])
+    model = dt.SeasonalNaiveModel().fit(steps.fit_transform(line[30:60]))
+    options = {"start": 20, "forecast_horizon": 3, "retrain": False, "metric": dt.mae}
+    assert model.backtest(line + 500, data_transformers={"series": steps}, **options) < 1e-9
+
+
+def test_a_step_that_would_stop_every_inverse_is_refused():
+    steps = {"series": Pipeline([MissingValuesFiller(), dt.LogTransformer()])}
+    with pytest.raises(ValueError, match="MissingValuesFiller has no inverse"):
+        dt.LinearModel().backtest(TimeSeries.from_series(NOISY), start=0.9, data_transformers=steps)
+
+
+def test_history_of_another_series_is_no_context():
+    smoother = dt.MovingAverageSmoother().fit(TimeSeries.from_values(np.full(20, 1000.0)))
+    other = TimeSeries.from_values(np.ones(30))[10:]
+    assert smoother.filter(other) == other

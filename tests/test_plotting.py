@@ -84,3 +84,18 @@ def test_forecast_intervals_in_each_hosts_form():
 def test_too_many_columns_are_refused():
     with pytest.raises(ValueError, match="at most 12 columns, but got 300"):
         plotting.plot_correlations(np.ones((50, 300)))
+
+
+def test_warping():
+    x, y = [0, 0, 1, 0], [0, 1, 0]
+    route = plotting.plot_warping(x, y, tsext.sktime.DTWDistance().path(x, y)).axes[1]
+    assert route.lines[1].get_xydata().tolist() == [[0, 0], [0, 1], [1, 2], [2, 3]]
+
+
+def test_temporal_importance():
+    X = np.random.default_rng(0).normal(size=(20, 1, 3))
+    forest = tsext.sktime.TSForestClassifier(n_estimators=5).fit(X, np.arange(20) % 2)
+    (panel,) = plotting.plot_temporal_importance(forest).axes
+    np.testing.assert_allclose(
+        drawn(panel), forest.temporal_importance_["mean"][:, 0] * 10 / [9, 12, 9]
+    )

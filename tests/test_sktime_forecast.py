@@ -253,3 +253,56 @@ def test_evaluate(strategy):
     y = pd.Series(np.arange(20.0) ** 2)
     scores = evaluate(SeasonalNaiveForecaster(), cv, y, strategy=strategy, scoring=MAE())
     assert scores["test_MAE"].tolist() == [3 * last + 2.5 for last in (9, 13, 17)]
+
+
+def test_mid_month_dates_stay_monthly():
+    y = pd.Series(np.arange(40.0), sine(40, freq="MS").index + pd.Timedelta(days=14))
+    model = SeasonalNaiveForecaster(season_length=12).fit(y[:36]).update(y[36:37])
+    assert model.predict([1, 3]).to_dict() == {y.index[37]: 25, y.index[39]: 27}
+
+
+@pytest.mark.parametrize(("freq", "shift"), [("W-MON", "1D"), ("h", "30min")])
+def test_one_stray_time_does_not_make_a_finer_grid(freq, shift):
+    y = sine(100, freq=freq)
+    moved = y.rename({y.index[50]: y.index[50] + pd.Timedelta(shift)})
+    with pytest.raises(
+        ValueError, match=f"no regular spacing, such as the step to {moved.index[50]}"
+    ):
+        SeasonalNaiveForecaster().fit(moved)
+
+
+def test_in_sample_steps_are_one_step_forecasts():
+    y = pd.Series(np.arange(10.0) ** 2)
+    model = SeasonalNaiveForecaster(season_length=2).fit(y)
+    np.testing.assert_array_equal(model.predict([-8, -7, 0, 3]), [np.nan, 0, 49, 64])
+    pd.testing.assert_series_equal(model.predict_residuals(y), y.diff(2))
+
+
+def test_arrays_continue_after_the_cutoff():
+    y, X = sine(70) + np.arange(70), sine(72, period=5).to_frame()
+    expected = TimesNetForecaster(**TINY, calendar=False).fit(y[:60], X[:60])
+    expected.update(y[60:], X[60:70], update_params=False)
+    model = TimesNetForecaster(**TINY).fit(y.values[:60], X.values[:60])
+    model.update(y.values[60:], X.values[60:70], update_params=False)
+    np.testing.assert_allclose(
+        model.predict([1, 2], X.values[70:])[:, 0], expected.predict([1, 2], X[70:])
+    )
+
+
+def test_short_series_do_not_shrink_the_automatic_window_unnoticed():
+    long = {"a": sine(400), "b": sine(400)}
+    assert LinearForecaster().fit(panel(**long, c=sine(70)), fh=[7]).input_length_ == 63
+    with pytest.raises(ValueError, match="series 'c' has 8"):
+        LinearForecaster().fit(panel(**long, c=sine(8)), fh=[7])
+
+
+def test_horizon_longer_than_the_series_is_fed_back():
+    forecast = LinearForecaster().fit(sine(60), fh=range(1, 101)).predict()
+    np.testing.assert_allclose(forecast, sine(160)[60:], atol=1e-3)
+
+
+def test_pretrained_covariates_match_by_name():
+    y, X = sine(60), pd.DataFrame({"a": sine(62, period=5), "b": 100 * sine(62, period=3)})
+    model = TimesNetForecaster(**TINY).pretrain(panel(s=y, t=y), pd.concat({"s": X, "t": X}))
+    first, second = (model.clone().fit(y, one).predict([1, 2]) for one in (X, X[["b", "a"]]))
+    pd.testing.assert_series_equal(first, second)

@@ -73,7 +73,8 @@ def test_inverse_restores_two_seasons_in_phase(host, start):
 def test_season_is_found_or_found_absent():
     noise = pd.Series(np.random.default_rng(0).normal(size=300))
     assert STLTransformer().fit(noisy(300, 12)).periods_ == [12]
-    pd.testing.assert_series_equal(STLTransformer().fit_transform(noise), noise)
+    with pytest.warns(UserWarning, match="found no period"):
+        pd.testing.assert_series_equal(STLTransformer().fit_transform(noise), noise)
 
 
 def test_components_of_a_panel_add_up():

@@ -163,3 +163,15 @@ def test_a_million_points_with_a_long_window_stay_small():
         print((resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024)
     """
     assert float(run_python(code)) < 300
+
+
+def test_outage_at_the_end_is_no_perfect_validation():
+    y = noisy(200)
+    pd.testing.assert_frame_equal(history(y.where(y.index < y.index[170])), history(y[:170]))
+
+
+def test_what_starts_in_the_tail_is_trained_on():
+    y = noisy(200)
+    late = y.where(y.index >= y.index[190], 0)
+    assert "validation_loss" not in history(late)
+    assert "validation_loss" not in AutoformerForecaster(**TINY).fit(y, late.to_frame()).history_[0]

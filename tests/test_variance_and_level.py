@@ -43,14 +43,14 @@ def test_fitted_exponent_equals_scipys(host, name, oracle, values):
 @settings(max_examples=40, derandomize=True, deadline=None)
 @given(
     arrays(float, 8, elements=st.integers(-20, 100)),
-    st.sampled_from([1e-6, 1, 1e6]),
+    st.sampled_from([1e-12, 1e-6, 1, 1e6]),
     st.sampled_from([0, 1e9]),
 )
 def test_round_trip_at_any_scale(name, values, factor, shift):
     values = factor * values + shift
     transformer = InHost("darts", name)
     restored = transformer.inverse(transformer.fit_transform(values))
-    np.testing.assert_allclose(restored, values, atol=1e-9 * max(1, np.abs(values).max()), rtol=0)
+    np.testing.assert_allclose(restored, values, atol=1e-9 * (np.abs(values).max() or 1), rtol=0)
 
 
 @both_hosts
@@ -79,7 +79,9 @@ def test_differences_and_their_inverse_on_forecasts(host, params, lags):
     for lag in lags:
         expected = expected.diff(lag)
     differencer = InHost(host, "Differencer", **params).fit(SKEWED[:40])
-    np.testing.assert_allclose(differencer.transform(SKEWED[:60]), expected.fillna(0), atol=1e-12)
+    np.testing.assert_allclose(
+        differencer.transform(SKEWED[:60]), expected.fillna(expected[:40].mean()), atol=1e-12
+    )
     np.testing.assert_allclose(differencer.inverse(expected[40:], start=40), SKEWED[40:60])
     for start, length in ((0, 30), (0, 2), (1, 30), (1, 1), (25, 30)):
         other = SKEWED[100 : 100 + length]

@@ -13,7 +13,7 @@ from typing import Any
 
 import pluggy
 
-from tsext import hookspecs
+from tsext import core, hookspecs
 from tsext.core import Core
 
 HOSTS = ("sktime", "darts")
@@ -153,8 +153,8 @@ def all_estimators(task: str | None = None) -> list[Estimator]:
     True
     """
     estimators = installed().estimators
-    tasks = {base.task for base in Core.__subclasses__() if hasattr(base, "task")}
-    tasks |= {estimator.task for estimator in estimators}
+    bases = [getattr(core, name) for name in core.__all__]
+    tasks = {one.task for one in (*bases, *estimators) if hasattr(one, "task")}
     if task is not None and task not in tasks:
         raise ValueError(f"Unknown task {task!r}. The tasks are: {', '.join(sorted(tasks))}.")
     chosen = [estimator for estimator in estimators if task in (None, estimator.task)]

@@ -5,7 +5,7 @@ import copy
 import inspect
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, Self
 
 from tsext import persistence
@@ -94,11 +94,7 @@ def make_class(base: type[Adapter], core: type[Core], **attributes: Any) -> type
     )
 
     def __init__(self: Adapter, *args: Any, **kwargs: Any) -> None:
-        try:
-            signature.bind(self, *args, **kwargs)
-        except TypeError as error:
-            known = ", ".join(parameter.name for parameter in parameters)
-            raise TypeError(f"{name}: {error}. It takes these keywords: {known}.") from None
+        check_call(__init__, self, *args, **kwargs)
         vars(self).update({p.name: p.default for p in parameters} | kwargs)
         self._init_host()
 
@@ -115,6 +111,45 @@ def make_class(base: type[Adapter], core: type[Core], **attributes: Any) -> type
     metaclass: Any = type(base)
     made: type[Any] = metaclass(name, (base,), attributes)
     return made
+
+
+def publish_function(
+    function: Callable[..., Any],
+    core: type[Core],
+    inputs: Sequence[str],
+    host_parameters: Sequence[Parameter],
+    example: str,
+) -> Callable[..., Any]:
+    """Wrap a function of `inputs` and keywords as the core's public one in Darts."""
+    parameters, kind = (
+        [*core.parameters(), *host_parameters],
+        inspect.Parameter.POSITIONAL_OR_KEYWORD,
+    )
+
+    def public(*args: Any, **kwargs: Any) -> Any:
+        call = check_call(public, *args, **kwargs)
+        return function(*call.args, **call.kwargs)
+
+    positional = [inspect.Parameter(name, kind) for name in inputs]
+    vars(public)["__signature__"] = inspect.Signature([*positional, *keywords(parameters)])
+    public.__name__ = public.__qualname__ = core.public_name("darts")
+    public.__module__ = "tsext.darts"
+    public.__doc__ = docstring(core, parameters, example.format(name=public.__name__))
+    return public
+
+
+def check_call(function: Any, /, *args: Any, **kwargs: Any) -> inspect.BoundArguments:
+    """Bind arguments to a generated signature, or say which keywords there are."""
+    try:
+        call: inspect.BoundArguments = function.__signature__.bind(*args, **kwargs)
+    except TypeError as error:
+        known = [
+            p.name for p in function.__signature__.parameters.values() if p.kind is p.KEYWORD_ONLY
+        ]
+        raise TypeError(
+            f"{function.__qualname__}: {error}. It takes these keywords: {', '.join(known)}."
+        ) from None
+    return call
 
 
 def keywords(parameters: Sequence[Parameter]) -> list[inspect.Parameter]:

@@ -53,23 +53,31 @@ def regular(index: pd.Index, label: str, step: Any = None) -> pd.Index:
             f"The time {index[index.duplicated()][0]} occurs more than once in {label}. Keep one "
             "row for each time, for example with groupby(level=-1).mean()."
         )
+    if isinstance(index, pd.PeriodIndex):
+        return grid(index, index.freq, end=index[-1])
     grids = [grid(index, candidate, end=index[-1]) for candidate in _candidate_steps(index, step)]
-    fitting = [whole for whole in grids if whole.equals(index) or index.isin(whole).all()]
-    if not fitting:
-        raise ValueError(
-            f"The times of {label} ({len(index)} from {index[0]} to {index[-1]}) show no regular "
-            "spacing. Give it one with asfreq or resample."
-        )
-    return min(fitting, key=len)
+    for whole in sorted(grids, key=len):
+        rows = whole.get_indexer(index)
+        # On a grid finer than the usual spacing, seasons and horizons would count other steps.
+        if rows.min() >= 0 and np.bincount(np.r_[1, np.diff(rows)]).argmax() == 1:
+            return whole
+    gaps = pd.Series(index[1:] - index[:-1])
+    example = (
+        f", such as the step to {index[1:][gaps != gaps.mode()[0]][0]}"
+        if gaps.nunique() > 1
+        else ""
+    )
+    raise ValueError(
+        f"The times of {label} ({len(index)} from {index[0]} to {index[-1]}) show no regular "
+        f"spacing{example}. Give them one with asfreq or resample."
+    )
 
 
 def _candidate_steps(index: pd.Index, step: Any) -> list[Any]:
-    if isinstance(index, pd.PeriodIndex):
-        return [index.freq]
     if len(index) == 1:
         return [1] if index.dtype.kind in "iu" else []
     if index.dtype.kind in "iu":
-        smallest = int(np.gcd.reduce(np.diff(index)))
+        smallest: Any = int(np.gcd.reduce(np.diff(index)))
     elif inferred := _inferred_step(index):
         return [inferred]
     else:
@@ -81,6 +89,8 @@ def _candidate_steps(index: pd.Index, step: Any) -> list[Any]:
         starts = np.linspace(0, max(len(index) - 3, 0), 30).astype(int)
         steps += [*dict.fromkeys(_inferred_step(index[start : start + 3]) for start in starts)]
         steps += ["MS", "ME", "B", "D"]
+        if smallest.days >= 28 and index.day.nunique() == 1:
+            steps.append(pd.DateOffset(months=round(smallest.days / 30.4)))
     return [candidate for candidate in (*steps, smallest) if candidate is not None]
 
 
@@ -135,7 +145,8 @@ def steps_from(start: Any, index: pd.Index) -> int:
 
 def is_comparable(start: Any, index: pd.Index) -> bool:
     """Whether a time and an index are of one kind, so that steps between them exist."""
-    return bool(pd.Index([start]).dtype.kind == index.dtype.kind)
+    has_zone = [getattr(time, "tzinfo", None) is not None for time in (start, index[0])]
+    return bool(pd.Index([start]).dtype.kind == index.dtype.kind and has_zone[0] == has_zone[1])
 
 
 def wall_clock(index: pd.Index) -> NDArray[np.datetime64] | None:

@@ -1,7 +1,10 @@
 """Host-neutral base classes: what a plugin subclasses and the data it is handed."""
 
-from tsext.core._base import Core
+from tsext.core._base import Core, Settings
 from tsext.core._calendar import observable_cycles
+from tsext.core._cases import Cases
+from tsext.core._compute import compiled, in_threads
+from tsext.core._distance import Distance
 from tsext.core._forecaster import Forecaster
 from tsext.core._gaps import carry_forward, interpolate
 from tsext.core._imputer import BaseImputer
@@ -10,13 +13,19 @@ from tsext.core._params import Parameter, RandomState, draw_seed, param
 from tsext.core._periods import dominant_periods, periodogram
 from tsext.core._record import FloatArray, IntArray, Record
 from tsext.core._scaling import Normalization, divide, moments
+from tsext.core._supervised import CaseLearner, Classifier, Embedder, Regressor, Supervised
 from tsext.core._transformer import Transformer
 from tsext.core._window_forecaster import WindowForecaster, WindowShape
 from tsext.core._windows import TrainingWindows
 
 __all__ = [
     "BaseImputer",
+    "CaseLearner",
+    "Cases",
+    "Classifier",
     "Core",
+    "Distance",
+    "Embedder",
     "FloatArray",
     "ForecastMetric",
     "Forecaster",
@@ -25,14 +34,19 @@ __all__ = [
     "Parameter",
     "RandomState",
     "Record",
+    "Regressor",
+    "Settings",
+    "Supervised",
     "TrainingWindows",
     "Transformer",
     "WindowForecaster",
     "WindowShape",
     "carry_forward",
+    "compiled",
     "divide",
     "dominant_periods",
     "draw_seed",
+    "in_threads",
     "interpolate",
     "moments",
     "observable_cycles",

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import importlib.util
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self, dataclass_transform
 
@@ -10,6 +11,8 @@ import numpy as np
 
 from tsext.core._params import Parameter, declared_parameters
 from tsext.core._record import Record
+
+Settings = Sequence[Mapping[str, Any]]
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
@@ -41,7 +44,7 @@ class Core:
     suffixes: ClassVar[Mapping[str, str]] = {"sktime": "", "darts": ""}
     capabilities: ClassVar[frozenset[str]] = frozenset()
     requires: ClassVar[Mapping[str, str]] = {}
-    test_params: ClassVar[Sequence[Mapping[str, Any]]] = ({},)
+    test_params: ClassVar[Settings] = ({},)
     length_params: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls) -> None:
@@ -66,6 +69,10 @@ class Core:
     def public_name(cls, host: str) -> str:
         """The name to import from `tsext.sktime` or `tsext.darts`."""
         return cls.name() + cls.suffixes[host]
+
+    @classmethod
+    def _snake_name(cls) -> str:
+        return re.sub("(?<=[a-z])(?=[A-Z])", "_", cls.name()).lower()
 
     @classmethod
     @functools.cache
@@ -116,7 +123,8 @@ class Core:
             row, channel = np.argwhere(np.isnan(record.values))[0]
             raise ValueError(
                 f"{self.name()} can't take missing values, but {record.locate(channel)} has one "
-                f"at {record.moment(row)}. Fill the gaps first, for example with Imputer."
+                f"at {record.moment(row)}. Fill the gaps first, for example with Imputer; "
+                "dates without a row need one from asfreq."
             )
 
     def _check_observed(self, record: Record, length: int) -> None:

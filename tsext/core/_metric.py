@@ -1,6 +1,5 @@
 """The forecast-metric task."""
 
-import re
 from typing import ClassVar
 
 import numpy as np
@@ -25,8 +24,7 @@ class ForecastMetric(Core):
 
     @classmethod
     def public_name(cls, host: str) -> str:
-        snake_case = re.sub("(?<=[a-z])(?=[A-Z])", "_", cls.name()).lower()
-        return snake_case if host == "darts" else cls.name()
+        return cls._snake_name() if host == "darts" else cls.name()
 
     def by_step(
         self, actual: FloatArray, predicted: FloatArray, train: FloatArray | None = None

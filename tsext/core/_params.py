@@ -16,7 +16,12 @@ T = TypeVar("T")
 
 RandomState = int | np.random.RandomState | None
 
-_COMPARISONS = {"at least": operator.ge, "above": operator.gt, "below": operator.lt}
+_COMPARISONS = {
+    "at least": operator.ge,
+    "above": operator.gt,
+    "below": operator.lt,
+    "at most": operator.le,
+}
 _ACCEPTED: dict[type, tuple[type, ...]] = {
     bool: (bool, np.bool_),
     int: (numbers.Integral,),
@@ -31,6 +36,7 @@ def param(
     at_least: float | None = None,
     above: float | None = None,
     below: float | None = None,
+    at_most: float | None = None,
     search: Sequence[Any] = (),
 ) -> T:
     """Declare a hyper-parameter of a core.
@@ -44,12 +50,12 @@ def param(
         An immutable default.
     doc : str
         The text shown in the docstring of each host's class.
-    at_least, above, below : float, optional
+    at_least, above, below, at_most : float, optional
         Bounds on numeric values.
     search : sequence, optional
         Values worth trying in a search.
     """
-    limits = zip(_COMPARISONS, (at_least, above, below), strict=True)
+    limits = zip(_COMPARISONS, (at_least, above, below, at_most), strict=True)
     bounds = {word: limit for word, limit in limits if limit is not None}
     metadata = {"doc": doc, "bounds": bounds, "search": tuple(search)}
     return dataclasses.field(default=default, metadata=metadata)

@@ -15,16 +15,10 @@ _WEAKEST_OVERTONE = 0.2
 
 def periodogram(values: FloatArray) -> tuple[FloatArray, FloatArray]:
     """Frequencies, and the power of a (time, channel) array summed over standardised channels."""
-    from scipy import signal
-
-    filled = np.nan_to_num(interpolate(values[-_MOST_STEPS:]))
-    centred = signal.detrend(filled - filled[0], axis=0)
-    deviation = centred.std(axis=0)
-    varies = deviation > 1e-9 * np.ptp(filled, axis=0)
-    scaled = centred[:, varies] / deviation[varies] * np.hanning(len(filled))[:, None]
+    scaled = _detrended(values)
     # Four points for each independent frequency place a peak closely.
-    size = 4 * len(filled)
-    return np.fft.rfftfreq(size), np.square(np.abs(np.fft.rfft(scaled, size, axis=0))).sum(axis=1)
+    size, tapered = 4 * len(scaled), scaled * np.hanning(len(scaled))[:, None]
+    return np.fft.rfftfreq(size), np.square(np.abs(np.fft.rfft(tapered, size, axis=0))).sum(axis=1)
 
 
 def dominant_periods(values: FloatArray) -> list[int]:
@@ -60,10 +54,72 @@ def dominant_periods(values: FloatArray) -> list[int]:
             owners = owners or [p for p, k in orders.items() if abs(k - round(k)) < 0.1]
         period = owners[-1] if owners else round(1 / frequencies[peak])
         strengths[period] = strengths.get(period, 0.0) + power[peak]
-    periods = sorted(strengths, key=strengths.__getitem__, reverse=True)
-    # A long period is measured roughly, and is most likely whole shorter ones, as a week is days.
-    for number, period in enumerate(periods):
-        multiples = [round(period / other) * other for other in periods if other < period]
-        close = [whole for whole in multiples if abs(whole - period) <= period**2 / (4 * length)]
-        periods[number] = max(close, default=period)
+    scaled, periods = _detrended(values), list[int]()
+    for rough in sorted(strengths, key=strengths.__getitem__, reverse=True):
+        period = _refined(scaled, rough)
+        # A weak fundamental may have hidden behind its harmonics.
+        period = next(
+            (k * period for k in (2, 3) if _explains_more(scaled, k * period, period)), period
+        )
+        # A long period is measured roughly, and may well be whole shorter ones, as a week is days.
+        multiples = [k * other for other in periods for k in range(2, 8)]
+        period = next((p for p in multiples if abs(p - period) <= period**2 / (4 * length)), period)
+        if not any(
+            np.isclose(other / np.arange(1, 7), period, rtol=0, atol=0.5).any() for other in periods
+        ):
+            periods.append(period)
     return periods
+
+
+def _detrended(values: FloatArray) -> FloatArray:
+    """The channels that vary, bridged, less their straight line, in their own deviation."""
+    from scipy import signal
+
+    filled = np.nan_to_num(interpolate(values[-_MOST_STEPS:]))
+    centred = signal.detrend(filled - filled[0], axis=0)
+    deviation = centred.std(axis=0)
+    varies = deviation > 1e-9 * np.ptp(filled, axis=0)
+    return np.asarray(centred[:, varies] / deviation[varies])
+
+
+def _refined(scaled: FloatArray, period: int) -> int:
+    """The whole period near a spectral peak at which a line and two harmonics fit best."""
+    from scipy.optimize import fminbound
+
+    steps, taper = np.arange(len(scaled)), np.sqrt(np.hanning(len(scaled)))[:, None]
+
+    def misfit(candidate: float) -> float:
+        angles = np.outer(steps, [1, 2]) * (2 * np.pi / candidate)
+        basis = taper * np.column_stack(
+            [steps**0, steps / len(steps), np.sin(angles), np.cos(angles)]
+        )
+        return float(
+            np.square(taper * scaled - basis @ np.linalg.lstsq(basis, taper * scaled)[0]).sum()
+        )
+
+    doubt = period**2 / (3 * len(scaled))
+    return (
+        period
+        if doubt < 0.3
+        else round(fminbound(misfit, period - doubt, period + doubt, xtol=0.05))
+    )
+
+
+def _explains_more(scaled: FloatArray, longer: int, period: int) -> bool:
+    """Whether the mean season of a multiple explains much more than that of `period`."""
+    from scipy import stats
+
+    n_seasons = (len(scaled) - 1) // longer
+    if n_seasons < 3:
+        return False
+    changes = np.diff(scaled, axis=0)[: n_seasons * longer].T
+    # Summing the mean changes again weighs each harmonic by its size in the series itself.
+    means = [changes.reshape(len(changes), -1, p).mean(axis=1) for p in (longer, period)]
+    sizes = [
+        (mean - mean.mean(axis=1, keepdims=True)).cumsum(axis=1).var(axis=1).sum() for mean in means
+    ]
+    gain = np.square(means[0] - np.tile(means[1], longer // period)).sum() * n_seasons
+    noise = np.square(changes - np.tile(means[0], n_seasons)).sum() + 1e-9
+    freedom = longer - period, (n_seasons - 1) * longer
+    is_real = stats.f.sf(gain * freedom[1] / (noise * freedom[0]), *freedom) < 1e-4
+    return bool(is_real and sizes[0] > (1 + _WEAKEST_OVERTONE) * sizes[1])

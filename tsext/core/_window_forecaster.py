@@ -35,13 +35,13 @@ class WindowForecaster(Forecaster):
     input_chunk_length: int | None = param(
         None,
         "Steps of history in a window. None takes the larger of 96 and two output chunks, "
-        "or a third of the shortest series if that is less.",
+        "or a third of the usual series length if that is less.",
         at_least=1,
     )
     output_chunk_length: int | None = param(
         None,
         "Steps forecast at once; longer horizons feed forecasts back. None takes the `fh` given "
-        "to `fit` in sktime, and otherwise an eighth of the shortest series, at most 24.",
+        "to `fit` in sktime, and otherwise an eighth of the usual series length, at most 24.",
         at_least=1,
     )
     normalization: Normalization = param(
@@ -95,16 +95,19 @@ class WindowForecaster(Forecaster):
         return []
 
     def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
+        records = [_without_missing_end(record, self.min_train_length) for record in records]
         is_pretrained = hasattr(self, "statistics_")
         if is_pretrained:
             self._check_matches_pretraining(records[0])
         else:
-            self._choose_lengths(min(map(len, records)))
-        for record in validation:
+            self._choose_lengths(records, validation)
+        for record in (*records, *validation):
             self._check_length(record, len(record), self.min_train_length, "to fit")
 
         tails = [0 if validation else self._held_out(record) for record in records]
         heads = [r.head(len(r) - tail) for r, tail in zip(records, tails, strict=True)]
+        if any(tails) and _holds_back_signal(records, heads):
+            tails, heads = [0] * len(records), list(records)
         if not is_pretrained:
             suited = "mean" if len(records) == 1 else "standard"
             self.normalization_ = suited if self.normalization == "auto" else self.normalization
@@ -143,12 +146,20 @@ class WindowForecaster(Forecaster):
                     values = np.concatenate([values, output], axis=1)[:, -length:]
         return forecasts[:, :horizon]
 
-    def _choose_lengths(self, shortest: int) -> None:
+    def _choose_lengths(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
+        usual, shortest = (
+            int(np.median([*map(len, records)])),
+            min(map(len, (*records, *validation))),
+        )
         room = shortest - (self.input_chunk_length or 1)
-        self.output_length_ = self.output_chunk_length or max(1, min(24, shortest // 8, room))
-        room = shortest - self.output_length_
-        wanted = max(96, 2 * self.output_length_)
-        self.input_length_ = self.input_chunk_length or max(1, min(wanted, shortest // 3, room))
+        self.output_length_ = self.output_chunk_length or max(
+            1, min(24, usual // 8, shortest // 2, room)
+        )
+        wanted = min(max(96, 2 * self.output_length_), usual // 3, usual - self.output_length_)
+        # One short series may halve the window of all; a shorter one is refused by name.
+        floor = min(wanted, *map(len, validation), usual) // 2
+        room = max(shortest - self.output_length_, floor)
+        self.input_length_ = self.input_chunk_length or max(1, min(wanted, room))
 
     def _check_matches_pretraining(self, record: Record) -> None:
         for kind, array, known in (
@@ -222,3 +233,22 @@ class WindowForecaster(Forecaster):
 
 def _deviations(records: Sequence[Record]) -> FloatArray:
     return np.stack([moments(record.values)[1] for record in records])
+
+
+def _without_missing_end(record: Record, shortest: int) -> Record:
+    """Drop the steps after the last observation, which would make an empty validation tail."""
+    last = np.flatnonzero(~np.isnan(record.values).all(axis=1))[-1]
+    return record.head(max(int(last) + 1, shortest))
+
+
+def _holds_back_signal(records: Sequence[Record], heads: Sequence[Record]) -> bool:
+    """Whether a column starts, or starts to vary, only in the validation tails."""
+    for name in ("values", "past", "future"):
+        if getattr(records[0], name) is not None:
+            whole, kept = (
+                moments(np.concatenate([getattr(r, name) for r in part]))[1]
+                for part in (records, heads)
+            )
+            if (~(kept > 0) & (whole > 0)).any():
+                return True
+    return any((head.first_observed() >= len(head)).any() for head in heads)

@@ -4,7 +4,10 @@ import typing
 
 import numpy
 
+from tsext.darts._classify import ClassifierAdapter
+from tsext.darts._embed import EmbedderAdapter
 from tsext.darts._forecast import ModelAdapter
+from tsext.darts._regress import RegressorAdapter
 from tsext.darts._transform import DecomposerAdapter
 from tsext.darts._transform import SmootherAdapter
 from tsext.darts._transform import TransformerAdapter
@@ -32,8 +35,8 @@ class AutoformerModel(ModelAdapter):
         device: str = 'auto',
         random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
-        loss: typing.Literal['mse', 'mae', 'huber'] = 'mae',
         calendar: bool = True,
+        loss: typing.Literal['mse', 'mae', 'huber'] = 'mae',
         d_model: int = 32,
         d_ff: int = 64,
         encoder_layers: int = 2,
@@ -90,6 +93,60 @@ class ExponentialSmoother(SmootherAdapter):
         columns: str | list[str] | None = None,
     ) -> None: ...
 
+class HybridRNNClassifier(ClassifierAdapter):
+    """Classify from the last state of a stack of Elman, GRU or LSTM cells."""
+
+    def __init__(
+        self,
+        *,
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 32,
+        learning_rate: float = 0.001,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'cosine',
+        weight_decay: float = 0.0,
+        max_gradient_norm: float | None = 1.0,
+        weight_averaging: float = 0.99,
+        validation_size: int | float = 0.1,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        n_estimators: int = 1,
+        cell: typing.Literal['rnn', 'gru', 'lstm'] = 'gru',
+        d_model: int = 64,
+        n_layers: int = 1,
+        dropout: float = 0.1,
+    ) -> None: ...
+
+class HybridRNNRegressor(RegressorAdapter):
+    """Regress on the last state of a stack of Elman, GRU or LSTM cells."""
+
+    def __init__(
+        self,
+        *,
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 32,
+        learning_rate: float = 0.001,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'cosine',
+        weight_decay: float = 0.0,
+        max_gradient_norm: float | None = 1.0,
+        weight_averaging: float = 0.99,
+        validation_size: int | float = 0.1,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        n_estimators: int = 1,
+        cell: typing.Literal['rnn', 'gru', 'lstm'] = 'gru',
+        d_model: int = 64,
+        n_layers: int = 1,
+        dropout: float = 0.1,
+    ) -> None: ...
+
 class Imputer(TransformerAdapter):
     """Fill gaps with a constant, a statistic, a neighbouring value or a curve."""
 
@@ -102,6 +159,60 @@ class Imputer(TransformerAdapter):
         columns: str | list[str] | None = None,
     ) -> None: ...
 
+class InceptionTimeClassifier(ClassifierAdapter):
+    """An ensemble of deep networks that convolve at three widths in every layer."""
+
+    def __init__(
+        self,
+        *,
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 16,
+        learning_rate: float = 0.003,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'cosine',
+        weight_decay: float = 0.0,
+        max_gradient_norm: float | None = 1.0,
+        weight_averaging: float = 0.99,
+        validation_size: int | float = 0,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        n_estimators: int = 5,
+        d_model: int = 32,
+        n_layers: int = 6,
+        kernel_size: int = 40,
+    ) -> None: ...
+    class_activation_maps: collections.abc.Callable[..., typing.Any]
+
+class InceptionTimeRegressor(RegressorAdapter):
+    """InceptionTime's ensemble with one output, trained on the squared error."""
+
+    def __init__(
+        self,
+        *,
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 16,
+        learning_rate: float = 0.003,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'cosine',
+        weight_decay: float = 0.0,
+        max_gradient_norm: float | None = 1.0,
+        weight_averaging: float = 0.99,
+        validation_size: int | float = 0,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        n_estimators: int = 5,
+        d_model: int = 32,
+        n_layers: int = 6,
+        kernel_size: int = 40,
+    ) -> None: ...
+    class_activation_maps: collections.abc.Callable[..., typing.Any]
+
 class KNNImputer(TransformerAdapter):
     """Fill gaps from the training windows that best match what is observed around them."""
 
@@ -112,6 +223,94 @@ class KNNImputer(TransformerAdapter):
         window: int | None = None,
         max_windows: int = 4096,
         columns: str | list[str] | None = None,
+    ) -> None: ...
+
+class KNeighborsClassifier(ClassifierAdapter):
+    """The vote of the nearest training series, by DTW or any other registered distance."""
+
+    def __init__(
+        self,
+        *,
+        n_neighbors: int = 1,
+        weights: typing.Literal['uniform', 'distance'] = 'uniform',
+        metric: str = 'dtw',
+        window: typing.Union[float, typing.Literal['auto'], None] = None,
+        metric_params: dict[str, typing.Any] | None = None,
+        n_jobs: int = -1,
+    ) -> None: ...
+    kneighbors: collections.abc.Callable[..., typing.Any]
+
+class KNeighborsRegressor(RegressorAdapter):
+    """The mean target of the nearest training series, by DTW or any other registered distance."""
+
+    def __init__(
+        self,
+        *,
+        n_neighbors: int = 5,
+        weights: typing.Literal['uniform', 'distance'] = 'uniform',
+        metric: str = 'dtw',
+        window: typing.Union[float, typing.Literal['auto'], None] = None,
+        metric_params: dict[str, typing.Any] | None = None,
+        n_jobs: int = -1,
+    ) -> None: ...
+    kneighbors: collections.abc.Callable[..., typing.Any]
+
+class LSTNetClassifier(ClassifierAdapter):
+    """Classify by a convolution, a GRU, a GRU that skips whole periods, and a linear term."""
+
+    def __init__(
+        self,
+        *,
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 32,
+        learning_rate: float = 0.001,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'cosine',
+        weight_decay: float = 0.0,
+        max_gradient_norm: float | None = 1.0,
+        weight_averaging: float = 0.99,
+        validation_size: int | float = 0.1,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        n_estimators: int = 1,
+        d_model: int = 64,
+        kernel_size: int = 6,
+        season_length: int | None = None,
+        d_skip: int = 5,
+        window: int = 24,
+        dropout: float = 0.2,
+    ) -> None: ...
+
+class LSTNetRegressor(RegressorAdapter):
+    """Regress by a convolution, a GRU, a GRU that skips whole periods, and a linear term."""
+
+    def __init__(
+        self,
+        *,
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 32,
+        learning_rate: float = 0.001,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'cosine',
+        weight_decay: float = 0.0,
+        max_gradient_norm: float | None = 1.0,
+        weight_averaging: float = 0.99,
+        validation_size: int | float = 0.1,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        n_estimators: int = 1,
+        d_model: int = 64,
+        kernel_size: int = 6,
+        season_length: int | None = None,
+        d_skip: int = 5,
+        window: int = 24,
+        dropout: float = 0.2,
     ) -> None: ...
 
 class LinearModel(ModelAdapter):
@@ -218,6 +417,171 @@ class SeasonalNaiveModel(ModelAdapter):
         add_encoders: dict[str, typing.Any] | None = None,
     ) -> None: ...
 
+class TS2VecClassifier(ClassifierAdapter):
+    """An RBF support vector machine on TS2Vec's features of each series."""
+
+    def __init__(
+        self,
+        *,
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 8,
+        learning_rate: float = 0.001,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'constant',
+        weight_decay: float = 0.01,
+        max_gradient_norm: float | None = None,
+        weight_averaging: float = 1.0,
+        validation_size: int | float = 0,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        d_model: int = 320,
+        d_hidden: int = 64,
+        n_layers: int = 10,
+        temporal_unit: int = 0,
+        encoder: dict[str, typing.Any] | None = None,
+    ) -> None: ...
+
+class TS2VecModel(ModelAdapter):
+    """Ridge regression from TS2Vec's features of the window's last step to the horizon."""
+
+    def __init__(
+        self,
+        *,
+        input_chunk_length: int | None = None,
+        output_chunk_length: int | None = None,
+        normalization: typing.Literal['auto', 'standard', 'mean', 'trend', 'none'] = 'auto',
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 8,
+        learning_rate: float = 0.001,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'constant',
+        weight_decay: float = 0.01,
+        max_gradient_norm: float | None = None,
+        weight_averaging: float = 1.0,
+        validation_size: int | float = 0.1,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        calendar: bool = True,
+        d_model: int = 320,
+        d_hidden: int = 64,
+        n_layers: int = 10,
+        temporal_unit: int = 0,
+        add_encoders: dict[str, typing.Any] | None = None,
+    ) -> None: ...
+
+class TS2VecRegressor(RegressorAdapter):
+    """Ridge regression on TS2Vec's features of each series, its penalty by leave-one-out."""
+
+    def __init__(
+        self,
+        *,
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 8,
+        learning_rate: float = 0.001,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'constant',
+        weight_decay: float = 0.01,
+        max_gradient_norm: float | None = None,
+        weight_averaging: float = 1.0,
+        validation_size: int | float = 0,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        d_model: int = 320,
+        d_hidden: int = 64,
+        n_layers: int = 10,
+        temporal_unit: int = 0,
+        encoder: dict[str, typing.Any] | None = None,
+    ) -> None: ...
+
+class TS2VecTransformer(EmbedderAdapter):
+    """Features of each series or each step, learnt without labels."""
+
+    def __init__(
+        self,
+        *,
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 8,
+        learning_rate: float = 0.001,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'constant',
+        weight_decay: float = 0.01,
+        max_gradient_norm: float | None = None,
+        weight_averaging: float = 1.0,
+        validation_size: int | float = 0,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        d_model: int = 320,
+        d_hidden: int = 64,
+        n_layers: int = 10,
+        temporal_unit: int = 0,
+        encoder: dict[str, typing.Any] | None = None,
+        embedding: typing.Literal['series', 'step', 'causal'] = 'series',
+        window: int = 201,
+    ) -> None: ...
+
+class TSForestClassifier(ClassifierAdapter):
+    """Trees that split on the mean, deviation or slope of intervals drawn anew at each node."""
+
+    def __init__(
+        self,
+        *,
+        n_estimators: int = 500,
+        n_jobs: int = -1,
+        random_state: int | numpy.random.RandomState | None = None,
+    ) -> None: ...
+
+class TSForestRegressor(RegressorAdapter):
+    """The Time Series Forest with the fall in variance as its gain."""
+
+    def __init__(
+        self,
+        *,
+        n_estimators: int = 500,
+        n_jobs: int = -1,
+        random_state: int | numpy.random.RandomState | None = None,
+    ) -> None: ...
+
+class TimesNetClassifier(ClassifierAdapter):
+    """Classify from TimesNet's whole hidden sequence."""
+
+    def __init__(
+        self,
+        *,
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 32,
+        learning_rate: float = 0.001,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'cosine',
+        weight_decay: float = 0.0,
+        max_gradient_norm: float | None = 1.0,
+        weight_averaging: float = 0.99,
+        validation_size: int | float = 0.1,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        n_estimators: int = 1,
+        d_model: int = 32,
+        d_ff: int = 32,
+        n_layers: int = 2,
+        n_periods: int = 3,
+        n_kernels: int = 6,
+        dropout: float = 0.1,
+    ) -> None: ...
+
 class TimesNetImputer(TransformerAdapter):
     """Fill gaps with a TimesNet that has learnt to restore hidden cells and hidden stretches."""
 
@@ -238,11 +602,11 @@ class TimesNetImputer(TransformerAdapter):
         device: str = 'auto',
         random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
-        d_model: int = 32,
-        d_ff: int = 32,
+        d_model: int = 64,
+        d_ff: int = 64,
         n_layers: int = 2,
         n_periods: int = 3,
-        n_kernels: int = 4,
+        n_kernels: int = 2,
         dropout: float = 0.0,
         window: int | None = None,
         columns: str | list[str] | None = None,
@@ -271,8 +635,8 @@ class TimesNetModel(ModelAdapter):
         device: str = 'auto',
         random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
-        loss: typing.Literal['mse', 'mae', 'huber'] = 'huber',
         calendar: bool = True,
+        loss: typing.Literal['mse', 'mae', 'huber'] = 'huber',
         d_model: int = 16,
         d_ff: int = 32,
         n_layers: int = 2,
@@ -292,6 +656,45 @@ class YeoJohnsonTransformer(TransformerAdapter):
         lmbda: float | None = None,
         columns: str | list[str] | None = None,
     ) -> None: ...
+
+def ddtw_distance(
+    series: typing.Any,
+    others: typing.Any,
+    *,
+    window: float | None = None,
+    n_jobs: int = -1,
+    return_path: bool = False,
+) -> typing.Any:
+    """DTW of the series' slopes, which have two steps fewer."""
+
+def dtw_distance(
+    series: typing.Any,
+    others: typing.Any,
+    *,
+    window: float | None = None,
+    n_jobs: int = -1,
+    return_path: bool = False,
+) -> typing.Any:
+    """Dynamic time warping: the least sum of squared differences over an alignment, with no root."""
+
+def gak_distance(
+    series: typing.Any,
+    others: typing.Any,
+    *,
+    sigma: float = 10.0,
+) -> typing.Any:
+    """One minus the normalised global alignment kernel."""
+
+def lcss_distance(
+    series: typing.Any,
+    others: typing.Any,
+    *,
+    window: float | None = None,
+    n_jobs: int = -1,
+    epsilon: float = 1.0,
+    return_path: bool = False,
+) -> typing.Any:
+    """One minus the share of the shorter series in the longest common subsequence."""
 
 def mae(
     actual_series: typing.Any,
@@ -378,5 +781,24 @@ def smape(
     name: str | None = None,
 ) -> typing.Any:
     """Mean of 2 |actual - forecast| / (|actual| + |forecast|); an exact zero counts as 0."""
+
+def soft_dtw_distance(
+    series: typing.Any,
+    others: typing.Any,
+    *,
+    gamma: float = 1.0,
+) -> typing.Any:
+    """The soft-DTW divergence: soft-DTW of a pair, less the mean of each with itself."""
+
+def wdtw_distance(
+    series: typing.Any,
+    others: typing.Any,
+    *,
+    window: float | None = None,
+    n_jobs: int = -1,
+    g: float = 0.05,
+    return_path: bool = False,
+) -> typing.Any:
+    """DTW whose costs grow along a logistic curve with the distance from the diagonal."""
 
 def __getattr__(name: str) -> typing.Any: ...

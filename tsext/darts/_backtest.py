@@ -1,11 +1,12 @@
 """Backtests with `data_transformers`, where Darts' own would be silently wrong."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from darts import TimeSeries
 from darts.dataprocessing import Pipeline
+from darts.dataprocessing.transformers import InvertibleDataTransformer, MissingValuesFiller
 from darts.utils.ts_utils import series2seq
 
 from tsext.adapters import timeline
@@ -16,14 +17,15 @@ def with_transformers(model: Any, run: Callable[..., Any], options: dict[str, An
     """Serve `historical_forecasts`; `run` is Darts' own, and `options` all its arguments."""
     given = options.pop("series")
     series = series2seq(given)
-    # Darts would invert the stitched last points as if they were one forecast.
-    forecasts = run(series, **options | {"last_points_only": False})
     pipelines = {
         kind: steps if isinstance(steps, Pipeline) else Pipeline([steps])
         for kind, steps in options["data_transformers"].items()
     }
+    _check_inverse(pipelines.get("series", ()))
+    # Darts would invert the stitched last points as if they were one forecast.
+    forecasts = run(series, **options | {"last_points_only": False})
     looks_ahead = any(
-        getattr(step, "looks_ahead", False)
+        getattr(step, "looks_ahead", isinstance(step, MissingValuesFiller))
         for kind in pipelines.keys() - {"future_covariates"}
         for step in pipelines[kind]
     )
@@ -36,6 +38,15 @@ def with_transformers(model: Any, run: Callable[..., Any], options: dict[str, An
     if options["last_points_only"]:
         forecasts = [_last_points(chunks, options["stride"]) for chunks in forecasts]
     return forecasts[0] if isinstance(given, TimeSeries) else forecasts
+
+
+def _check_inverse(steps: Iterable[Any]) -> None:
+    lacking = [step.name for step in steps if not isinstance(step, InvertibleDataTransformer)]
+    if lacking and len(lacking) < len(list(steps)):
+        raise ValueError(
+            f"{lacking[0]} has no inverse, so Darts would skip that of every step and leave the "
+            "forecasts transformed. Use tsext's Imputer or smoothers, or apply it beforehand."
+        )
 
 
 def _from_the_past(

@@ -213,7 +213,7 @@ class ModelAdapter(Adapter, GlobalModel):
         chunk, records = self._core.chunk_length, []
         for number, one in enumerate(series):
             label = _series.label(number, len(series), kind)
-            axis, first, ends = time_axis(one), 0, (len(one), len(one))
+            axis, first, ends = time_axis(one), 0, (len(one) - chunk, len(one))
             if origins is not None:
                 last = int(origins[number].max())
                 axis = timeline.extend(axis, last + horizon + chunk)

@@ -1,6 +1,5 @@
 """Forecast metrics in Darts."""
 
-import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 from darts import TimeSeries
 from darts.metrics.utils import multi_ts_support, multivariate_support
 
-from tsext.adapters.classes import docstring, keywords
+from tsext.adapters.classes import publish_function
 from tsext.core import FloatArray, ForecastMetric, Parameter
 from tsext.darts._private import paired_values
 
@@ -35,17 +34,11 @@ def adapt(core: type[ForecastMetric]) -> Callable[..., Any]:
     """Make the core's Darts metric function."""
     name, needs_train = core.public_name("darts"), "needs_training_data" in core.capabilities
     unit = 100.0 if "percentage" in core.capabilities else 1.0
-    parameters = [*core.parameters(), *_HOST_PARAMETERS]
     inputs = ["actual_series", "pred_series", *["insample"] * needs_train]
-    kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
-    signature = inspect.Signature(
-        [*(inspect.Parameter(n, kind) for n in inputs), *keywords(parameters)]
-    )
 
     def metric(
         actual: TimeSeries, predicted: TimeSeries, *insample: Any, **options: Any
     ) -> FloatArray:
-        signature.bind(actual, predicted, *insample, **options)
         scorer = core(**{p.name: options[p.name] for p in core.parameters() if p.name in options})
         names = list(actual.components)
         if list(predicted.components) != names and set(predicted.components) == set(names):
@@ -65,9 +58,7 @@ def adapt(core: type[ForecastMetric]) -> Callable[..., Any]:
         quantiles = np.moveaxis(forecasts, 2, 0).astype(float, copy=False)
         return unit * np.stack([scorer.score(truth[..., 0], one, train) for one in quantiles], 1)
 
-    example = _EXAMPLE.format(name=name, insample=", series" * needs_train)
-    vars(metric)["__signature__"] = signature
-    metric.__name__ = metric.__qualname__ = name
-    metric.__module__, metric.__doc__ = "tsext.darts", docstring(core, parameters, example)
-    wrapped: Callable[..., Any] = multi_ts_support(multivariate_support(metric))
+    example = _EXAMPLE.replace("{insample}", ", series" * needs_train)
+    public = publish_function(metric, core, inputs, _HOST_PARAMETERS, example)
+    wrapped: Callable[..., Any] = multi_ts_support(multivariate_support(public))
     return wrapped

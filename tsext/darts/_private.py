@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from darts import TimeSeries
-from darts.dataprocessing.transformers import FittableDataTransformer, InvertibleDataTransformer
+from darts.dataprocessing.transformers import FittableDataTransformer
 from darts.metrics.utils import _get_values_or_raise as paired_values
 from darts.models.forecasting.forecasting_model import GlobalForecastingModel
 from darts.utils.historical_forecasts.utils import (
@@ -17,7 +17,7 @@ from darts.utils.timeseries_generation import _build_forecast_series as forecast
 
 from tsext.core import Forecaster, IntArray
 
-__all__ = ["DataTransformer", "GlobalModel", "forecast_series", "paired_values", "time_axis"]
+__all__ = ["Fittable", "GlobalModel", "forecast_series", "paired_values", "time_axis"]
 
 Covariates = Sequence[TimeSeries] | None
 
@@ -27,18 +27,11 @@ def time_axis(series: TimeSeries) -> pd.Index:
     return series._time_index
 
 
-class DataTransformer(FittableDataTransformer, InvertibleDataTransformer):
+class Fittable(FittableDataTransformer):
     """Hands a core's parameters to the `ts_` methods as `params["fixed"]`."""
 
-    def __init__(
-        self, params: dict[str, Any], columns: Any, *, is_global: bool, needs_history: bool
-    ) -> None:
-        super().__init__(
-            name=type(self).__name__,
-            columns=columns,
-            global_fit=is_global,
-            uses_insample=needs_history,
-        )
+    def __init__(self, params: dict[str, Any], **options: Any) -> None:
+        super().__init__(name=type(self).__name__, **options)
         self._fixed_params = params
 
     @property
@@ -102,7 +95,8 @@ class GlobalModel(GlobalForecastingModel):
         return *lengths, self.supports_past_covariates, self.supports_future_covariates, None, None
 
     def _check_optimizable_historical_forecasts(self, retrain: Any) -> bool:
-        return not callable(retrain) and not retrain
+        # A relative position is counted from each origin, so it can't be encoded once.
+        return not callable(retrain) and not retrain and "position" not in (self.add_encoders or {})
 
     def _optimized_historical_forecasts(
         self,

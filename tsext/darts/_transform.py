@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from darts import TimeSeries
+from darts.dataprocessing.transformers import InvertibleDataTransformer
 from darts.models.filtering.filtering_model import FilteringModel
 from darts.utils.ts_utils import series2seq
 
@@ -14,19 +15,56 @@ from tsext.adapters.classes import Adapter, make_class, unchanged_on_failure
 from tsext.adapters.transform import Run, component_frame, keeps_history
 from tsext.core import FloatArray, Parameter, Record, Transformer
 from tsext.darts import _series
-from tsext.darts._private import DataTransformer, forecast_series, time_axis
+from tsext.darts._private import Fittable, forecast_series, time_axis
 
 Params = Mapping[str, Any]
 
 
-class TransformerAdapter(Adapter, DataTransformer):
+class FittableAdapter(Adapter, Fittable):
+    """What transformers and embeddings share: Darts keeps a plain state for each series."""
+
+    _host: ClassVar[str] = "darts"
+
+    @property
+    def is_causal(self) -> bool:
+        """Whether, with these parameters, no output depends on a later value."""
+        return bool(self._new_core().is_causal)
+
+    def fit(self, series: TimeSeries | Sequence[TimeSeries], *args: Any, **kwargs: Any) -> Self:
+        """Learn from each series; later calls take the series in the same order."""
+        with unchanged_on_failure(self):
+            super().fit(series, *args, **kwargs)
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        self._save_params(state["host"], state["params"])
+        return state
+
+    def _init_host(self) -> None:
+        Fittable.__init__(self, vars(self._new_core()), global_fit=True)
+
+    def _is_trained(self) -> bool:
+        return bool(self._fitted_series)
+
+    def _fitted_state(self) -> dict[str, Any]:
+        states = [fitted["state"] for fitted in self._fitted_series]
+        if len(states) < 2:
+            return dict(*states)
+        return {name: [state[name] for state in states] for name in states[0]}
+
+    @classmethod
+    def _fitted_core(cls, params: Params) -> Any:
+        return cls._core_class.from_state(params.get("fixed", {}), params["fitted"]["state"])
+
+
+class TransformerAdapter(FittableAdapter, InvertibleDataTransformer):
     """Runs a transformer core as a Darts data transformer.
 
     All are invertible, smoothers and imputers by changing nothing: a `Pipeline` with one step
     that is not would silently skip the inverse of every step.
     """
 
-    _host: ClassVar[str] = "darts"
     _host_parameters: ClassVar[Sequence[Parameter]] = (
         Parameter("columns", str | list[str] | None, None, "Transform only these components."),
     )
@@ -39,20 +77,9 @@ class TransformerAdapter(Adapter, DataTransformer):
     """
 
     @property
-    def is_causal(self) -> bool:
-        """Whether, with these parameters, no output depends on a later value."""
-        return bool(self._new_core().is_causal)
-
-    @property
     def looks_ahead(self) -> bool:
         """Whether `transform` reads later values; a decomposition does so only in `fit`."""
         return not self.is_causal and "invertible" not in self._core_class.capabilities
-
-    def fit(self, series: TimeSeries | Sequence[TimeSeries], *args: Any, **kwargs: Any) -> Self:
-        """Learn from each series; later calls take the series in the same order."""
-        with unchanged_on_failure(self):
-            super().fit(series, *args, **kwargs)
-        return self
 
     @classmethod
     def ts_fit(cls, series: TimeSeries | Sequence[TimeSeries], params: Params) -> dict[str, Any]:
@@ -65,7 +92,7 @@ class TransformerAdapter(Adapter, DataTransformer):
             records.append(Record(values, 0, times, label=label, columns=columns))
         core = cls._core_class.from_state((params or {}).get("fixed", {}), {}).fit(records)
         history = None
-        if keeps_history(cls._core_class):
+        if keeps_history(cls._core_class) and len(many) == 1:
             history = time_axis(many[0]), records[0].values.copy()
         return {"state": core.fitted_state(), "history": history, "columns": columns}
 
@@ -89,35 +116,20 @@ class TransformerAdapter(Adapter, DataTransformer):
 
         return _map_samples(run, functools.partial(Run.inverse, earlier=earlier), series)
 
-    def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        self._save_params(state["host"], state["params"])
-        return state
-
     def _init_host(self) -> None:
         capabilities = self._core_class.capabilities
-        DataTransformer.__init__(
+        Fittable.__init__(
             self,
             vars(self._new_core()),
-            self.columns,
-            is_global="global" in capabilities,
-            needs_history="needs_history" in capabilities,
+            columns=self.columns,
+            global_fit="global" in capabilities,
+            uses_insample="needs_history" in capabilities,
         )
-
-    def _is_trained(self) -> bool:
-        return bool(self._fitted_series)
-
-    def _fitted_state(self) -> dict[str, Any]:
-        states = [fitted["state"] for fitted in self._fitted_series]
-        if len(states) < 2:
-            return dict(*states)
-        return {name: [state[name] for state in states] for name in states[0]}
 
     @classmethod
     def _run(cls, params: Params) -> Run:
         fitted = params["fitted"]
-        core = cls._core_class.from_state(params.get("fixed", {}), fitted["state"])
-        return Run(core, fitted["history"], "the series", fitted["columns"])
+        return Run(cls._fitted_core(params), fitted["history"], "the series", fitted["columns"])
 
 
 class SmootherAdapter(TransformerAdapter, FilteringModel):

@@ -1,6 +1,16 @@
 """Bases for neural networks. Importing this package does not load torch; `layers` does."""
 
 from tsext.nn._estimator import Callback, Loss, NeuralCore, Samples, Schedule
-from tsext.nn._forecaster import NeuralForecaster
+from tsext.nn._forecaster import NeuralForecaster, NeuralWindowForecaster
+from tsext.nn._supervised import NeuralSupervised
 
-__all__ = ["Callback", "Loss", "NeuralCore", "NeuralForecaster", "Samples", "Schedule"]
+__all__ = [
+    "Callback",
+    "Loss",
+    "NeuralCore",
+    "NeuralForecaster",
+    "NeuralSupervised",
+    "NeuralWindowForecaster",
+    "Samples",
+    "Schedule",
+]

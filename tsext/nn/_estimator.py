@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
 
 from numpy.typing import NDArray
 
-from tsext.core import Core, FloatArray, IntArray, RandomState, Record, param
+from tsext.core import Core, FloatArray, IntArray, RandomState, Record, draw_seed, param
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -48,9 +48,10 @@ class NeuralCore(Core):
     max_gradient_norm: float | None = param(1.0, "Gradients are clipped to this norm.", above=0)
     weight_averaging: float = param(
         0.99,
-        "Decay of the moving average of the weights that is validated and kept; 0 turns it off.",
+        "Decay of the moving average of the weights that is validated and kept; 0 turns it off, "
+        "and 1 weighs all steps equally.",
         at_least=0,
-        below=1,
+        at_most=1,
     )
     validation_size: int | float = param(
         0.1,
@@ -70,8 +71,6 @@ class NeuralCore(Core):
     )
 
     requires: ClassVar[Mapping[str, str]] = {"torch": "torch"}
-    #: Optimiser steps when the user sets no limit.
-    default_steps: ClassVar[int] = 1000
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -90,6 +89,10 @@ class NeuralCore(Core):
     ) -> tuple["Tensor", "Tensor"]:
         """The loss summed over a batch, and the number of terms in that sum."""
         raise NotImplementedError(f"{type(self).__name__} must implement batch_loss.")
+
+    def step_budget(self, samples: Samples) -> int:
+        """Optimiser steps when the user sets no limit."""
+        return 1000
 
     def _validation_tail(self, record: Record, sample_length: int, shortest: int) -> int:
         """Steps to hold out: at least `shortest`, leaving a training sample; else none."""
@@ -112,14 +115,17 @@ class NeuralCore(Core):
         from tsext.nn._training import train
 
         start = getattr(self, "weights_", None)
-        self.weights_, self.history_ = train(self, samples, validation, start)
+        self.weights_, self.history_ = train(
+            self, samples, validation, start, draw_seed(self.random_state)
+        )
         vars(self).pop("_network", None)
 
-    def _run(self, *inputs: FloatArray) -> FloatArray:
-        """Apply the trained network to arrays of any number of samples."""
+    def _run(self, *inputs: FloatArray, function: Any = None) -> FloatArray:
+        """Apply the trained network, or a `function` of it, to arrays of any number of samples."""
         from tsext.nn._torch import run_in_batches
 
-        return run_in_batches(self._network, inputs, 4 * self.batch_size)
+        size = max(4 * self.batch_size, 128)
+        return run_in_batches(self._network, function or self._network, inputs, size)
 
     @functools.cached_property
     def _network(self) -> "nn.Module":

@@ -17,15 +17,9 @@ if TYPE_CHECKING:
     from torch import Tensor, nn
 
 
-class NeuralForecaster(NeuralCore, WindowForecaster):
-    """Base of forecasting networks: implement `build_network`, sized by `self.shape`.
+class NeuralWindowForecaster(NeuralCore, WindowForecaster):
+    """A windowed forecaster with a network in it: covariates, calendar and a validation tail."""
 
-    The network is called with ``values`` (batch, input length, channel), ``past`` (batch, input
-    length, n_past) and ``future`` (batch, input + output length, n_future), and returns
-    (batch, output length, channel).
-    """
-
-    loss: Loss = param("mae", "The training and validation loss.", search=("mae", "mse"))
     calendar: bool = param(
         True,
         "With a datetime index, give the network the phase in each of hour, day, week and year "
@@ -37,6 +31,23 @@ class NeuralForecaster(NeuralCore, WindowForecaster):
         "future_covariates",
         "validation",
     }
+
+    def _cycles(self, records: Sequence[Record]) -> list[str]:
+        return observable_cycles(records) if self.calendar else []
+
+    def _held_out(self, record: Record) -> int:
+        return self._validation_tail(record, self.min_train_length, self.chunk_length)
+
+
+class NeuralForecaster(NeuralWindowForecaster):
+    """Base of forecasting networks: implement `build_network`, sized by `self.shape`.
+
+    The network is called with ``values`` (batch, input length, channel), ``past`` (batch, input
+    length, n_past) and ``future`` (batch, input + output length, n_future), and returns
+    (batch, output length, channel).
+    """
+
+    loss: Loss = param("mae", "The training and validation loss.", search=("mae", "mse"))
 
     def batch_loss(
         self, network: "nn.Module", batch: Mapping[str, "Tensor"]
@@ -51,9 +62,3 @@ class NeuralForecaster(NeuralCore, WindowForecaster):
 
     def _forecast(self, values: FloatArray, past: FloatArray, future: FloatArray) -> FloatArray:
         return self._run(values, past, future)
-
-    def _cycles(self, records: Sequence[Record]) -> list[str]:
-        return observable_cycles(records) if self.calendar else []
-
-    def _held_out(self, record: Record) -> int:
-        return self._validation_tail(record, self.min_train_length, self.chunk_length)

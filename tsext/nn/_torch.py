@@ -70,12 +70,14 @@ def load_network(build: Callable[[], nn.Module], weights: Weights, device: str) 
     return network.to(choose_device(device if torch.accelerator.is_available() else "cpu")).eval()
 
 
-def run_in_batches(network: nn.Module, inputs: Sequence[FloatArray], size: int) -> FloatArray:
-    """Apply a network in full precision, `size` samples at a time."""
+def run_in_batches(
+    network: nn.Module, function: Callable[..., Tensor], inputs: Sequence[FloatArray], size: int
+) -> FloatArray:
+    """Apply a function of a network in full precision, `size` samples at a time."""
     device = next(network.parameters()).device
     with torch.inference_mode():
         outputs = [
-            network(*(to_tensor(array[start : start + size], device) for array in inputs))
+            function(*(to_tensor(array[start : start + size], device) for array in inputs))
             for start in range(0, len(inputs[0]), size)
         ]
     return torch.cat(outputs).cpu().numpy()

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from tqdm.auto import tqdm
 
-from tsext.core import IntArray, draw_seed
+from tsext.core import IntArray
 from tsext.nn._torch import Weights, choose_device, get_weights, seeded, set_weights, to_tensor
 
 if TYPE_CHECKING:
@@ -27,10 +27,14 @@ _DIVERGED = 1e3
 
 
 def train(
-    core: "NeuralCore", samples: "Samples", validation: "Samples | None", start: Weights | None
+    core: "NeuralCore",
+    samples: "Samples",
+    validation: "Samples | None",
+    start: Weights | None,
+    seed: int,
 ) -> tuple[Weights, list[dict[str, float]]]:
     """Train a core's network, from `start` if given; return the best weights and the history."""
-    device, seed = choose_device(core.device), draw_seed(core.random_state)
+    device = choose_device(core.device)
     with seeded(seed, device), torch.enable_grad():
         network = core.build_network()
         if start is not None:
@@ -46,12 +50,14 @@ class _Trainer:
         self.core, self.network, self.samples, self.device = core, network, samples, device
         self.average = copy.deepcopy(network).eval()
         self.parameters = list(network.parameters())
+        self.averages: list[Tensor] = list(self.average.parameters())
+        self.buffers = list(zip(self.average.buffers(), network.buffers(), strict=True))
         self.optimizer = torch.optim.AdamW(
             self.parameters, core.learning_rate, weight_decay=core.weight_decay, fused=True
         )
         self.steps_per_epoch = math.ceil(len(samples) / core.batch_size)
         limits = (core.max_steps, core.n_epochs and core.n_epochs * self.steps_per_epoch)
-        self.n_steps = min(filter(None, limits), default=core.default_steps)
+        self.n_steps = min(filter(None, limits), default=0) or core.step_budget(samples)
         self.step = 0
         self.first_loss: float | None = None
 
@@ -61,7 +67,7 @@ class _Trainer:
         core, batches = self.core, self._shuffled_batches(rng)
         interval = self.steps_per_epoch if core.n_epochs else math.ceil(self.n_steps / _VALIDATIONS)
         # Fine-tuning has to beat the weights it started from.
-        best = self._validate(validation) if validation and is_warm else math.inf
+        best = (self._validate(validation) if is_warm else None) or math.inf
         weights, history, stale = get_weights(self.average), [], 0
         hidden = None if core.verbose is None else not core.verbose
         with tqdm(total=self.n_steps, desc=core.name(), disable=hidden, leave=False) as bar:
@@ -74,7 +80,7 @@ class _Trainer:
                 history.append(row)
                 bar.set_postfix({name: row[name] for name in row if name.endswith("loss")})
                 stale += 1
-                if validation is None or row["validation_loss"] < best:
+                if row.get("validation_loss", -math.inf) < best:
                     best = row.get("validation_loss", best)
                     weights, stale = get_weights(self.average), 0
                 if any([callback(dict(row)) for callback in core.callbacks]):  # noqa: C419
@@ -83,9 +89,8 @@ class _Trainer:
 
     def _shuffled_batches(self, rng: np.random.Generator) -> Iterator[IntArray]:
         while True:
-            order = rng.permutation(len(self.samples))
-            for start in range(0, len(order), self.core.batch_size):
-                yield order[start : start + self.core.batch_size]
+            # Equal batches leave no small last one to upset batch statistics or contrasts.
+            yield from np.array_split(rng.permutation(len(self.samples)), self.steps_per_epoch)
 
     def _batch(self, samples: "Samples", rows: IntArray) -> Mapping[str, Tensor]:
         return {name: to_tensor(array, self.device) for name, array in samples[rows].items()}
@@ -120,12 +125,17 @@ class _Trainer:
     def _update_average(self) -> None:
         # A short memory at first lets the average forget the random start.
         decay = min(self.core.weight_averaging, (self.step - 1) / (self.step + 9))
-        torch._foreach_lerp_(list(self.average.parameters()), list(self.parameters), 1 - decay)
-        for kept, current in zip(self.average.buffers(), self.network.buffers(), strict=True):
+        if self.core.weight_averaging == 1:
+            decay = self.step / (self.step + 1)
+        torch._foreach_lerp_(self.averages, list(self.parameters), 1 - decay)
+        for kept, current in self.buffers:
             kept.copy_(current)
 
     @torch.no_grad()
-    def _validate(self, samples: "Samples") -> float:
+    def _validate(self, samples: "Samples | None") -> float | None:
+        """The validation loss; None without a single observed target, which is no perfect score."""
+        if samples is None:
+            return None
         size = min(len(samples), _MOST_VALIDATION_SAMPLES)
         chosen = np.linspace(0, len(samples) - 1, size).round().astype(int)
         sums = [
@@ -133,7 +143,7 @@ class _Trainer:
             for rows in np.array_split(chosen, math.ceil(size / (4 * self.core.batch_size)))
         ]
         total, count = (float(sum(terms)) for terms in zip(*sums, strict=True))
-        return total / max(count, 1)
+        return total / count if count else None
 
     def _history_row(self, train_loss: float, validation: "Samples | None") -> dict[str, float]:
         row = {
@@ -142,8 +152,8 @@ class _Trainer:
             "learning_rate": float(self.optimizer.param_groups[0]["lr"]),
             "train_loss": train_loss,
         }
-        if validation is not None:
-            row["validation_loss"] = self._validate(validation)
+        if (validation_loss := self._validate(validation)) is not None:
+            row["validation_loss"] = validation_loss
         exploded = train_loss > _DIVERGED * max(self.first_loss or 0.0, 1.0)
         if exploded or not all(map(math.isfinite, row.values())):
             raise FloatingPointError(

@@ -21,3 +21,9 @@ def masked_loss(output: Tensor, target: Tensor, loss: Loss) -> tuple[Tensor, Ten
     output = output.float()
     target = torch.where(observed, target, output.detach())
     return _LOSSES[loss](output, target, reduction="sum"), observed.sum()
+
+
+def class_loss(logits: Tensor, classes: Tensor) -> tuple[Tensor, Tensor]:
+    """The summed cross-entropy, and the number of cases."""
+    total = functional.cross_entropy(logits.float(), classes.long(), reduction="sum")
+    return total, total.new_tensor(len(classes))

@@ -1,5 +1,6 @@
 """Plots of pandas objects and Darts series. Each function returns a matplotlib figure."""
 
+from tsext.plotting._cases import plot_temporal_importance, plot_warping
 from tsext.plotting._explore import plot_correlations, plot_periods, plot_stationarity
 from tsext.plotting._series import plot_before_after, plot_components, plot_forecast
 
@@ -10,4 +11,6 @@ __all__ = [
     "plot_forecast",
     "plot_periods",
     "plot_stationarity",
+    "plot_temporal_importance",
+    "plot_warping",
 ]

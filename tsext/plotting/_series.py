@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from tsext.plotting._figure import check_width, drawable, panels, title
@@ -65,12 +66,14 @@ def plot_forecast(observed: Any, forecast: Any, intervals: Any = None) -> Any:
     forecast : Series, DataFrame or TimeSeries
         The forecast. A Darts series with samples gives its median, and 50% and 90% intervals.
     intervals : DataFrame or TimeSeries, optional
-        The result of sktime's `predict_interval`, or the quantiles of Darts'
+        The result of sktime's `predict_interval` or `predict_quantiles`, or the quantiles of Darts'
         `predict_likelihood_parameters=True`.
     """
     history = drawable(observed)
     point = _matched(drawable(forecast), history.columns)
     check_width(history.shape[1])
+    if isinstance(forecast, np.ndarray | list):
+        point.index += len(history)
     if intervals is None and getattr(forecast, "is_stochastic", False):
         intervals = forecast.quantile([0.05, 0.25, 0.75, 0.95])
     bands = {} if intervals is None else _bands(drawable(intervals))
@@ -85,10 +88,10 @@ def plot_forecast(observed: Any, forecast: Any, intervals: Any = None) -> Any:
                 next(iter(bands.values())) if len(bands) == 1 == len(axes) else bands.get(name, [])
             )
             for rank, (coverage, lower, upper) in enumerate(own):
-                shade = {"color": "C0", "alpha": 0.15 + 0.2 * rank / len(own), "linewidth": 0}
-                panel.fill_between(
-                    lower.index, lower, upper, label=f"{coverage:.0%} interval", **shade
-                )
+                # One step has no area to shade.
+                draw, width = (panel.fill_between, 0) if len(lower) > 1 else (panel.vlines, 8)
+                shade = {"color": "C0", "alpha": 0.15 + 0.2 * rank / len(own), "linewidth": width}
+                draw(lower.index, lower, upper, label=f"{coverage:.0%} interval", **shade)
             panel.set(title=title(name))
         handles, labels = panel.get_legend_handles_labels()
         figure.legend(handles, labels, loc="outside lower center", ncols=len(labels))
@@ -111,6 +114,8 @@ def _bands(table: pd.DataFrame) -> dict[Any, list[Band]]:
         if isinstance(label, tuple) and len(label) == 3:
             name, coverage, side = label
             level = (1 + coverage * (1 if side == "upper" else -1)) / 2
+        elif isinstance(label, tuple) and len(label) == 2:
+            name, level = label
         elif match := re.fullmatch(r"(.*)_q([01]\.[0-9]+)", str(label)):
             name, level = match[1], float(match[2])
         else:

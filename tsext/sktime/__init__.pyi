@@ -4,9 +4,13 @@ import typing
 
 import numpy
 
+from tsext.sktime._classify import ClassifierAdapter
+from tsext.sktime._distance import DistanceAdapter
+from tsext.sktime._embed import EmbedderAdapter
 from tsext.sktime._forecast import ForecasterAdapter
 from tsext.sktime._forecast import PretrainableAdapter
 from tsext.sktime._forecast_metric import MetricAdapter
+from tsext.sktime._regress import RegressorAdapter
 from tsext.sktime._transform import DecomposerAdapter
 from tsext.sktime._transform import TransformerAdapter
 
@@ -33,8 +37,8 @@ class AutoformerForecaster(PretrainableAdapter):
         device: str = 'auto',
         random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
-        loss: typing.Literal['mse', 'mae', 'huber'] = 'mae',
         calendar: bool = True,
+        loss: typing.Literal['mse', 'mae', 'huber'] = 'mae',
         d_model: int = 32,
         d_ff: int = 64,
         encoder_layers: int = 2,
@@ -61,6 +65,26 @@ class CountPostprocessor(TransformerAdapter):
         self,
     ) -> None: ...
 
+class DDTWDistance(DistanceAdapter):
+    """DTW of the series' slopes, which have two steps fewer."""
+
+    def __init__(
+        self,
+        *,
+        window: float | None = None,
+        n_jobs: int = -1,
+    ) -> None: ...
+
+class DTWDistance(DistanceAdapter):
+    """Dynamic time warping: the least sum of squared differences over an alignment, with no root."""
+
+    def __init__(
+        self,
+        *,
+        window: float | None = None,
+        n_jobs: int = -1,
+    ) -> None: ...
+
 class Differencer(TransformerAdapter):
     """Ordinary and seasonal differences; the inverse adds forecasts up from the last values seen."""
 
@@ -85,6 +109,69 @@ class ExponentialSmoother(TransformerAdapter):
         season_length: int | None = None,
     ) -> None: ...
 
+class GAKDistance(DistanceAdapter):
+    """One minus the normalised global alignment kernel."""
+
+    def __init__(
+        self,
+        *,
+        sigma: float = 10.0,
+    ) -> None: ...
+
+class HybridRNNClassifier(ClassifierAdapter):
+    """Classify from the last state of a stack of Elman, GRU or LSTM cells."""
+
+    def __init__(
+        self,
+        *,
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 32,
+        learning_rate: float = 0.001,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'cosine',
+        weight_decay: float = 0.0,
+        max_gradient_norm: float | None = 1.0,
+        weight_averaging: float = 0.99,
+        validation_size: int | float = 0.1,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        n_estimators: int = 1,
+        cell: typing.Literal['rnn', 'gru', 'lstm'] = 'gru',
+        d_model: int = 64,
+        n_layers: int = 1,
+        dropout: float = 0.1,
+    ) -> None: ...
+
+class HybridRNNRegressor(RegressorAdapter):
+    """Regress on the last state of a stack of Elman, GRU or LSTM cells."""
+
+    def __init__(
+        self,
+        *,
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 32,
+        learning_rate: float = 0.001,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'cosine',
+        weight_decay: float = 0.0,
+        max_gradient_norm: float | None = 1.0,
+        weight_averaging: float = 0.99,
+        validation_size: int | float = 0.1,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        n_estimators: int = 1,
+        cell: typing.Literal['rnn', 'gru', 'lstm'] = 'gru',
+        d_model: int = 64,
+        n_layers: int = 1,
+        dropout: float = 0.1,
+    ) -> None: ...
+
 class Imputer(TransformerAdapter):
     """Fill gaps with a constant, a statistic, a neighbouring value or a curve."""
 
@@ -96,6 +183,60 @@ class Imputer(TransformerAdapter):
         window: int = 7,
     ) -> None: ...
 
+class InceptionTimeClassifier(ClassifierAdapter):
+    """An ensemble of deep networks that convolve at three widths in every layer."""
+
+    def __init__(
+        self,
+        *,
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 16,
+        learning_rate: float = 0.003,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'cosine',
+        weight_decay: float = 0.0,
+        max_gradient_norm: float | None = 1.0,
+        weight_averaging: float = 0.99,
+        validation_size: int | float = 0,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        n_estimators: int = 5,
+        d_model: int = 32,
+        n_layers: int = 6,
+        kernel_size: int = 40,
+    ) -> None: ...
+    class_activation_maps: collections.abc.Callable[..., typing.Any]
+
+class InceptionTimeRegressor(RegressorAdapter):
+    """InceptionTime's ensemble with one output, trained on the squared error."""
+
+    def __init__(
+        self,
+        *,
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 16,
+        learning_rate: float = 0.003,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'cosine',
+        weight_decay: float = 0.0,
+        max_gradient_norm: float | None = 1.0,
+        weight_averaging: float = 0.99,
+        validation_size: int | float = 0,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        n_estimators: int = 5,
+        d_model: int = 32,
+        n_layers: int = 6,
+        kernel_size: int = 40,
+    ) -> None: ...
+    class_activation_maps: collections.abc.Callable[..., typing.Any]
+
 class KNNImputer(TransformerAdapter):
     """Fill gaps from the training windows that best match what is observed around them."""
 
@@ -105,6 +246,105 @@ class KNNImputer(TransformerAdapter):
         n_neighbors: int = 10,
         window: int | None = None,
         max_windows: int = 4096,
+    ) -> None: ...
+
+class KNeighborsClassifier(ClassifierAdapter):
+    """The vote of the nearest training series, by DTW or any other registered distance."""
+
+    def __init__(
+        self,
+        *,
+        n_neighbors: int = 1,
+        weights: typing.Literal['uniform', 'distance'] = 'uniform',
+        metric: str = 'dtw',
+        window: typing.Union[float, typing.Literal['auto'], None] = None,
+        metric_params: dict[str, typing.Any] | None = None,
+        n_jobs: int = -1,
+    ) -> None: ...
+    kneighbors: collections.abc.Callable[..., typing.Any]
+
+class KNeighborsRegressor(RegressorAdapter):
+    """The mean target of the nearest training series, by DTW or any other registered distance."""
+
+    def __init__(
+        self,
+        *,
+        n_neighbors: int = 5,
+        weights: typing.Literal['uniform', 'distance'] = 'uniform',
+        metric: str = 'dtw',
+        window: typing.Union[float, typing.Literal['auto'], None] = None,
+        metric_params: dict[str, typing.Any] | None = None,
+        n_jobs: int = -1,
+    ) -> None: ...
+    kneighbors: collections.abc.Callable[..., typing.Any]
+
+class LCSSDistance(DistanceAdapter):
+    """One minus the share of the shorter series in the longest common subsequence."""
+
+    def __init__(
+        self,
+        *,
+        window: float | None = None,
+        n_jobs: int = -1,
+        epsilon: float = 1.0,
+    ) -> None: ...
+
+class LSTNetClassifier(ClassifierAdapter):
+    """Classify by a convolution, a GRU, a GRU that skips whole periods, and a linear term."""
+
+    def __init__(
+        self,
+        *,
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 32,
+        learning_rate: float = 0.001,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'cosine',
+        weight_decay: float = 0.0,
+        max_gradient_norm: float | None = 1.0,
+        weight_averaging: float = 0.99,
+        validation_size: int | float = 0.1,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        n_estimators: int = 1,
+        d_model: int = 64,
+        kernel_size: int = 6,
+        season_length: int | None = None,
+        d_skip: int = 5,
+        window: int = 24,
+        dropout: float = 0.2,
+    ) -> None: ...
+
+class LSTNetRegressor(RegressorAdapter):
+    """Regress by a convolution, a GRU, a GRU that skips whole periods, and a linear term."""
+
+    def __init__(
+        self,
+        *,
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 32,
+        learning_rate: float = 0.001,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'cosine',
+        weight_decay: float = 0.0,
+        max_gradient_norm: float | None = 1.0,
+        weight_averaging: float = 0.99,
+        validation_size: int | float = 0.1,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        n_estimators: int = 1,
+        d_model: int = 64,
+        kernel_size: int = 6,
+        season_length: int | None = None,
+        d_skip: int = 5,
+        window: int = 24,
+        dropout: float = 0.2,
     ) -> None: ...
 
 class LinearForecaster(PretrainableAdapter):
@@ -268,6 +508,179 @@ class SeasonalNaiveForecaster(ForecasterAdapter):
         season_length: int = 1,
     ) -> None: ...
 
+class SoftDTWDistance(DistanceAdapter):
+    """The soft-DTW divergence: soft-DTW of a pair, less the mean of each with itself."""
+
+    def __init__(
+        self,
+        *,
+        gamma: float = 1.0,
+    ) -> None: ...
+
+class TS2VecClassifier(ClassifierAdapter):
+    """An RBF support vector machine on TS2Vec's features of each series."""
+
+    def __init__(
+        self,
+        *,
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 8,
+        learning_rate: float = 0.001,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'constant',
+        weight_decay: float = 0.01,
+        max_gradient_norm: float | None = None,
+        weight_averaging: float = 1.0,
+        validation_size: int | float = 0,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        d_model: int = 320,
+        d_hidden: int = 64,
+        n_layers: int = 10,
+        temporal_unit: int = 0,
+        encoder: dict[str, typing.Any] | None = None,
+    ) -> None: ...
+
+class TS2VecForecaster(PretrainableAdapter):
+    """Ridge regression from TS2Vec's features of the window's last step to the horizon."""
+
+    def __init__(
+        self,
+        *,
+        input_chunk_length: int | None = None,
+        output_chunk_length: int | None = None,
+        normalization: typing.Literal['auto', 'standard', 'mean', 'trend', 'none'] = 'auto',
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 8,
+        learning_rate: float = 0.001,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'constant',
+        weight_decay: float = 0.01,
+        max_gradient_norm: float | None = None,
+        weight_averaging: float = 1.0,
+        validation_size: int | float = 0.1,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        calendar: bool = True,
+        d_model: int = 320,
+        d_hidden: int = 64,
+        n_layers: int = 10,
+        temporal_unit: int = 0,
+    ) -> None: ...
+
+class TS2VecRegressor(RegressorAdapter):
+    """Ridge regression on TS2Vec's features of each series, its penalty by leave-one-out."""
+
+    def __init__(
+        self,
+        *,
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 8,
+        learning_rate: float = 0.001,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'constant',
+        weight_decay: float = 0.01,
+        max_gradient_norm: float | None = None,
+        weight_averaging: float = 1.0,
+        validation_size: int | float = 0,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        d_model: int = 320,
+        d_hidden: int = 64,
+        n_layers: int = 10,
+        temporal_unit: int = 0,
+        encoder: dict[str, typing.Any] | None = None,
+    ) -> None: ...
+
+class TS2VecTransformer(EmbedderAdapter):
+    """Features of each series or each step, learnt without labels."""
+
+    def __init__(
+        self,
+        *,
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 8,
+        learning_rate: float = 0.001,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'constant',
+        weight_decay: float = 0.01,
+        max_gradient_norm: float | None = None,
+        weight_averaging: float = 1.0,
+        validation_size: int | float = 0,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        d_model: int = 320,
+        d_hidden: int = 64,
+        n_layers: int = 10,
+        temporal_unit: int = 0,
+        encoder: dict[str, typing.Any] | None = None,
+        embedding: typing.Literal['series', 'step', 'causal'] = 'series',
+        window: int = 201,
+    ) -> None: ...
+
+class TSForestClassifier(ClassifierAdapter):
+    """Trees that split on the mean, deviation or slope of intervals drawn anew at each node."""
+
+    def __init__(
+        self,
+        *,
+        n_estimators: int = 500,
+        n_jobs: int = -1,
+        random_state: int | numpy.random.RandomState | None = None,
+    ) -> None: ...
+
+class TSForestRegressor(RegressorAdapter):
+    """The Time Series Forest with the fall in variance as its gain."""
+
+    def __init__(
+        self,
+        *,
+        n_estimators: int = 500,
+        n_jobs: int = -1,
+        random_state: int | numpy.random.RandomState | None = None,
+    ) -> None: ...
+
+class TimesNetClassifier(ClassifierAdapter):
+    """Classify from TimesNet's whole hidden sequence."""
+
+    def __init__(
+        self,
+        *,
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 32,
+        learning_rate: float = 0.001,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'cosine',
+        weight_decay: float = 0.0,
+        max_gradient_norm: float | None = 1.0,
+        weight_averaging: float = 0.99,
+        validation_size: int | float = 0.1,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        n_estimators: int = 1,
+        d_model: int = 32,
+        d_ff: int = 32,
+        n_layers: int = 2,
+        n_periods: int = 3,
+        n_kernels: int = 6,
+        dropout: float = 0.1,
+    ) -> None: ...
+
 class TimesNetForecaster(PretrainableAdapter):
     """Forecast by folding a hidden sequence at its strongest periods and convolving the images."""
 
@@ -291,8 +704,8 @@ class TimesNetForecaster(PretrainableAdapter):
         device: str = 'auto',
         random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
-        loss: typing.Literal['mse', 'mae', 'huber'] = 'huber',
         calendar: bool = True,
+        loss: typing.Literal['mse', 'mae', 'huber'] = 'huber',
         d_model: int = 16,
         d_ff: int = 32,
         n_layers: int = 2,
@@ -322,13 +735,24 @@ class TimesNetImputer(TransformerAdapter):
         device: str = 'auto',
         random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
-        d_model: int = 32,
-        d_ff: int = 32,
+        d_model: int = 64,
+        d_ff: int = 64,
         n_layers: int = 2,
         n_periods: int = 3,
-        n_kernels: int = 4,
+        n_kernels: int = 2,
         dropout: float = 0.0,
         window: int | None = None,
+    ) -> None: ...
+
+class WDTWDistance(DistanceAdapter):
+    """DTW whose costs grow along a logistic curve with the distance from the diagonal."""
+
+    def __init__(
+        self,
+        *,
+        window: float | None = None,
+        n_jobs: int = -1,
+        g: float = 0.05,
     ) -> None: ...
 
 class YeoJohnsonTransformer(TransformerAdapter):

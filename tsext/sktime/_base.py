@@ -20,7 +20,9 @@ class SktimeAdapter(Adapter):
         return {name[:-1]: value for name, value in self._fitted_state().items()}
 
 
-def sktime_class(base: type[SktimeAdapter], core: type[Core], tags: dict[str, Any]) -> type[Any]:
+def sktime_class(
+    base: type[SktimeAdapter], core: type[Core], tags: dict[str, Any], **methods: Any
+) -> type[Any]:
     """Make the public class, adding the tags that follow from any core's declaration."""
     is_random = any(parameter.name == "random_state" for parameter in core.parameters())
     common = {
@@ -30,4 +32,4 @@ def sktime_class(base: type[SktimeAdapter], core: type[Core], tags: dict[str, An
         "capability:random_state": is_random,
         "property:randomness": "derandomized" if is_random else "deterministic",
     }
-    return make_class(base, core, _tags=common | tags)
+    return make_class(base, core, _tags=common | tags, **methods)

@@ -1,7 +1,7 @@
 """Forecasters in sktime."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -31,7 +31,6 @@ class ForecasterAdapter(SktimeAdapter, BaseForecaster):
         "y_inner_mtype": frames.FRAME_TYPES,
         "X_inner_mtype": frames.FRAME_TYPES,
         "capability:multivariate": True,
-        "capability:insample": False,
         "capability:pred_int:insample": False,
         "capability:categorical_in_X": False,
         "capability:update": True,
@@ -71,6 +70,9 @@ class ForecasterAdapter(SktimeAdapter, BaseForecaster):
         self._core = self._train(fh)
 
     def _update(self, y: pd.DataFrame, X: pd.DataFrame | None, update_params: bool) -> None:
+        if self._y_metadata["mtype"] == "np.ndarray":
+            # sktime numbers an array's rows from 0, but new values follow the old.
+            y, X = (frames.numbered_from(frame, self._end(())) for frame in (y, X))
         new = frames.split(y, self._columns, "y")
         self._history = frames.extend_history(self._history, new)
         self._cutoffs = self._cutoffs | {key: index[-1] for key, (index, _) in new.items()}
@@ -81,13 +83,27 @@ class ForecasterAdapter(SktimeAdapter, BaseForecaster):
             self._core = self._train(ForecastingHorizon(chunk))
 
     def _predict(self, fh: ForecastingHorizon, X: pd.DataFrame | None) -> pd.DataFrame:
-        ends = {key: np.array([self._end(key)]) for key in self._history}
         steps = {key: self._steps(fh, key) for key in self._history}
-        axes, forecasts = self._forecast(self._history, self._with_exog(X), ends, steps)
-        times = [_take(axes[key], ends[key][0] + steps[key] - 1) for key in axes]
-        index = frames.join_index(axes, times, self._index_names)
-        values = np.concatenate([forecast[0] for forecast in forecasts])
-        return pd.DataFrame(values, index, self._columns)
+        if X is not None and self._y_metadata["mtype"] == "np.ndarray" and len(X) < self._end(()):
+            covered = steps[()] if len(X) == len(fh) else np.arange(1, len(X) + 1)
+            X = X.set_axis(self._end(()) - 1 + covered)
+        exog, rows = self._with_exog(X), {key: self._end(key) - 1 + steps[key] for key in steps}
+        values = {key: np.full((len(fh), len(self._columns)), np.nan) for key in steps}
+        axes = {key: index for key, (index, _) in self._history.items()}
+        # In-sample steps are one-step forecasts, and NaN where too little comes before them.
+        known = {key: (steps[key] < 1) & (rows[key] >= self._first_origin(key)) for key in steps}
+        origins = {key: rows[key][known[key]] for key in steps if known[key].any()}
+        ones = dict.fromkeys(origins, np.array([1]))
+        for key, (_, forecasts) in self._forecast(self._history, exog, origins, ones).items():
+            values[key][known[key]] = forecasts[:, 0]
+        ahead = {key: wanted[wanted > 0] for key, wanted in steps.items() if wanted[-1] > 0}
+        ends = {key: np.array([self._end(key)]) for key in ahead}
+        for key, (axis, forecasts) in self._forecast(self._history, exog, ends, ahead).items():
+            axes[key], values[key][steps[key] > 0] = axis, forecasts[0]
+        index = frames.join_index(
+            axes, [_take(axes[key], rows[key]) for key in axes], self._index_names
+        )
+        return pd.DataFrame(np.concatenate(list(values.values())), index, self._columns)
 
     def _predict_moving_cutoff(
         self,
@@ -100,15 +116,18 @@ class ForecasterAdapter(SktimeAdapter, BaseForecaster):
         """Serve `update_predict`, in one batched call unless the model is to be trained again."""
         fh, windows = cv.get_fh(), [rows for rows, _ in cv.split(y)]
         new = frames.split(y, self._columns, "y")
-        if update_params or not fh.is_relative or not windows or len(new) > 1:
+        is_ahead = fh.is_relative and fh.is_all_out_of_sample(self.cutoff)
+        if update_params or not is_ahead or not windows or len(new) > 1:
             return super()._predict_moving_cutoff(y, cv, X, update_params, reset_forecaster)
         ((key, (times, _)),) = new.items()
         history = {key: frames.extend_history(self._history, new)[key]}
         rows = history[key][0].get_indexer(times)
         ends = np.array([rows[window[-1]] + 1 if len(window) else rows[0] for window in windows])
         steps = self._steps(fh, key)
-        axes, (forecasts,) = self._forecast(history, self._with_exog(X), {key: ends}, {key: steps})
-        result = self._by_cutoff(key, axes[key], ends, steps, forecasts)
+        axis, forecasts = self._forecast(history, self._with_exog(X), {key: ends}, {key: steps})[
+            key
+        ]
+        result = self._by_cutoff(key, axis, ends, steps, forecasts)
         if not reset_forecaster:
             self._update(y.iloc[: np.searchsorted(rows, ends[-1])], X, update_params=False)
         return result
@@ -153,7 +172,10 @@ class ForecasterAdapter(SktimeAdapter, BaseForecaster):
         core: Forecaster = self._new_core()
         if fh is not None and not pretrained and getattr(core, "output_chunk_length", 1) is None:
             reach = max(int(self._steps(fh, key).max()) for key in self._history)
-            core = self._new_core(output_chunk_length=reach)
+            # What a short series can't teach at once is reached by feeding forecasts back.
+            usual = int(np.median([self._end(key) for key in self._history]))
+            room = usual - (getattr(core, "input_chunk_length", None) or usual // 2)
+            core = self._new_core(output_chunk_length=max(1, min(reach, room)))
         records = []
         for key, (index, values) in self._history.items():
             end = self._end(key)
@@ -167,11 +189,14 @@ class ForecasterAdapter(SktimeAdapter, BaseForecaster):
         exog: Mapping[Key, Track],
         ends: Mapping[Key, IntArray],
         steps: Mapping[Key, IntArray],
-    ) -> tuple[dict[Key, pd.Index], Sequence[FloatArray]]:
-        """Each series' extended time axis, and its (origin, step, column) forecasts."""
+    ) -> dict[Key, Track]:
+        """For each series in `ends`, its extended axis and (origin, step, column) forecasts."""
+        if not ends:
+            return {}
         horizon = max(int(wanted.max()) for wanted in steps.values())
         axes, records = {}, []
-        for key, (index, values) in history.items():
+        for key in ends:
+            index, values = history[key]
             first, last = int(ends[key].min()), int(ends[key].max())
             axes[key] = timeline.extend(index, last + horizon + self._core.chunk_length)
             context = np.arange(max(first - self._core.context_length, 0), last)
@@ -180,7 +205,9 @@ class ForecasterAdapter(SktimeAdapter, BaseForecaster):
             records.append(self._record(key, axes[key], values[:last], exog, required))
         forecasts = self._core.predict(records, list(ends.values()), horizon)
         parts = np.split(forecasts, np.cumsum([len(rows) for rows in ends.values()])[:-1])
-        return axes, [part[:, steps[key] - 1] for key, part in zip(axes, parts, strict=True)]
+        return {
+            key: (axes[key], part[:, steps[key] - 1]) for key, part in zip(axes, parts, strict=True)
+        }
 
     def _record(
         self,
@@ -213,22 +240,26 @@ class ForecasterAdapter(SktimeAdapter, BaseForecaster):
 
     def _steps(self, fh: ForecastingHorizon, key: Key) -> IntArray:
         """The horizon as steps after a series' cutoff."""
-        wanted = fh.to_pandas()
+        wanted, end, index = fh.to_pandas(), self._end(key), self._history[key][0]
         if fh.is_relative and wanted.dtype.kind in "iu":
-            return np.asarray(wanted)
-        cutoff = self._history[key][0][: self._end(key)][-1:]
-        if fh.is_relative:
-            wanted = wanted + cutoff[0]
-        if isinstance(wanted, pd.DatetimeIndex) and getattr(cutoff, "tz", None) and wanted.tz:
-            wanted = wanted.tz_convert(cutoff.tz)
-        axis = timeline.grid(cutoff, timeline.step_of(cutoff), end=wanted.max())
-        steps: IntArray = axis.get_indexer(wanted)
-        if (steps < 1).any():
-            raise ValueError(
-                f"fh asks for {wanted[steps < 1][0]}, which is not a step after the end of "
-                f"{frames.label(key)} at {cutoff[0]}."
+            rows = np.asarray(wanted) + end - 1
+        else:
+            wanted = wanted + index[end - 1] if fh.is_relative else wanted
+            if getattr(wanted, "tz", None) and getattr(index, "tz", None):
+                wanted = wanted.tz_convert(index.tz)
+            rows = timeline.grid(index, timeline.step_of(index), end=wanted.max()).get_indexer(
+                wanted
             )
-        return steps
+        if (rows < 0).any():
+            raise ValueError(
+                f"fh asks for {wanted[rows < 0][0]}, which is not a step of {frames.label(key)}: "
+                f"that starts at {index[0]} and goes on by {timeline.step_of(index)}."
+            )
+        return np.asarray(rows - end + 1)
+
+    def _first_origin(self, key: Key) -> int:
+        started = int(Record(self._history[key][1]).first_observed().max()) + 1
+        return max(self._core.context_length, started)
 
 
 class PretrainableAdapter(ForecasterAdapter):
@@ -247,6 +278,14 @@ class PretrainableAdapter(ForecasterAdapter):
         scratch = self.clone()
         scratch._take_training_data(y, X)
         self.pretrained_state_ = scratch._train(fh).fitted_state()
+        self.pretrained_columns_ = [[] if frame is None else list(frame) for frame in (y, X)]
+
+    def _take_training_data(self, y: pd.DataFrame, X: pd.DataFrame | None) -> None:
+        targets, covariates = getattr(self, "pretrained_columns_", ([], []))
+        if list(y) != targets and set(y) == set(targets):
+            raise ValueError(f"y has the columns {list(y)}. Order them as in pretrain: {targets}.")
+        is_same = X is not None and set(X) == set(covariates)
+        super()._take_training_data(y, X[covariates] if X is not None and is_same else X)
 
 
 def _take(axis: pd.Index, rows: IntArray) -> pd.Index:

@@ -76,13 +76,9 @@ def _arrays(
     y_true: pd.DataFrame, y_pred: pd.DataFrame, kwargs: dict[str, Any]
 ) -> tuple[FloatArray, FloatArray, FloatArray | None]:
     train = kwargs.get("y_train")
-    if train is not None and set(train.columns) == set(y_true.columns):
-        train = train[y_true.columns]
-    return (
-        frames.floats(y_true),
-        frames.floats(y_pred),
-        None if train is None else frames.floats(train),
-    )
+    if train is not None:
+        train = frames.floats(train[y_true.columns] if set(train) == set(y_true) else train)
+    return frames.floats(y_true), frames.floats(y_pred), train
 
 
 def adapt(core: type[ForecastMetric]) -> type[Any]:

@@ -116,6 +116,11 @@ def extend_history(old: Mapping[Key, Track], new: Mapping[Key, Track]) -> dict[K
     return history
 
 
+def numbered_from(frame: pd.DataFrame | None, start: int) -> Any:
+    """The frame with its rows counted from `start`."""
+    return None if frame is None else frame.set_axis(pd.RangeIndex(start, start + len(frame)))
+
+
 def join_index(keys: Iterable[Key], times: Sequence[pd.Index], names: Sequence[Any]) -> pd.Index:
     """The index of a frame that holds each series' times in turn."""
     if len(names) == 1:

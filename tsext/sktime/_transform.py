@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
+import numpy as np
 import pandas as pd
+from sktime.datatypes import convert_to
 from sktime.transformations.base import BaseTransformer
 
 from tsext.adapters import timeline
@@ -21,6 +23,7 @@ class TransformerAdapter(SktimeAdapter, BaseTransformer):
 
     _states: dict[Key, dict[str, Any]]
     _history: dict[Key, Track]
+    _are_cases: bool
     _tags: ClassVar[dict[str, Any]] = {
         "X_inner_mtype": frames.FRAME_TYPES,
         "y_inner_mtype": "None",
@@ -43,14 +46,21 @@ class TransformerAdapter(SktimeAdapter, BaseTransformer):
         """Whether, with these parameters, no output depends on a later value."""
         return bool(self._new_core().is_causal)
 
-    def transform(self, X: Any, y: Any = None) -> Any:
-        """Transform each series with what was learnt from it; a new series is fitted alone."""
-        self.check_is_fitted()
-        is_unlabelled = isinstance(X, list) or getattr(X, "ndim", 0) == 3
-        if is_unlabelled and not self._core_class.capabilities & {"invertible", "global"}:
-            # A place in a list does not make a series the training series of that place.
-            return BaseTransformer.transform(self.clone().fit(X), X, y)
-        return super().transform(X, y)
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from each series, for its own later values.
+
+        A panel in an array, list or nested frame holds cases, which have no identity that carries
+        over to other data. An invertible transformer then learns one map for all of them, and
+        another fits each case when it transforms it.
+        """
+        are_cases = _are_cases(X)
+        if are_cases and "invertible" in self._core_class.capabilities:
+            X = convert_to(X, frames.FRAME_TYPES)
+            is_stepwise = keeps_history(self._core_class)
+            X = X.groupby(level=-1).mean() if is_stepwise else X.reset_index(drop=True)
+        super().fit(X, y)
+        self._are_cases = are_cases
+        return self
 
     def update(self, X: Any, y: Any = None, update_params: bool = True) -> Self:
         """Add observations to the history. What was fitted stays, whatever `update_params` says.
@@ -86,10 +96,13 @@ class TransformerAdapter(SktimeAdapter, BaseTransformer):
             key: self._core_class.from_state(params, {}).fit(group).fitted_state()
             for key, group in groups.items()
         }
-        self._history = tracks if keeps_history(self._core_class) else {}
+        is_kept = keeps_history(self._core_class) or _is_numbered(X.index)
+        self._history = tracks if is_kept else {}
 
     def _update(self, X: pd.DataFrame, y: None = None) -> None:
         new = {}
+        if not keeps_history(self._core_class):
+            return
         for key, (times, values) in frames.split(X, self._columns, "X").items():
             # The history starts where training did, which fixes the phase.
             if key in self._history and (rows := times >= self._history[key][0][0]).any():
@@ -110,24 +123,38 @@ class TransformerAdapter(SktimeAdapter, BaseTransformer):
     ) -> pd.DataFrame:
         # A lone column may lose or change its name on its way through a pipeline.
         columns = list(X.columns) if len(self._columns) == X.shape[1] == 1 else self._columns
+        if self._are_cases and X.shape[1] == len(columns) and set(X).isdisjoint(columns):
+            columns = list(X.columns)
         tracks = regular = frames.split(X, columns, "X", copy=False)
-        if "pointwise" not in self._core_class.capabilities:
-            steps = {key: timeline.step_of(index) for key, (index, _) in self._history.items()}
+        capabilities, params = self._core_class.capabilities, self._core_params()
+        states, history, shared = self._states, self._history, None
+        if "global" in capabilities or (self._are_cases and "invertible" in capabilities):
+            shared = self._core_class.from_state(params, states[()])
+        if self._are_cases:
+            states, history = {}, dict.fromkeys(tracks, history[()]) if () in history else {}
+        elif may_fit and _is_numbered(X.index):
+            # sktime's classification pipelines number cases anew in every call.
+            same = [
+                key for key in history.keys() & tracks if not _is_other(history[key], tracks[key])
+            ]
+            states = {key: states[key] for key in same if key in states}
+            history = {key: history[key] for key in same}
+        if keeps_history(self._core_class):
+            steps = {key: timeline.step_of(index) for key, (index, _) in history.items()}
             regular = frames.regularize(tracks, steps)
-        params, results = self._core_params(), []
-        shared = None
-        if "global" in self._core_class.capabilities:
-            shared = self._core_class.from_state(params, self._states[()])
+        else:
+            history = {}
+        results = []
         for key, (index, values) in regular.items():
-            core = shared or self._core_class.from_state(params, self._states.get(key, {}))
-            if not shared and key not in self._states:
+            core = shared or self._core_class.from_state(params, states.get(key, {}))
+            if not shared and key not in states:
                 if not may_fit:
                     raise ValueError(
                         f"{type(self).__name__} can't invert {frames.label(key)}, which it was "
                         "not fitted on. Include it in fit."
                     )
                 core.fit([self._record(key, index, values)])
-            run = Run(core, self._history.get(key), frames.label(key), columns)
+            run = Run(core, history.get(key), frames.label(key), columns)
             results.append(timeline.pick(index, apply(run, index, values), tracks[key][0]))
         return frames.like(X, results, columns)
 
@@ -152,6 +179,25 @@ class DecomposerAdapter(TransformerAdapter):
         ]
         index = frames.join_index(self._states, [part.index for part in parts], self._index_names)
         return pd.concat(parts, ignore_index=True).set_axis(index)
+
+
+def _are_cases(X: Any) -> bool:
+    if isinstance(X, pd.DataFrame):
+        return bool(X.size) and isinstance(X.iat[0, 0], pd.Series | np.ndarray)
+    return isinstance(X, list) or np.ndim(X) == 3
+
+
+def _is_numbered(index: pd.Index) -> bool:
+    """Whether a panel has only numbers for its series and its times."""
+    return index.nlevels == 2 and all(level.dtype.kind in "iu" for level in index.levels)
+
+
+def _is_other(known: Track, new: Track) -> bool:
+    """Whether a series starts with the training series of its number, but with other values."""
+    shared = min(len(known[1]), len(new[1]))
+    return (
+        bool(known[0][0] == new[0][0]) and known[1][:shared].tobytes() != new[1][:shared].tobytes()
+    )
 
 
 def adapt(core: type[Transformer]) -> type[Any]:

@@ -2,13 +2,13 @@
 
 import functools
 import importlib
-import importlib.util
 import inspect
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from tsext import registry
 from tsext.registry import Estimator
+from tsext.testing._driver import drivers_for
 
 __all__ = ["check_estimator", "checks_for", "parametrize_with_checks"]
 
@@ -18,11 +18,7 @@ def checks_for(estimator: Estimator) -> dict[str, Callable[[], None]]:
     if estimator.task == "native":
         return {}
     task = importlib.import_module(f"tsext.testing._{estimator.task}")
-    drivers = {
-        driver.host: driver(estimator)
-        for driver in task.DRIVERS
-        if importlib.util.find_spec(driver.host)
-    }
+    drivers = drivers_for(estimator)
     checks: dict[str, Callable[[], None]] = {}
     for check in task.CHECKS:
         # A check names the hosts that it takes, or takes `driver` to run in each.

@@ -73,8 +73,7 @@ def check_tidy(driver: Driver) -> None:
         expect(not changed, f"Fitting changed global state: {changed}.")
         expect(not any(Path().iterdir()), "Fitting wrote files.")
     expect(not output, f"Fitting printed {output!r}.")
-    after = data if driver.host == "sktime" else data.values()
-    expect_close(after, driver.sample(), "The input was changed.", 0)
+    expect_close(driver.plain(data), driver.sample(), "The input was changed.", 0)
 
 
 def check_dtypes(driver: Driver) -> None:

@@ -1,21 +1,20 @@
 """Drivers let one check run in either host, on pandas data."""
 
-from typing import Any, ClassVar
+import importlib.util
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tsext.adapters import namespace
-from tsext.registry import Estimator
+from tsext.registry import HOSTS, Estimator
 
 
 class Driver:
     """Uses one estimator through one host's public interface."""
 
-    host: ClassVar[str]
-
-    def __init__(self, estimator: Estimator) -> None:
-        self.estimator, self.core = estimator, estimator.source
+    def __init__(self, estimator: Estimator, host: str) -> None:
+        self.estimator, self.core, self.host = estimator, estimator.source, host
         self.parameter_names = {parameter.name for parameter in self.core.parameters()}
 
     @property
@@ -35,6 +34,11 @@ class Driver:
     def make(self, **overrides: Any) -> Any:
         """A new estimator with tiny settings."""
         return self.public(**self.params(**overrides))
+
+    def settings(self) -> list[Any]:
+        """An estimator for each of the core's tiny settings."""
+        seed = {"random_state": 0} if "random_state" in self.parameter_names else {}
+        return [self.public(**seed | dict(params)) for params in self.core.test_params]
 
     def sample(self) -> pd.DataFrame:
         """Data that exercises the estimator."""
@@ -70,6 +74,16 @@ class Driver:
         from darts import TimeSeries
 
         return TimeSeries.from_dataframe(frame)
+
+    def plain(self, data: Any) -> Any:
+        """The values of what `native` made."""
+        return np.asarray(data) if self.host == "sktime" else data.values()
+
+
+def drivers_for(estimator: Estimator) -> dict[str, Driver]:
+    """A driver of the estimator's task for each installed host."""
+    driver = importlib.import_module(f"tsext.testing._{estimator.task}").DRIVER
+    return {host: driver(estimator, host) for host in HOSTS if importlib.util.find_spec(host)}
 
 
 def waves(length: int = 60, seed: int = 0) -> pd.DataFrame:

@@ -32,37 +32,18 @@ class ForecastDriver(Driver):
 
     def continue_from(self, model: Any, frame: pd.DataFrame) -> pd.DataFrame:
         """Forecast after `frame`, which extends the training data, without training again."""
-        raise NotImplementedError
-
-    def backtest(self, model: Any, frame: pd.DataFrame, start: int) -> FloatArray:
-        """(origin, step, column) forecasts from row `start` on, without training again."""
-        raise NotImplementedError
-
-    def _covariates(self, known: pd.DataFrame | None) -> dict[str, Any]:
-        return {"X" if self.host == "sktime" else "future_covariates": self.native(known)}
-
-
-class _Sktime(ForecastDriver):
-    host = "sktime"
-
-    def continue_from(self, model: Any, frame: pd.DataFrame) -> pd.DataFrame:
-        return self.apply(model.update(frame, update_params=False), frame)
-
-    def backtest(self, model: Any, frame: pd.DataFrame, start: int) -> FloatArray:
-        from sktime.split import ExpandingWindowSplitter
-
-        splitter = ExpandingWindowSplitter(range(1, HORIZON + 1), initial_window=start)
-        table = model.update_predict(frame, splitter, update_params=False)
-        return np.stack([table[cutoff].dropna() for cutoff in table.columns.unique(0)])
-
-
-class _Darts(ForecastDriver):
-    host = "darts"
-
-    def continue_from(self, model: Any, frame: pd.DataFrame) -> pd.DataFrame:
+        if self.host == "sktime":
+            return self.apply(model.update(frame, update_params=False), frame)
         return model.predict(HORIZON, self.native(frame)).to_dataframe()
 
     def backtest(self, model: Any, frame: pd.DataFrame, start: int) -> FloatArray:
+        """(origin, step, column) forecasts from row `start` on, without training again."""
+        if self.host == "sktime":
+            from sktime.split import ExpandingWindowSplitter
+
+            splitter = ExpandingWindowSplitter(range(1, HORIZON + 1), initial_window=start)
+            table = model.update_predict(frame, splitter, update_params=False)
+            return np.stack([table[cutoff].dropna() for cutoff in table.columns.unique(0)])
         forecasts = model.historical_forecasts(
             self.native(frame),
             start=start,
@@ -72,6 +53,9 @@ class _Darts(ForecastDriver):
             last_points_only=False,
         )
         return np.stack([forecast.values() for forecast in forecasts])
+
+    def _covariates(self, known: pd.DataFrame | None) -> dict[str, Any]:
+        return {"X" if self.host == "sktime" else "future_covariates": self.native(known)}
 
 
 def check_sktime_tools(sktime: ForecastDriver) -> None:
@@ -208,7 +192,7 @@ def check_missing_dates(sktime: ForecastDriver) -> None:
         expect_refusal(lambda: sktime.run(gapped), [day], "A missing date must be named")
 
 
-DRIVERS = (_Sktime, _Darts)
+DRIVER = ForecastDriver
 CHECKS = (
     *COMMON_CHECKS,
     check_sktime_tools,

@@ -22,14 +22,6 @@ class MetricDriver(Driver):
         return value / 100 if self.can("percentage") else value
 
 
-class _Sktime(MetricDriver):
-    host = "sktime"
-
-
-class _Darts(MetricDriver):
-    host = "darts"
-
-
 def _case() -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     return waves()[50:], waves(seed=1)[50:], waves()[:50]
 
@@ -88,7 +80,7 @@ def check_inputs(driver: MetricDriver) -> None:
     expect_close(result, expected, "Columns are paired by position.")
 
 
-DRIVERS = (_Sktime, _Darts)
+DRIVER = MetricDriver
 CHECKS = (
     check_sktime_contract,
     check_same_numbers,

@@ -32,21 +32,8 @@ class TransformDriver(Driver):
         result = self.make().fit_transform(pd.concat(dict(enumerate(frames))))
         return [result.loc[number] for number in range(len(frames))]
 
-    def settings(self) -> list[Any]:
-        """An estimator for each of the core's tiny settings."""
-        seed = {"random_state": 0} if "random_state" in self.parameter_names else {}
-        return [self.public(**seed | dict(params)) for params in self.core.test_params]
-
     def _pandas(self, result: Any) -> pd.DataFrame:
         return result if self.host == "sktime" else result.to_dataframe()
-
-
-class _Sktime(TransformDriver):
-    host = "sktime"
-
-
-class _Darts(TransformDriver):
-    host = "darts"
 
 
 def check_pipelines(sktime: TransformDriver, darts: TransformDriver) -> None:
@@ -179,7 +166,7 @@ def check_missing_dates(sktime: TransformDriver) -> None:
         expect_refusal(lambda: sktime.run(gapped), [day], "A missing date must be named")
 
 
-DRIVERS = (_Sktime, _Darts)
+DRIVER = TransformDriver
 CHECKS = (
     *COMMON_CHECKS,
     check_pipelines,

@@ -45,6 +45,9 @@ def _declare(public: Any) -> str:
     return (
         f"class {public.__name__}({public.__mro__[1].__name__}):\n    {summary}\n\n"
         f"    def __init__(\n        self,\n{arguments}    ) -> None: ...\n"
+    ) + "".join(
+        f"    {name}: collections.abc.Callable[..., typing.Any]\n"
+        for name in getattr(vars(public)["_core_class"], "exposed", ())
     )
 
 

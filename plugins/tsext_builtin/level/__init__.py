@@ -11,8 +11,9 @@ from tsext.core import FloatArray, Record, Transformer, param
 class Differencer(Transformer):
     """Ordinary and seasonal differences; the inverse adds forecasts up from the last values seen.
 
-    The first training steps have nothing to be compared with, and become 0. Another series that
-    starts at the same time keeps its distance from them there, so that it inverts too.
+    The first training steps have nothing to be compared with, and become the mean difference.
+    Another series that starts no later also keeps its distance from them there, so that it
+    inverts too.
     """
 
     order: int = param(
@@ -40,23 +41,24 @@ class Differencer(Transformer):
         )
 
     def _fit(self, records: Sequence[Record]) -> None:
-        self.first_ = records[0].values[: self.context_length].copy()
+        values = records[0].values
+        # The first steps, less what they become.
+        self.start_ = values[: self.context_length] - _differences(values, self._lags)[-1].mean(
+            axis=0
+        )
 
     def _transform(self, record: Record) -> FloatArray:
-        reach, result = self.context_length, np.zeros_like(record.values)
+        reach, result = self.context_length, np.empty_like(record.values)
         result[reach:] = _differences(record.values, self._lags)[-1]
-        if record.offset == 0:
-            result[:reach] = record.values[:reach] - self.first_[: len(record)]
+        result[:reach] = record.values[:reach] - self.start_[: len(record)]
         return result
 
     def _inverse(self, record: Record, history: Record) -> FloatArray:
-        reach, offset = self.context_length, record.offset
-        if offset < 0:
-            return np.full_like(record.values, np.nan)
+        reach, offset = self.context_length, max(record.offset, 0)
         # The record's steps before `start` were not differenced; steps that neither it nor the
         # history holds are NaN, and so is whatever depends on them.
         start = min(max(offset, reach), len(history))
-        first = self.first_[offset : offset + len(record)]
+        first = self.start_[offset : offset + len(record)]
         first = first + record.values[: len(first)]
         unseen = np.full((max(offset - start, 0), first.shape[1]), np.nan)
         values = np.concatenate([unseen, record.values[len(first) :]])
@@ -69,8 +71,9 @@ class Differencer(Transformer):
 
     def _remedy(self, verb: str) -> str:
         return (
-            "It needs every step since the last value that it saw in fit or update. Forecast all "
-            "steps up to the last one wanted, as in fh=range(1, 8), and select afterwards."
+            "It needs every step since the last value that it saw. In sktime, forecast all steps "
+            "up to the last one wanted, as in fh=range(1, 8), and select afterwards. In Darts, "
+            "pass the transformed series before the forecast as insample."
         )
 
 

@@ -1,5 +1,6 @@
 """The cores that use STL."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Literal
 
@@ -133,6 +134,15 @@ class STLTransformer(STLCore):
         seasons = dict(zip(["season"] if len(names) == 1 else names, self.seasons_, strict=True))
         parts = {"trend": self.trend_, **seasons, "residual": self.residual_}
         return {name: self._original(part) for name, part in parts.items()}
+
+    def _fit(self, records: Sequence[Record]) -> None:
+        super()._fit(records)
+        if not self.periods_:
+            warnings.warn(
+                f"STLTransformer found no period in {records[0].label}, and leaves it as it is. "
+                "Set season_length if it has a season.",
+                stacklevel=2,
+            )
 
     def _transform(self, record: Record) -> FloatArray:
         return self._add(record, -self._season(record))

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from tsext.core import param
-from tsext.nn import Loss, NeuralCore, NeuralForecaster
+from tsext.core import Classifier, param
+from tsext.nn import Loss, NeuralCore, NeuralForecaster, NeuralSupervised, Samples
 
 if TYPE_CHECKING:
     from torch import nn
@@ -52,11 +52,13 @@ class TimesNetForecaster(TimesNetCore, NeuralForecaster):
         True, "Add a linear map from each channel's window to its forecast; not in the paper."
     )
 
-    default_steps = 600
     test_params = (
         {**TINY, "input_chunk_length": 4, "linear_skip": False},
         {**TINY, "input_chunk_length": 4, "output_chunk_length": 2},
     )
+
+    def step_budget(self, samples: Samples) -> int:
+        return 600
 
     def build_network(self) -> "nn.Module":
         from tsext_builtin.timesnet.network import ForecastNetwork
@@ -64,3 +66,19 @@ class TimesNetForecaster(TimesNetCore, NeuralForecaster):
         shape = self.shape
         backbone = self._backbone(shape.n_channels, shape.n_past + shape.n_future)
         return ForecastNetwork(shape, backbone, linear_skip=self.linear_skip)
+
+
+class TimesNetClassifier(TimesNetCore, NeuralSupervised, Classifier):
+    """Classify from TimesNet's whole hidden sequence."""
+
+    d_model: int = 32
+    n_periods: int = 3
+    learning_rate: float = 1e-3
+
+    default_epochs = 30
+    test_params = (TINY, {**TINY, "n_periods": 1})
+
+    def build_network(self) -> "nn.Module":
+        from tsext_builtin.timesnet.network import ClassifierNetwork
+
+        return ClassifierNetwork(self.length_, self.n_outputs, self._backbone(self.n_channels, 0))

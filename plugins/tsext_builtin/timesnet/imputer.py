@@ -16,6 +16,7 @@ from tsext.core import (
     moments,
     param,
 )
+from tsext.nn import Samples
 from tsext_builtin.timesnet.cores import TINY, TimesNetCore
 
 if TYPE_CHECKING:
@@ -38,21 +39,28 @@ class TimesNetImputer(TimesNetCore, BaseImputer):
     window: int | None = param(
         None, "Steps in a window. None is 96, or half the shortest series if less.", at_least=2
     )
-    d_model: int = 32
+    d_model: int = 64
+    d_ff: int = 64
     n_periods: int = 3
-    n_kernels: int = 4
+    n_kernels: int = 2
     dropout: float = 0.0
     batch_size: int = 16
     learning_rate: float = 3e-3
 
     capabilities = BaseImputer.capabilities | {"global"}
-    default_steps = 2000
     length_params = ("window",)
     test_params = (TINY, {**TINY, "window": 6})
 
     @property
     def min_train_length(self) -> int:
         return self.window or 2
+
+    @property
+    def context_length(self) -> int:
+        return self.window_
+
+    def step_budget(self, samples: Samples) -> int:
+        return 2000
 
     def build_network(self) -> "nn.Module":
         from tsext_builtin.timesnet.network import ImputerNetwork
@@ -74,12 +82,16 @@ class TimesNetImputer(TimesNetCore, BaseImputer):
         heads = [record.values[:cut] for record, cut in zip(records, cuts, strict=True)]
         tails = [r.values[cut:] for r, cut in zip(records, cuts, strict=True) if cut < len(r)]
         self.mean_ = moments(np.concatenate([record.values for record in records]))[0]
+        self.n_series_ = len(records)
         seed = draw_seed(self.random_state)
         validation = _HiddenCells(tails, window, seed, is_fixed=True) if tails else None
         self._train(_HiddenCells(heads, window, seed, is_fixed=False), validation)
 
     def _estimate(self, record: Record) -> FloatArray:
         length, window = len(record), self.window_
+        if self.n_series_ > 1:
+            # The training mean would be that of other series.
+            self._check_observed(record, length)
         values = np.pad(
             record.values, ((0, max(window - length, 0)), (0, 0)), constant_values=np.nan
         )

@@ -180,3 +180,17 @@ class ImputerNetwork(nn.Module):
     def forward(self, values: Tensor, missing: Tensor) -> Tensor:
         correction: Tensor = self.projection(self.backbone(self.backbone.embed(values, missing)))
         return values + correction
+
+
+class ClassifierNetwork(nn.Module):
+    """A linear map of the whole hidden sequence, without pooling."""
+
+    def __init__(self, length: int, n_classes: int, backbone: Backbone) -> None:
+        super().__init__()
+        self.backbone = backbone
+        self.projection = nn.Linear(length * backbone.d_model, n_classes)
+
+    def forward(self, values: Tensor) -> Tensor:
+        hidden = functional.gelu(self.backbone(self.backbone.embed(values)))
+        logits: Tensor = self.projection(self.backbone.dropout(hidden).flatten(1))
+        return logits

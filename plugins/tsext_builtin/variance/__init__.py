@@ -17,7 +17,10 @@ class _PowerTransformer(Transformer):
     capabilities = frozenset({"causal", "invertible", "missing_values", "pointwise"})
 
     def _remedy(self, verb: str) -> str:
-        return "No finite value maps to it; a forecast this far out has diverged."
+        return (
+            "No finite value maps to it. A negative exponent bounds the transform's range, which "
+            "wide intervals may leave: set lmbda=0."
+        )
 
 
 class LogTransformer(_PowerTransformer):
@@ -26,14 +29,20 @@ class LogTransformer(_PowerTransformer):
     shift: float | None = param(
         None,
         "Added to the values first. None adds 0 to a positive column, and otherwise what brings "
-        "its smallest training value to 1.",
+        "its smallest training value to 1, or to the column's largest size if that is below 1e-4.",
     )
 
     test_params = ({"shift": 10.0}, {})
 
     def _fit(self, records: Sequence[Record]) -> None:
-        lowest = np.fmin.reduce(records[0].values, axis=0)
-        automatic = np.where(lowest <= 0, 1 - lowest, 0.0)
+        values = records[0].values
+        lowest = np.fmin.reduce(values, axis=0)
+        automatic = np.zeros(len(lowest))
+        if (lowest <= 0).any():
+            # Beside 1, tiny values would be lost to rounding.
+            size = np.fmax.reduce(np.abs(values), axis=0)
+            margin = np.where((size > 0) & (size < 1e-4), size, 1.0)
+            automatic = np.where(lowest <= 0, margin - lowest, 0.0)
         self.shift_ = automatic if self.shift is None else np.full(len(lowest), float(self.shift))
 
     def _transform(self, record: Record) -> FloatArray:

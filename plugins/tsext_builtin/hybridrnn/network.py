@@ -1,0 +1,23 @@
+"""The HybridRNN network."""
+
+from torch import Tensor, nn
+
+from tsext.nn.layers import Dropout
+
+_CELLS: dict[str, type[nn.RNN | nn.GRU | nn.LSTM]] = {"rnn": nn.RNN, "gru": nn.GRU, "lstm": nn.LSTM}
+
+
+class RecurrentNetwork(nn.Module):
+    """Map a (batch, time, input) sequence to any number of outputs, from its last state."""
+
+    def __init__(
+        self, n_inputs: int, n_outputs: int, cell: str, d_model: int, n_layers: int, dropout: float
+    ) -> None:
+        super().__init__()
+        between = dropout if n_layers > 1 else 0
+        self.cells = _CELLS[cell](n_inputs, d_model, n_layers, batch_first=True, dropout=between)
+        self.head = nn.Sequential(Dropout(dropout), nn.Linear(d_model, n_outputs))
+
+    def forward(self, values: Tensor) -> Tensor:
+        outputs: Tensor = self.head(self.cells(values)[0][:, -1])
+        return outputs

@@ -1,0 +1,49 @@
+"""What the adapters of whole-series tasks share in both hosts."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tsext.core import CaseLearner, IntArray
+
+
+def exposed_methods(core: type[CaseLearner]) -> dict[str, Callable[..., Any]]:
+    """Methods for the public class that hand a host's series to the core's `exposed` ones."""
+
+    def expose(name: str) -> Callable[..., Any]:
+        original = getattr(core, name)
+
+        @functools.wraps(original)
+        def method(self: Any, X: Any, *args: Any, **kwargs: Any) -> Any:
+            cases = self._fitted_cases(X)
+            return original(self._core, self._core.prepare(cases), *args, **kwargs)
+
+        own, cases, *rest = (signature := inspect.signature(original)).parameters.values()
+        renamed = cases.replace(name="X", annotation=Any)
+        vars(method)["__signature__"] = signature.replace(parameters=[own, renamed, *rest])
+        return method
+
+    return {name: expose(name) for name in core.exposed}
+
+
+def class_numbers(labels: Any) -> tuple[NDArray[Any], IntArray]:
+    """The sorted classes, with the labels' type, and each label's number among them."""
+    labels = np.asarray(labels)
+    if labels.ndim != 1:
+        raise ValueError(
+            f"y must hold one label for each series, but has the shape {labels.shape}."
+        )
+    for number in np.flatnonzero(pd.isna(labels))[:1]:
+        raise ValueError(f"The label of series {number} is missing. Leave that series out.")
+    if (
+        labels.dtype.kind == "f"
+        and (labels % 1).any()
+        and len(set(labels)) > max(len(labels) / 2, 20)
+    ):
+        raise ValueError("y looks continuous, as most labels occur once. Use a regressor.")
+    return np.unique(labels, return_inverse=True)

@@ -1,0 +1,53 @@
+"""Compiled loops and the threads that run them."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from tsext.core._record import IntArray
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+T = TypeVar("T")
+
+# Threads cost more than they save on fewer basic operations than this.
+_WORTH_THREADS = 2e6
+# Parts of about this many operations keep threads busy evenly, and answer Ctrl-C soon.
+_WORK_IN_A_PART = 1e9
+
+
+def compiled(function: Function) -> Function:
+    """Compile with numba on first call: without the GIL, and cached if a folder is writable."""
+    import numba
+
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:
+        return cast(Function, numba.njit(**options)(function))
+
+
+def in_threads(function: Callable[[IntArray], T], count: int, n_jobs: int, work: float) -> list[T]:
+    """Call `function` on consecutive parts of `range(count)`, which cost `work` operations in all.
+
+    Plain threads are safe beside torch and after a fork, which numba's own pools are not.
+    """
+    n_threads = _thread_count(n_jobs) if work > _WORTH_THREADS else 1
+    n_parts = max(1 if n_threads == 1 else 4 * n_threads, int(work / _WORK_IN_A_PART))
+    parts = np.array_split(np.arange(count), min(count, n_parts))
+    if n_threads == 1 or len(parts) == 1:
+        return list(map(function, parts))
+    with ThreadPoolExecutor(n_threads) as pool:
+        return list(pool.map(function, parts))
+
+
+def _thread_count(n_jobs: int) -> int:
+    if n_jobs > 0:
+        return n_jobs
+    import joblib
+
+    # joblib sets this in its workers, so that together they fill the machine once.
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, (int(limit) if limit.isdigit() else joblib.cpu_count()) + 1 + n_jobs)

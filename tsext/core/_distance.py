@@ -1,0 +1,71 @@
+"""The distance task."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+import numpy as np
+
+from tsext.core._base import Core
+from tsext.core._cases import Cases
+from tsext.core._record import FloatArray, IntArray
+
+_PAIRS_AT_ONCE = 2**20
+
+
+class Distance(Core):
+    """Base of symmetric distances between series: implement `_pairwise`.
+
+    Cases may differ in length, and come without NaN: trailing NaN is padding and is dropped, and
+    other gaps are bridged by straight lines. A core that aligns series also implements `_path`,
+    and declares the capability ``path``.
+    """
+
+    task: ClassVar[str] = "distance"
+    suffixes: ClassVar[Mapping[str, str]] = {"sktime": "Distance", "darts": "_distance"}
+
+    @classmethod
+    def public_name(cls, host: str) -> str:
+        return super().public_name(host) if host == "sktime" else cls._snake_name() + "_distance"
+
+    def pairwise(self, first: Cases, second: Cases | None = None) -> FloatArray:
+        """The distance from each of `first` to each of `second`, by default `first` again."""
+        return self._pairwise(*self._prepare(first, first if second is None else second))
+
+    def nearest(self, queries: Cases, references: Cases, count: int) -> tuple[FloatArray, IntArray]:
+        """Each query's distances to its nearest references, and their numbers; first wins ties."""
+        return self._nearest(*self._prepare(queries, references), count)
+
+    def path(self, first: Cases, second: Cases) -> IntArray:
+        """The (pair, 2) steps of one series in each that the distance matches up."""
+        if "path" not in self.capabilities:
+            raise ValueError(f"{self.name()} has no single warping path. Use DTW for one.")
+        if len(first) > 1 or len(second) > 1:
+            raise ValueError("A warping path joins one series to one other, but got several.")
+        return self._path(*self._prepare(first, second))
+
+    def _pairwise(self, first: Cases, second: Cases) -> FloatArray:
+        """The matrix of distances; `second` is the same object if it may be taken as symmetric."""
+        raise NotImplementedError(f"{type(self).__name__} must implement _pairwise.")
+
+    def _nearest(
+        self, queries: Cases, references: Cases, count: int
+    ) -> tuple[FloatArray, IntArray]:
+        distances, numbers = [], []
+        n_parts = min(len(queries), 1 + len(queries) * len(references) // _PAIRS_AT_ONCE)
+        for part in np.array_split(np.arange(len(queries)), n_parts):
+            matrix = self._pairwise(queries.take(part), references)
+            numbers.append(matrix.argsort(axis=1, kind="stable")[:, :count].copy())
+            distances.append(np.take_along_axis(matrix, numbers[-1], axis=1))
+        return np.concatenate(distances), np.concatenate(numbers)
+
+    def _path(self, first: Cases, second: Cases) -> IntArray:
+        raise NotImplementedError(f"{type(self).__name__} must implement _path.")
+
+    def _prepare(self, first: Cases, second: Cases) -> tuple[Cases, Cases]:
+        if first.n_channels != second.n_channels:
+            raise ValueError(
+                f"{self.name()} compares series with the same channels, but got "
+                f"{first.n_channels} and {second.n_channels}."
+            )
+        cleaned = first.cleaned(self.name(), fill=True)
+        return cleaned, cleaned if second is first else second.cleaned(self.name(), fill=True)

@@ -1,0 +1,139 @@
+"""The tasks that learn from whole series: classification, regression and embedding."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsext.core._base import Core
+from tsext.core._cases import Cases
+from tsext.core._record import FloatArray
+from tsext.core._scaling import divide, moments
+
+
+class CaseLearner(Core):
+    """What these tasks share: any lengths, any number of channels, and gaps.
+
+    NaN at the end of a case is padding, and is dropped. Other gaps are bridged by straight lines,
+    and a channel that a case lacks gets its training mean, unless the core has the capability
+    ``missing_values`` and so wants to see NaN.
+    """
+
+    #: Methods that each host's class offers too. They take `Cases`, ready for use, first.
+    exposed: ClassVar[tuple[str, ...]] = ()
+
+    def prepare(self, cases: Cases) -> Cases:
+        """Check and clean cases for the fitted core."""
+        if cases.n_channels != self.moments_.shape[1]:
+            raise ValueError(
+                f"{self.name()} was fitted on {self.moments_.shape[1]} channels, but got "
+                f"{cases.n_channels}. Arrays are read as (series, channel, time)."
+            )
+        fill = "missing_values" not in self.capabilities
+        return cases.cleaned(self.name(), fill=fill, fallback=self.moments_[0])
+
+    def standardized(self, cases: Cases) -> Cases:
+        """The cases in units of each channel's training deviation, about its training mean."""
+        return cases.with_values(divide(cases.values - self.moments_[0], self.moments_[1]))
+
+    def _prepare_training(self, cases: Cases) -> Cases:
+        cases = cases.cleaned(self.name(), fill=False)
+        self.moments_: FloatArray = moments(cases.values)
+        for channel in np.flatnonzero(np.isnan(self.moments_[0])).tolist():
+            column = cases.columns[channel] if len(cases.columns) else channel
+            raise ValueError(
+                f"{self.name()} got only missing values in column {str(column)!r}. Drop it."
+            )
+        return self.prepare(cases)
+
+
+class Supervised(CaseLearner):
+    """An algorithm that both classifies and regresses: implement `_fit` and `_predict`.
+
+    Attributes
+    ----------
+    n_classes_ : int
+        The number of classes, or 0 in regression.
+    """
+
+    def fit(self, cases: Cases, targets: NDArray[Any]) -> Self:
+        """Learn from class numbers counted from 0, or from values."""
+        if len(targets) != len(cases):
+            raise ValueError(
+                f"There are {len(targets)} targets for {len(cases)} series. Pass one for each."
+            )
+        if not np.isfinite(targets).all():
+            number = np.isfinite(targets).argmin()
+            raise ValueError(f"The target of series {number} is {targets[number]}. Leave it out.")
+        self.n_classes_ = int(targets.max()) + 1 if self.task == "classify" else 0
+        self._fit(self._prepare_training(cases), targets)
+        return self
+
+    def predict(self, cases: Cases) -> FloatArray:
+        """Probabilities of shape (case, class), or values of shape (case,)."""
+        result = self._predict(self.prepare(cases))
+        if not np.isfinite(result).all():
+            raise FloatingPointError(
+                f"{self.name()} gave a result that is not finite. Check that the series are on "
+                "the scale of the training data."
+            )
+        return result
+
+    def _fit(self, cases: Cases, targets: NDArray[Any]) -> None:
+        raise NotImplementedError(f"{type(self).__name__} must implement _fit.")
+
+    def _predict(self, cases: Cases) -> FloatArray:
+        raise NotImplementedError(f"{type(self).__name__} must implement _predict.")
+
+
+class Classifier(Supervised):
+    """Base of classifiers; `_predict` returns probabilities."""
+
+    task: ClassVar[str] = "classify"
+    suffixes: ClassVar[Mapping[str, str]] = {"sktime": "Classifier", "darts": "Classifier"}
+
+
+class Regressor(Supervised):
+    """Base of regressors; `_predict` returns one value for each case."""
+
+    task: ClassVar[str] = "regress"
+    suffixes: ClassVar[Mapping[str, str]] = {"sktime": "Regressor", "darts": "Regressor"}
+
+
+class Embedder(CaseLearner):
+    """Base of transformers that learn features without labels: implement `_fit` and `_embed`."""
+
+    task: ClassVar[str] = "embed"
+
+    @property
+    def is_per_step(self) -> bool:
+        """Whether each step gets a vector, and not each series."""
+        return False
+
+    @property
+    def is_causal(self) -> bool:
+        """Whether no step's vector depends on a later value."""
+        return False
+
+    @property
+    def context_length(self) -> int:
+        """How many earlier steps affect a causal vector."""
+        return 0
+
+    def fit(self, cases: Cases) -> Self:
+        """Learn the features."""
+        self._fit(self._prepare_training(cases))
+        return self
+
+    def embed(self, cases: Cases) -> FloatArray:
+        """A row of features for each case, or for each row of its values."""
+        prepared = self.prepare(cases)
+        # Every step needs its row, so trailing gaps stay.
+        return self._embed(cases if self.is_per_step else prepared)
+
+    def _fit(self, cases: Cases) -> None:
+        raise NotImplementedError(f"{type(self).__name__} must implement _fit.")
+
+    def _embed(self, cases: Cases) -> FloatArray:
+        raise NotImplementedError(f"{type(self).__name__} must implement _embed.")

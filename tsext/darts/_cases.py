@@ -1,0 +1,48 @@
+"""Sequences of Darts series as cases, and scikit-learn estimators over them."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from darts import TimeSeries
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+
+from tsext.adapters.classes import Adapter
+from tsext.core import Cases, Supervised
+from tsext.darts import _series
+
+
+def as_cases(X: Any, columns: Sequence[str] = ()) -> Cases:
+    """Pack one series or a sequence of them, in the order of `columns` or of the first."""
+    series = [X] if isinstance(X, TimeSeries) else list(X)
+    for one in series:
+        if not isinstance(one, TimeSeries):
+            raise ValueError(
+                f"X must be a sequence of TimeSeries, but holds a {type(one).__name__}. The class "
+                "of the same name in tsext.sktime takes arrays and frames."
+            )
+    columns = columns or (list(series[0].components) if series else [])
+    arrays = [_series.floats(one, columns, f"series {number}") for number, one in enumerate(series)]
+    return Cases.of(arrays, columns)
+
+
+class SupervisedAdapter(Adapter, BaseEstimator):
+    """Darts has no classifiers or regressors of whole series, so these are scikit-learn's kind."""
+
+    _core: Supervised
+    _host: ClassVar[str] = "darts"
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._is_trained()
+
+    def _is_trained(self) -> bool:
+        return "_core" in vars(self)
+
+    def _fit_core(self, X: Sequence[TimeSeries], targets: Any) -> None:
+        cases = as_cases(X)
+        self._core, self._columns = self._new_core().fit(cases, targets), cases.columns
+
+    def _fitted_cases(self, X: Sequence[TimeSeries]) -> Cases:
+        if not self._is_trained():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted. Call fit first.")
+        return as_cases(X, self._columns)

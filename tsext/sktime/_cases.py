@@ -1,0 +1,91 @@
+"""sktime's panels as cases, and what the adapters of classifiers and regressors share."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags
+
+from tsext.adapters import timeline
+from tsext.adapters.cases import exposed_methods
+from tsext.core import Cases, Supervised
+from tsext.sktime import _frames as frames
+from tsext.sktime._base import SktimeAdapter, sktime_class
+
+# All are read directly: sktime's conversions between them cost more than many a model.
+PANEL_TYPES = ["pd-multiindex", "numpy3D", "df-list", "nested_univ"]
+
+
+def as_cases(X: Any, columns: Sequence[Any] = ()) -> Cases:
+    """Pack a panel, in the order of `columns` if it has the same names."""
+    if isinstance(X, np.ndarray):
+        return Cases.of(X.swapaxes(1, 2))
+    names = list((X[0] if isinstance(X, list) else X).columns)
+    # sktime names the columns of each format differently, so other names match by position.
+    names = names if set(names).isdisjoint(columns) else list(columns)
+    if isinstance(X, list):
+        return Cases.of([_ordered(one, names) for one in X], names)
+    if X.index.nlevels > 1:
+        rows, stops = frames.rows_by_series(X.index)
+        return Cases(_ordered(X, names)[rows], np.r_[0, stops], names)
+    cells = timeline.reorder(X.to_numpy(), timeline.column_order(X.columns, names, "X"))
+    if cells.dtype != object:
+        return Cases.of([cells], names)
+    return Cases.of([_side_by_side(row) for row in cells], names)
+
+
+def _ordered(frame: pd.DataFrame, names: Sequence[Any]) -> Any:
+    return timeline.reorder(frames.floats(frame), timeline.column_order(frame.columns, names, "X"))
+
+
+def _side_by_side(cells: Sequence[Any]) -> Any:
+    values = np.full((max(map(len, cells)), len(cells)), np.nan)
+    for column, cell in zip(values.T, cells, strict=True):
+        column[: len(cell)] = cell
+    return values
+
+
+class SupervisedAdapter(SktimeAdapter):
+    """Comes before sktime's base of classifiers or regressors."""
+
+    _core: Supervised
+    _tags: ClassVar[dict[str, Any]] = {
+        "X_inner_mtype": PANEL_TYPES,
+        "capability:multivariate": True,
+        "capability:unequal_length": True,
+        "capability:missing_values": True,
+        "capability:categorical_in_X": False,
+    }
+
+    def __sklearn_tags__(self) -> Tags:
+        # sktime's bases lack this, and scikit-learn's searches and cross-validation need it.
+        if self._core_class.task == "classify":
+            return Tags("classifier", TargetTags(required=True), classifier_tags=ClassifierTags())
+        return Tags("regressor", TargetTags(required=True), regressor_tags=RegressorTags())
+
+    def reset(self) -> Self:
+        """Forget the fit, but not the mark that a scikit-learn search expects to find."""
+        marks = {name: vars(self)[name] for name in vars(self).keys() & {"_parent_callback_ctx"}}
+        super().reset()  # type: ignore[misc]
+        vars(self).update(marks)
+        return self
+
+    def _is_trained(self) -> bool:
+        return "_core" in vars(self)
+
+    def _fit_core(self, X: Any, targets: Any) -> None:
+        cases = as_cases(X)
+        self._core, self._columns = self._new_core().fit(cases, targets), cases.columns
+
+    def _fitted_cases(self, X: Any) -> Cases:
+        self.check_is_fitted()
+        return as_cases(self._check_convert_X_for_predict(X), self._columns)
+
+
+def supervised_class(base: type[SupervisedAdapter], core: type[Supervised]) -> type[Any]:
+    """Make the public class of a classifier or regressor."""
+    is_threaded = any(parameter.name == "n_jobs" for parameter in core.parameters())
+    return sktime_class(
+        base, core, {"capability:multithreading": is_threaded}, **exposed_methods(core)
+    )

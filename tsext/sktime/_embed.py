@@ -1,0 +1,91 @@
+"""Embeddings in sktime."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sktime.transformations.base import BaseTransformer
+
+from tsext.adapters.classes import unchanged_on_failure
+from tsext.adapters.timeline import Track
+from tsext.adapters.transform import context_before, feature_names, offset_in
+from tsext.core import Cases, Embedder
+from tsext.sktime import _frames as frames
+from tsext.sktime._base import SktimeAdapter, sktime_class
+from tsext.sktime._cases import as_cases
+
+
+class EmbedderAdapter(SktimeAdapter, BaseTransformer):
+    """Runs an embedding core: a row of features for each series, or for each step."""
+
+    _core: Embedder
+    #: A lone training series, which later chunks of causal features continue.
+    _history: Track | None
+    _tags: ClassVar[dict[str, Any]] = {
+        "X_inner_mtype": frames.FRAME_TYPES,
+        "y_inner_mtype": "None",
+        "scitype:transform-output": "Primitives",
+        "scitype:instancewise": False,
+        "capability:multivariate": True,
+        "capability:missing_values": True,
+        "capability:categorical_in_X": False,
+        "fit_is_empty": False,
+    }
+    _example = """
+        >>> from sktime.datasets import load_unit_test
+        >>> from tsext.sktime import {name}
+        >>> X, _ = load_unit_test(split="train")
+        >>> len({call}.fit_transform(X))
+        20
+    """
+
+    def __dynamic_tags__(self) -> None:
+        if self._core_class.from_state(self._core_params(), {}).is_per_step:
+            self.set_tags(**{"scitype:transform-output": "Series"})
+
+    @property
+    def is_causal(self) -> bool:
+        """Whether no step's features depend on a later value."""
+        return bool(self._new_core().is_causal)
+
+    def update(self, X: Any, y: Any = None, update_params: bool = True) -> Self:
+        """Add observations to the history. What was fitted stays, whatever `update_params` says."""
+        with unchanged_on_failure(self):
+            super().update(X, y, update_params=True)
+        return self
+
+    def _is_trained(self) -> bool:
+        return bool(self.is_fitted)
+
+    def _fit(self, X: pd.DataFrame, y: None = None) -> None:
+        self._core, self._columns = self._new_core().fit(as_cases(X)), list(X.columns)
+        self._history = None
+        if self._core.is_causal and X.index.nlevels == 1:
+            self._history = frames.regularize(frames.split(X, X.columns, "X"))[()]
+
+    def _update(self, X: pd.DataFrame, y: None = None) -> None:
+        if self._history is not None:
+            new = frames.split(X, self._columns, "X")
+            self._history = frames.extend_history({(): self._history}, new)[()]
+
+    def _transform(self, X: pd.DataFrame, y: None = None) -> pd.DataFrame:
+        cases, index, before = as_cases(X, self._columns), X.index, 0
+        if index.nlevels == 1 and self._history is not None:
+            offset, length = offset_in(self._history, index), self._core.context_length
+            context = context_before(self._history, offset, cases.values, length)
+            cases, before = Cases.of([np.concatenate([context, cases.values])]), len(context)
+        features = self._core.embed(cases)[before:].astype(float)
+        if index.nlevels > 1:
+            rows, stops = frames.rows_by_series(index)
+            if self._core.is_per_step:
+                features = features[np.argsort(rows)]
+            else:
+                index = index[rows[stops - 1]].droplevel(-1)
+        elif not self._core.is_per_step:
+            index = pd.RangeIndex(1)
+        return pd.DataFrame(features, index, feature_names(features))
+
+
+def adapt(core: type[Embedder]) -> type[Any]:
+    """Make the core's sktime transformer."""
+    return sktime_class(EmbedderAdapter, core, {})

@@ -1,0 +1,33 @@
+"""Checks for classifiers."""
+
+import numpy as np
+import pandas as pd
+
+from tsext.testing._cases import CASE_CHECKS, SupervisedDriver, check_scikit_learn_tools, ragged
+from tsext.testing._driver import expect, expect_close
+
+DRIVER = SupervisedDriver
+
+
+def check_labels(driver: SupervisedDriver) -> None:
+    """Promise 7: labels keep their values and type, and probabilities follow `classes_`."""
+    series, numbers = ragged([20] * 7), np.array([0, 1, 0, 1, 0, 1, 2])
+    names = np.array(["01A", "02A", "long_name"])[numbers]
+    for labels in (
+        names,
+        np.array([-1, 7, 100])[numbers],
+        numbers > 0,
+        pd.Series(names, dtype="category"),
+    ):
+        model = driver.fit(driver.make(), series, labels)
+        predicted, probabilities = model.predict(driver.native(series)), driver.apply(model, series)
+        expect(
+            predicted.dtype == np.asarray(labels).dtype, f"Labels came back as {predicted.dtype}."
+        )
+        expect(list(model.classes_) == sorted(set(labels)), "classes_ does not list the labels.")
+        likeliest = model.classes_[probabilities.to_numpy().argmax(axis=1)]
+        expect((predicted == likeliest).all(), "The predicted class is not the most probable.")
+        expect_close(probabilities.clip(0).sum(axis=1), 1, "Probabilities don't sum to 1.", 1e-9)
+
+
+CHECKS = (*CASE_CHECKS, check_scikit_learn_tools, check_labels)
