@@ -1,7 +1,7 @@
 """`fit_transform` beside each host's nearest equivalent, on one long series and on a panel.
 
-sktime's own transformers take milliseconds for each series of a panel, so a peer's panel time is
-measured on `--peer-series` series and scaled up.
+Times are in milliseconds, with the speed-up in brackets. A peer that would take over five seconds
+on the panel is measured on 500 series, and scaled up.
 """
 
 import argparse
@@ -25,7 +25,7 @@ import tsext.darts
 import tsext.sktime
 from protocol import data_path, seconds
 
-LONG, N_SERIES, SHORT, SEASON = 1_000_000, 10_000, 60, 12
+LONG, N_SERIES, SAMPLE, SHORT, SEASON = 1_000_000, 10_000, 500, 60, 12
 
 
 class Each:
@@ -116,7 +116,7 @@ def timed(transformer, host: str, n_series: int, length: int, has_gaps: bool) ->
     transformer.fit_transform(data(host, 2, SHORT, has_gaps))
     action = functools.partial(transformer.fit_transform, data(host, n_series, length, has_gaps))
     first = seconds(action)
-    return first if first > 1 else seconds(action, 3 if first > 0.1 else 9)
+    return first if first > 0.5 else seconds(action, 3 if first > 0.1 else 9)
 
 
 def robust_stl() -> None:
@@ -133,7 +133,6 @@ def robust_stl() -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peer-series", type=int, default=500)
     parser.add_argument("--only", nargs="+", help="class names, or 'robust'")
     options = parser.parse_args()
     logging.disable(logging.WARNING)
@@ -145,12 +144,12 @@ if __name__ == "__main__":
         cells, has_gaps = [], name == "Imputer"
         for host, peer in zip(("sktime", "darts"), peers, strict=True):
             ours = getattr(getattr(tsext, host), name)(**params)
-            for count, length, sample in ((1, LONG, 1), (N_SERIES, SHORT, options.peer_series)):
-                own = timed(ours, host, count, length, has_gaps)
-                other = (
-                    peer is not None
-                    and timed(peer, host, sample, length, has_gaps) * count / sample
-                )
+            for count, length in ((1, LONG), (N_SERIES, SHORT)):
+                own, other = timed(ours, host, count, length, has_gaps), 0.0
+                if peer is not None and count > 1:
+                    other = timed(peer, host, SAMPLE, length, has_gaps) * count / SAMPLE
+                if peer is not None and other < 5:
+                    other = timed(peer, host, count, length, has_gaps)
                 cells.append(f"{1000 * own:.3g}" if own < 1 else f"{1000 * own:.0f}")
                 cells[-1] += f" ({other / own:.1f}x)" if other else ""
         print(

@@ -212,3 +212,43 @@ def test_history_of_another_series_is_no_context():
     smoother = dt.MovingAverageSmoother().fit(TimeSeries.from_values(np.full(20, 1000.0)))
     other = TimeSeries.from_values(np.ones(30))[10:]
     assert smoother.filter(other) == other
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        sk.MovingAverageSmoother(center=True),
+        sk.MedianSmoother(window=40),
+        sk.SavitzkyGolaySmoother(window=5),
+        sk.ExponentialSmoother(method="holt_winters", season_length=3),
+        sk.Imputer(),
+        sk.Imputer(method="rolling_median"),
+        sk.STLTransformer(season_length=3),
+        sk.BoxCoxTransformer(),
+    ],
+    ids=repr,
+)
+def test_series_side_by_side_equal_each_alone(step):
+    rng = np.random.default_rng(0)
+    series = {f"s{n}": pd.Series(rng.gamma(2, n + 1, 16), WAVE.index[:16]) for n in range(20)}
+    series["s3"].iloc[[0, 5]] = np.nan
+    series["s4"] = series["s4"].drop(WAVE.index[4])
+    panel = pd.concat(series).to_frame()
+    times = panel.index.get_level_values(1)
+    fitted = step.clone().fit(panel[times < WAVE.index[12]])
+    fitted.update(panel[times == WAVE.index[12]].loc[["s7", "s2"]])
+    later = fitted.transform(panel[times > WAVE.index[12]].loc[["s9", "s7", "s4", "s2"]])
+    whole = fitted.transform(panel)
+    for name, values in series.items():
+        alone = step.clone().fit(values[: WAVE.index[11]])
+        np.testing.assert_allclose(whole.loc[name, 0], alone.transform(values))
+        if name in ("s7", "s2"):
+            alone.update(values[12:13])
+        if name in later.index:
+            np.testing.assert_allclose(later.loc[name, 0], alone.transform(values[-3:]))
+
+
+def test_error_names_the_series_within_a_block():
+    panel = pd.concat({"a": WAVE, "b": WAVE.mask(WAVE > 109), "c": WAVE}).to_frame()
+    with pytest.raises(ValueError, match="column 'y' of series 'b' has one at 2020-01-04"):
+        sk.Differencer().fit(panel)

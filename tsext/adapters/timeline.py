@@ -100,7 +100,7 @@ def _inferred_step(index: pd.Index) -> Any:
 
 def place(index: pd.Index, values: FloatArray, whole: pd.Index) -> FloatArray:
     """Spread the rows of `values` over the index `whole`, with NaN where there is none."""
-    if index is whole or (len(index) == len(whole) and index.equals(whole)):
+    if len(index) == len(whole) and (index is whole or index.equals(whole)):
         return values
     rows = index.get_indexer(whole)
     return np.where(rows[:, None] < 0, np.nan, values[rows])
@@ -155,7 +155,8 @@ def wall_clock(index: pd.Index) -> NDArray[np.datetime64] | None:
         index = index.to_timestamp()
     if not isinstance(index, pd.DatetimeIndex):
         return None
-    return np.asarray(index if index.tz is None else index.tz_localize(None))
+    times: NDArray[np.datetime64] = (index if index.tz is None else index.tz_localize(None)).values
+    return times
 
 
 def align_covariates(

@@ -6,7 +6,7 @@ from tsext.core._cases import Cases
 from tsext.core._compute import compiled, in_threads
 from tsext.core._distance import Distance
 from tsext.core._forecaster import Forecaster
-from tsext.core._gaps import carry_forward, interpolate
+from tsext.core._gaps import carry_forward, end_to_end, interpolate, nan_median
 from tsext.core._imputer import BaseImputer
 from tsext.core._metric import ForecastMetric
 from tsext.core._params import Parameter, RandomState, draw_seed, param
@@ -46,9 +46,11 @@ __all__ = [
     "divide",
     "dominant_periods",
     "draw_seed",
+    "end_to_end",
     "in_threads",
     "interpolate",
     "moments",
+    "nan_median",
     "observable_cycles",
     "param",
     "periodogram",

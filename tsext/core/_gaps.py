@@ -14,18 +14,18 @@ def carry_forward(values: FloatArray, leading: FloatArray | float | None = None)
     missing = np.isnan(values)
     if not missing.any():
         return values
-    filled, channels = values.copy(), np.arange(values.shape[1])
-    firsts = (
-        values[missing.argmin(axis=0), channels]
-        if leading is None
-        else np.full(len(channels), leading)
-    )
-    for column, gaps, first in zip(filled.T, missing.T, firsts, strict=True):
-        rows = np.flatnonzero(gaps)
-        # Each gap row takes the row before its run of gaps.
-        source = np.maximum.accumulate(np.where(gaps[rows - 1] & (rows > 0), -1, rows - 1))
-        column[rows] = np.where(source < 0, first, column[source])
-    return filled
+    # All channels end to end, so that one pass serves them all.
+    length, flat, gaps = len(values), values.T.flatten(), np.flatnonzero(missing.T)
+    before, after = _neighbours(gaps, length)
+    flat[gaps] = flat[before]
+    if missing[0].any():
+        is_leading = (before + 1) % length == 0
+        gaps, after = gaps[is_leading], after[is_leading]
+        if leading is None:
+            flat[gaps] = np.where(after % length > 0, flat.take(after, mode="clip"), np.nan)
+        else:
+            flat[gaps] = np.broadcast_to(leading, values.shape[1])[gaps // length]
+    return flat.reshape(-1, length).T
 
 
 def interpolate(values: FloatArray) -> FloatArray:
@@ -53,3 +53,21 @@ def _neighbours(gaps: IntArray, length: int) -> tuple[IntArray, IntArray]:
     starts_run = np.r_[True, (np.diff(gaps) > 1) | (gaps[1:] % length == 0)]
     run = np.cumsum(starts_run) - 1
     return gaps[starts_run][run] - 1, gaps[np.r_[starts_run[1:], True]][run] + 1
+
+
+def end_to_end(values: FloatArray, before: int, after: int, fill: float) -> FloatArray:
+    """All channels in one row, each with padding, so that one sliding window serves them all."""
+    flat = np.full((values.shape[1], before + len(values) + after), fill)
+    flat[:, before : before + len(values)] = values.T
+    return flat.ravel()
+
+
+def nan_median(rows: FloatArray) -> FloatArray:
+    """The median of each row's observed values; quicker than numpy's on long rows and on many."""
+    ordered, width = np.sort(rows, axis=1), rows.shape[1]
+    median: FloatArray = (ordered[:, (width - 1) // 2] + ordered[:, width // 2]) / 2
+    # Sorting puts NaN last.
+    gapped = np.flatnonzero(np.isnan(ordered[:, -1]))
+    count = width - np.isnan(ordered[gapped]).sum(axis=1)
+    median[gapped] = (ordered[gapped, (count - 1) // 2] + ordered[gapped, count // 2]) / 2
+    return median

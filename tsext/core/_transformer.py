@@ -22,6 +22,8 @@ class Transformer(Core):
     - ``invertible``: implements `_inverse`. Without it, the inverse changes nothing.
     - ``lossy``: the inverse does not restore every input.
     - ``pointwise``: each cell is mapped alone, so the times don't matter.
+    - ``columnwise``: each column is fitted and mapped alone, and is the last axis of every
+      fitted array. The series of a panel may then come side by side in one record.
     - ``needs_history``: `_inverse` reads the original values before its record.
     - ``global``: one core is fitted on all series of a panel.
     """
@@ -32,6 +34,11 @@ class Transformer(Core):
     def is_causal(self) -> bool:
         """Whether, with these parameters, no output depends on a later value."""
         return "causal" in self.capabilities
+
+    @property
+    def is_columnwise(self) -> bool:
+        """Whether, with these parameters, no column affects another."""
+        return "columnwise" in self.capabilities
 
     @property
     def context_length(self) -> int | None:
@@ -48,7 +55,9 @@ class Transformer(Core):
 
     def transform(self, record: Record) -> FloatArray:
         """Map a record to an array of the same shape."""
-        self._check_values(record)
+        # A pointwise map carries infinity through to the check of its result.
+        if not self.capabilities >= {"pointwise", "missing_values"}:
+            self._check_values(record)
         with np.errstate(all="ignore"):
             return self._checked(record, self._transform(record), "transform")
 

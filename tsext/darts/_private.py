@@ -1,5 +1,6 @@
 """Every use of Darts' private names, so that a change in Darts is a change in one file."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,9 +16,16 @@ from darts.utils.historical_forecasts.utils import (
 )
 from darts.utils.timeseries_generation import _build_forecast_series as forecast_series
 
-from tsext.core import Forecaster, IntArray
+from tsext.core import FloatArray, Forecaster, IntArray
 
-__all__ = ["Fittable", "GlobalModel", "forecast_series", "paired_values", "time_axis"]
+__all__ = [
+    "Fittable",
+    "GlobalModel",
+    "forecast_series",
+    "paired_values",
+    "time_axis",
+    "with_values",
+]
 
 Covariates = Sequence[TimeSeries] | None
 
@@ -25,6 +33,14 @@ Covariates = Sequence[TimeSeries] | None
 def time_axis(series: TimeSeries) -> pd.Index:
     """The time index, without the copy that `time_index` makes."""
     return series._time_index
+
+
+def with_values(series: TimeSeries, values: FloatArray) -> TimeSeries:
+    """A series like this one with values of the same shape, without the constructor's checks."""
+    twin = object.__new__(type(series))
+    attributes = {name: copy.copy(value) for name, value in series._attrs.items()}
+    vars(twin).update(vars(series), _values=values, _attrs=attributes)
+    return twin
 
 
 class Fittable(FittableDataTransformer):

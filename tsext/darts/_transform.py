@@ -15,7 +15,7 @@ from tsext.adapters.classes import Adapter, make_class, unchanged_on_failure
 from tsext.adapters.transform import Run, component_frame, keeps_history
 from tsext.core import FloatArray, Parameter, Record, Transformer
 from tsext.darts import _series
-from tsext.darts._private import Fittable, forecast_series, time_axis
+from tsext.darts._private import Fittable, time_axis, with_values
 
 Params = Mapping[str, Any]
 
@@ -85,7 +85,7 @@ class TransformerAdapter(FittableAdapter, InvertibleDataTransformer):
     def ts_fit(cls, series: TimeSeries | Sequence[TimeSeries], params: Params) -> dict[str, Any]:
         """Return the plain state of a core fitted on one series, or on all if it is global."""
         many, records = series2seq(series), []
-        columns = list(many[0].components)
+        columns = many[0].components.tolist()
         for number, one in enumerate(many):
             label, times = _series.label(number, len(many)), timeline.wall_clock(time_axis(one))
             values = _series.floats(one, columns, label)
@@ -172,9 +172,9 @@ def _map_samples(run: Run, apply: Callable[..., FloatArray], series: TimeSeries)
             whole, apply(run, whole, timeline.place(index, values, whole)), index
         )
         results.append(timeline.reorder(result, order, undo=True))
-    result = results[0] if len(results) == 1 else np.stack(results, axis=2)
+    result = results[0][..., None] if len(results) == 1 else np.stack(results, axis=2)
     result = result.astype(samples.dtype, copy=np.may_share_memory(result, samples))
-    return forecast_series(result, series, time_index=index)
+    return with_values(series, result)
 
 
 def adapt(core: type[Transformer]) -> type[Any]:

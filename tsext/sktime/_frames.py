@@ -31,21 +31,24 @@ def floats(frame: pd.DataFrame, *, copy: bool = False) -> FloatArray:
 
 def rows_by_series(index: pd.MultiIndex) -> tuple[IntArray, IntArray]:
     """The rows of a panel, series by series in order of appearance, and each series' end."""
+    # Most panels hold each series in one run of rows, which needs no sorting.
+    changes = np.any([codes[1:] != codes[:-1] for codes in index.codes[:-1]], axis=0)
+    stops = np.r_[np.flatnonzero(changes) + 1, len(index)]
+    if index[stops - 1].droplevel(-1).is_unique:
+        return np.arange(len(index)), stops
     group = np.zeros(len(index), dtype=np.int64)
     for codes, level in zip(index.codes[:-1], index.levels[:-1], strict=True):
         group = pd.factorize(group * (len(level) + 1) + codes)[0]
     return np.argsort(group, kind="stable"), np.cumsum(np.bincount(group))
 
 
-def split(
-    frame: pd.DataFrame, columns: Sequence[Hashable], name: str, *, copy: bool = True
-) -> dict[Key, Track]:
-    """Split a frame into its series, with the columns in the order of `columns`.
+def split(frame: pd.DataFrame, columns: Sequence[Hashable], name: str) -> dict[Key, Track]:
+    """Copy a frame's series, with the columns in the order of `columns`.
 
     Series with the same times share one index object, so that work on it is done once.
     """
     order, index = timeline.column_order(frame.columns, columns, name), frame.index
-    values = timeline.reorder(floats(frame, copy=copy and index.nlevels == 1), order)
+    values = timeline.reorder(floats(frame, copy=index.nlevels == 1), order)
     if index.nlevels == 1:
         return {(): (index, values)}
     rows, stops = rows_by_series(index)
@@ -58,35 +61,18 @@ def split(
     return tracks
 
 
-def like(frame: pd.DataFrame, series: Sequence[FloatArray], columns: Sequence[Hashable]) -> Any:
-    """The reverse of `split`: new values under the labels of `frame`."""
-    values = series[0]
-    if frame.index.nlevels > 1:
-        values = np.empty(frame.shape)
-        values[rows_by_series(frame.index)[0]] = np.concatenate(series)
-    values = timeline.reorder(values, timeline.column_order(frame.columns, columns, "X"), undo=True)
-    # An array that pandas lent out is read-only, and still the user's.
-    return pd.DataFrame(values, frame.index, frame.columns, copy=not values.flags.owndata)
-
-
-def regularize(
-    tracks: Mapping[Key, Track], steps: Mapping[Key, Any] | None = None
-) -> dict[Key, Track]:
-    """Give each series a regular index, with NaN in its gaps; `steps` are known spacings."""
+def regularize(tracks: Mapping[Key, Track]) -> dict[Key, Track]:
+    """Give each series a regular index, with NaN in its gaps."""
     done: dict[Key, Track] = {}
-    wholes: dict[tuple[int, Any], pd.Index] = {}
+    wholes: dict[int, pd.Index] = {}
     hint = None
     # The longest series shows the spacing best.
     for key in sorted(tracks, key=lambda key: -len(tracks[key][1])):
-        (index, values), step = tracks[key], (steps or {}).get(key)
-        if (whole := wholes.get((id(index), step))) is None:
-            if step is None:
-                whole = timeline.regular(index, label(key), hint)
-            else:
-                whole = timeline.on_grid(index, step, label(key))
-            wholes[id(index), step], hint = whole, hint or timeline.step_of(whole)
-        is_whole = len(whole) == len(values)
-        done[key] = whole, values if is_whole else timeline.place(index, values, whole)
+        index, values = tracks[key]
+        if (whole := wholes.get(id(index))) is None:
+            whole = wholes[id(index)] = timeline.regular(index, label(key), hint)
+            hint = hint or timeline.step_of(whole)
+        done[key] = whole, timeline.place(index, values, whole)
     return {key: done[key] for key in tracks}
 
 

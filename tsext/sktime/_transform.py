@@ -13,16 +13,16 @@ from tsext.adapters.classes import unchanged_on_failure
 from tsext.adapters.timeline import Track
 from tsext.adapters.transform import Run, component_frame, keeps_history
 from tsext.core import FloatArray, Record, Transformer
+from tsext.sktime import _blocks
 from tsext.sktime import _frames as frames
 from tsext.sktime._base import SktimeAdapter, sktime_class
-from tsext.sktime._frames import Key
+from tsext.sktime._blocks import Block, Fit, naming_the_series, part_of
 
 
 class TransformerAdapter(SktimeAdapter, BaseTransformer):
-    """Runs a transformer core on each series, and keeps the history that new chunks continue."""
+    """Runs a transformer core on each block, and keeps the history that new chunks continue."""
 
-    _states: dict[Key, dict[str, Any]]
-    _history: dict[Key, Track]
+    _fits: list[Fit]
     _are_cases: bool
     _tags: ClassVar[dict[str, Any]] = {
         "X_inner_mtype": frames.FRAME_TYPES,
@@ -77,90 +77,135 @@ class TransformerAdapter(SktimeAdapter, BaseTransformer):
         return bool(self.is_fitted)
 
     def _fitted_state(self) -> dict[str, Any]:
-        states = vars(self).get("_states", {})
-        if len(states) < 2:
-            return dict(next(iter(states.values()), {}))
-        by_name = {key[0] if len(key) == 1 else key: state for key, state in states.items()}
-        return {name: {key: by_name[key][name] for key in by_name} for name in states[min(states)]}
+        fits = vars(self).get("_fits", [])
+        if not fits or fits[0][0] == [()] or self._is_global():
+            return dict(fits[0][1]) if fits else {}
+        states = {
+            key[0] if len(key) == 1 else key: part_of(fit, [member])[1]
+            for fit in fits
+            for member, key in enumerate(fit[0])
+        }
+        return {name: {key: states[key][name] for key in states} for name in fits[0][1]}
+
+    def _is_global(self) -> bool:
+        return "global" in self._core_class.capabilities
 
     def _fit(self, X: pd.DataFrame, y: None = None) -> None:
-        params = vars(self._new_core())
         self._columns, self._index_names = list(X.columns), list(X.index.names)
-        tracks = frames.split(X, X.columns, "X", copy=keeps_history(self._core_class))
-        if "pointwise" not in self._core_class.capabilities:
-            tracks = frames.regularize(tracks)
-        records = {key: self._record(key, *track) for key, track in tracks.items()}
-        is_global = "global" in self._core_class.capabilities
-        groups = {(): [*records.values()]} if is_global else {k: [r] for k, r in records.items()}
-        self._states = {
-            key: self._core_class.from_state(params, {}).fit(group).fitted_state()
-            for key, group in groups.items()
-        }
         is_kept = keeps_history(self._core_class) or _is_numbered(X.index)
-        self._history = tracks if is_kept else {}
+        blocks = self._split(X, self._columns, copy=is_kept)
+        tracks = self._regular(blocks)
+        if self._is_global():
+            records = [*map(self._record, blocks, tracks)]
+            states = [self._new_core().fit(records).fitted_state()] * len(blocks)
+        else:
+            states = [*map(self._fit_block, blocks, tracks)]
+        self._fits = [
+            (block.keys, state, track if is_kept else None)
+            for block, state, track in zip(blocks, states, tracks, strict=True)
+        ]
 
     def _update(self, X: pd.DataFrame, y: None = None) -> None:
-        new = {}
         if not keeps_history(self._core_class):
             return
-        for key, (times, values) in frames.split(X, self._columns, "X").items():
+        fits: list[Fit] = []
+        for block, fit in self._with_fits(self._split(X, self._columns)):
             # The history starts where training did, which fixes the phase.
-            if key in self._history and (rows := times >= self._history[key][0][0]).any():
-                new[key] = times[rows], values[rows]
-        self._history = frames.extend_history(self._history, new)
+            if fit and fit[2] and (rows := block.times >= fit[2][0][0]).any():
+                key, new = block.keys[0], (block.times[rows], block.values[rows])
+                fits.append((*fit[:2], frames.extend_history({key: fit[2]}, {key: new})[key]))
+        updated = {key for keys, _, _ in fits for key in keys}
+        for fit in self._fits:
+            if others := [member for member, key in enumerate(fit[0]) if key not in updated]:
+                fits.append(part_of(fit, others))
+        self._fits = fits
 
     def _transform(self, X: pd.DataFrame, y: None = None) -> pd.DataFrame:
-        return self._map(X, Run.transform, may_fit=True)
+        return self._map(X, Run.transform)
 
     def _inverse_transform(self, X: pd.DataFrame, y: None = None) -> pd.DataFrame:
-        return self._map(X, Run.inverse, may_fit=False)
+        return self._map(X, Run.inverse)
 
-    def _map(
-        self,
-        X: pd.DataFrame,
-        apply: Callable[[Run, pd.Index, FloatArray], FloatArray],
-        may_fit: bool,
-    ) -> pd.DataFrame:
-        # A lone column may lose or change its name on its way through a pipeline.
-        columns = list(X.columns) if len(self._columns) == X.shape[1] == 1 else self._columns
-        if self._are_cases and X.shape[1] == len(columns) and set(X).isdisjoint(columns):
-            columns = list(X.columns)
-        tracks = regular = frames.split(X, columns, "X", copy=False)
-        capabilities, params = self._core_class.capabilities, self._core_params()
-        states, history, shared = self._states, self._history, None
-        if "global" in capabilities or (self._are_cases and "invertible" in capabilities):
-            shared = self._core_class.from_state(params, states[()])
+    def _map(self, X: pd.DataFrame, apply: Callable[..., FloatArray]) -> pd.DataFrame:
+        # Columns may lose or change their names on their way through a pipeline.
+        is_renamed = X.shape[1] == len(self._columns) and set(X).isdisjoint(self._columns)
+        columns = list(X) if is_renamed and (self._are_cases or X.shape[1] == 1) else self._columns
+        values, pairs = (
+            np.empty(X.shape),
+            self._with_fits(self._split(X, columns), apply is Run.transform),
+        )
+        params, grids = self._core_params(), dict[tuple[int, int], pd.Index]()
+
+        def run(block: Block, fit: Fit | None) -> FloatArray:
+            history = fit[2] if fit and keeps_history(self._core_class) else None
+            if history is None:
+                index, regular = self._regular([block])[0]
+            else:
+                if (index := grids.get(pair := (id(block.times), id(history[0])))) is None:
+                    step = timeline.step_of(history[0])
+                    index = grids[pair] = timeline.on_grid(block.times, step, block.label)
+                regular = timeline.place(block.times, block.values, index)
+            if fit is None and apply is not Run.transform:
+                raise ValueError(
+                    f"{type(self).__name__} can't invert {block.label}, which it was not fitted "
+                    "on. Include it in fit."
+                )
+            state = fit[1] if fit else self._fit_block(block, (index, regular))
+            core = self._core_class.from_state(params, state)
+            result = apply(
+                Run(core, history, block.label, columns * len(block.keys)), index, regular
+            )
+            return timeline.pick(index, result, block.times)
+
+        for block, fit in pairs:
+            result = naming_the_series(run, block, fit)
+            if block.rows is None:
+                values = result
+            else:
+                values[block.rows] = result.reshape(*block.rows.shape, -1)
+        values = timeline.reorder(values, timeline.column_order(X.columns, columns, "X"), undo=True)
+        # An array that pandas lent out is still the user's.
+        return pd.DataFrame(values, X.index, X.columns, copy=not values.flags.owndata)
+
+    def _split(self, X: pd.DataFrame, columns: list[Any], *, copy: bool = False) -> list[Block]:
+        order = timeline.column_order(X.columns, columns, "X")
+        values = timeline.reorder(frames.floats(X, copy=copy and X.index.nlevels == 1), order)
+        return _blocks.split(X.index, values, together=self._new_core().is_columnwise)
+
+    def _regular(self, blocks: list[Block]) -> list[Track]:
+        tracks = {block.keys[0]: (block.times, block.values) for block in blocks}
+        return [
+            *(frames.regularize(tracks) if keeps_history(self._core_class) else tracks).values()
+        ]
+
+    def _with_fits(
+        self, blocks: list[Block], may_be_new: bool = False
+    ) -> list[tuple[Block, Fit | None]]:
         if self._are_cases:
-            states, history = {}, dict.fromkeys(tracks, history[()]) if () in history else {}
-        elif may_fit and _is_numbered(X.index):
-            # sktime's classification pipelines number cases anew in every call.
-            same = [
-                key for key in history.keys() & tracks if not _is_other(history[key], tracks[key])
-            ]
-            states = {key: states[key] for key in same if key in states}
-            history = {key: history[key] for key in same}
-        if keeps_history(self._core_class):
-            steps = {key: timeline.step_of(index) for key, (index, _) in history.items()}
-            regular = frames.regularize(tracks, steps)
-        else:
-            history = {}
-        results = []
-        for key, (index, values) in regular.items():
-            core = shared or self._core_class.from_state(params, states.get(key, {}))
-            if not shared and key not in states:
-                if not may_fit:
-                    raise ValueError(
-                        f"{type(self).__name__} can't invert {frames.label(key)}, which it was "
-                        "not fitted on. Include it in fit."
-                    )
-                core.fit([self._record(key, index, values)])
-            run = Run(core, history.get(key), frames.label(key), columns)
-            results.append(timeline.pick(index, apply(run, index, values), tracks[key][0]))
-        return frames.like(X, results, columns)
+            _, state, history = self._fits[0]
+            if "invertible" in self._core_class.capabilities or self._is_global():
+                history = None if self._is_global() else history
+                return [
+                    (one, ([()], state, history)) for block in blocks for one in block.singles()
+                ]
+            return [(block, None) for block in blocks]
+        pairs = _blocks.match(blocks, self._fits, may_be_new)
+        shared: Fit | None = ([()], self._fits[0][1], None) if self._is_global() else None
+        return [(block, fit or shared) for block, fit in pairs]
 
-    def _record(self, key: Key, index: pd.Index, values: FloatArray) -> Record:
-        times = timeline.wall_clock(index)
-        return Record(values, 0, times, label=frames.label(key), columns=self._columns)
+    def _fit_block(self, block: Block, track: Track) -> dict[str, Any]:
+        def fit(part: Block, _: object) -> dict[str, Any]:
+            core = self._core_class.from_state(self._core_params(), {})
+            state: dict[str, Any] = core.fit(
+                [self._record(part, (part.times, part.values))]
+            ).fitted_state()
+            return state
+
+        return naming_the_series(fit, block._replace(times=track[0], values=track[1]), None)
+
+    def _record(self, block: Block, track: Track) -> Record:
+        columns, times = self._columns * len(block.keys), timeline.wall_clock(track[0])
+        return Record(track[1], 0, times, label=block.label, columns=columns)
 
 
 class DecomposerAdapter(TransformerAdapter):
@@ -169,16 +214,13 @@ class DecomposerAdapter(TransformerAdapter):
     def components(self) -> pd.DataFrame:
         """The parts of the training data, with (column, component) labels."""
         self.check_is_fitted()
-        parts = [
-            component_frame(
-                self._core_class.from_state(self._core_params(), state),
-                self._history[key][0],
-                self._columns,
-            )
-            for key, state in self._states.items()
-        ]
-        index = frames.join_index(self._states, [part.index for part in parts], self._index_names)
-        return pd.concat(parts, ignore_index=True).set_axis(index)
+        parts = {}
+        for fit in self._fits:
+            for member, key in enumerate(fit[0]):
+                core = self._core_class.from_state(self._core_params(), part_of(fit, [member])[1])
+                parts[key] = component_frame(core, fit[2] and fit[2][0], self._columns)
+        index = frames.join_index(parts, [part.index for part in parts.values()], self._index_names)
+        return pd.concat(parts.values(), ignore_index=True).set_axis(index)
 
 
 def _are_cases(X: Any) -> bool:
@@ -190,14 +232,6 @@ def _are_cases(X: Any) -> bool:
 def _is_numbered(index: pd.Index) -> bool:
     """Whether a panel has only numbers for its series and its times."""
     return index.nlevels == 2 and all(level.dtype.kind in "iu" for level in index.levels)
-
-
-def _is_other(known: Track, new: Track) -> bool:
-    """Whether a series starts with the training series of its number, but with other values."""
-    shared = min(len(known[1]), len(new[1]))
-    return (
-        bool(known[0][0] == new[0][0]) and known[1][:shared].tobytes() != new[1][:shared].tobytes()
-    )
 
 
 def adapt(core: type[Transformer]) -> type[Any]:

@@ -6,7 +6,16 @@ from typing import Literal
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tsext.core import BaseImputer, FloatArray, Record, carry_forward, interpolate, param
+from tsext.core import (
+    BaseImputer,
+    FloatArray,
+    Record,
+    carry_forward,
+    end_to_end,
+    interpolate,
+    nan_median,
+    param,
+)
 
 Method = Literal[
     "constant",
@@ -42,7 +51,7 @@ class Imputer(BaseImputer):
     value: float = param(0.0, "The value of method='constant'.")
     window: int = param(7, "Steps before a missing value that rolling methods use.", at_least=1)
 
-    capabilities = BaseImputer.capabilities | {"causal"}
+    capabilities = BaseImputer.capabilities | {"causal", "columnwise"}
     test_params = ({"method": "linear"}, {})
 
     @property
@@ -78,33 +87,26 @@ class Imputer(BaseImputer):
         elif self.method == "spline":
             values = interpolate(np.column_stack([_spline(column) for column in values.T]))
         elif self.method != "locf":
-            rolled = np.column_stack([self._rolling(column) for column in values.T])
+            rolled = self._rolling(values)
             return np.where(np.isnan(rolled), carry_forward(values, self.fill_), rolled)
         return carry_forward(values, self.fill_)
 
-    def _rolling(self, column: FloatArray) -> FloatArray:
+    def _rolling(self, values: FloatArray) -> FloatArray:
         """Fill each gap that has an observed value among the steps before it."""
-        window = min(self.window, len(column))
-        before = sliding_window_view(np.r_[np.full(window, np.nan), column], window)
-        gaps, filled = np.flatnonzero(np.isnan(column)), column.copy()
+        window = min(self.window, len(values))
+        flat = end_to_end(values, window, 0, np.nan)
+        before, filled = sliding_window_view(flat, window), flat.copy()
+        gaps = np.flatnonzero(end_to_end(np.isnan(values), window, 0, False))
         for start in range(0, len(gaps), size := max(1, _CELLS_AT_ONCE // window)):
             rows = gaps[start : start + size]
-            filled[rows] = _STATISTICS[self.method.removeprefix("rolling_")](before[rows])
-        return filled
+            filled[rows] = _STATISTICS[self.method.removeprefix("rolling_")](before[rows - window])
+        return filled.reshape(values.shape[1], -1)[:, window:].T
 
 
 def _mean(rows: FloatArray) -> FloatArray:
     observed = ~np.isnan(rows)
     mean: FloatArray = np.where(observed, rows, 0).sum(axis=1) / observed.sum(axis=1)
     return mean
-
-
-def _median(rows: FloatArray) -> FloatArray:
-    # Sorting puts NaN last, and is quicker than `nanmedian` on long rows and on many.
-    ordered, count = np.sort(rows, axis=1), (~np.isnan(rows)).sum(axis=1)
-    numbers = np.arange(len(rows))
-    middle: FloatArray = (ordered[numbers, (count - 1) // 2] + ordered[numbers, count // 2]) / 2
-    return middle
 
 
 def _mode(rows: FloatArray) -> FloatArray:
@@ -129,4 +131,4 @@ def _spline(column: FloatArray) -> FloatArray:
     return filled
 
 
-_STATISTICS = {"mean": _mean, "median": _median, "mode": _mode}
+_STATISTICS = {"mean": _mean, "median": nan_median, "mode": _mode}

@@ -22,7 +22,7 @@ class Differencer(Transformer):
     season_length: int | None = param(None, "The lag of seasonal differences.", at_least=2)
     seasonal_order: int = param(1, "How often that lag is differenced, if it is set.", at_least=0)
 
-    capabilities = frozenset({"causal", "invertible", "needs_history"})
+    capabilities = frozenset({"causal", "columnwise", "invertible", "needs_history"})
     length_params = ("order", "season_length")
     test_params = ({}, {"season_length": 3})
 
@@ -97,13 +97,14 @@ def _add_up(differences: FloatArray, before: FloatArray) -> FloatArray:
 class MeanNormalizer(Transformer):
     """Divide each column by the mean of its absolute training values, or by 1 if that is 0."""
 
-    capabilities = frozenset({"causal", "invertible", "missing_values", "pointwise"})
+    capabilities = frozenset({"causal", "columnwise", "invertible", "missing_values", "pointwise"})
 
     def _fit(self, records: Sequence[Record]) -> None:
         sizes = np.abs(records[0].values)
-        totals = np.nansum(sizes, axis=0)
-        counts = np.maximum(len(sizes) - np.isnan(sizes).sum(axis=0), 1)
-        self.scale_: FloatArray = np.where(totals > 0, totals / counts, 1.0)
+        means = sizes.mean(axis=0)
+        if np.isnan(means).any():
+            means = np.nansum(sizes, axis=0) / np.maximum((~np.isnan(sizes)).sum(axis=0), 1)
+        self.scale_: FloatArray = np.where(means > 0, means, 1.0)
 
     def _transform(self, record: Record) -> FloatArray:
         return record.values / self.scale_
@@ -119,7 +120,9 @@ class CountPostprocessor(Transformer):
     the forecaster.
     """
 
-    capabilities = frozenset({"causal", "invertible", "lossy", "missing_values", "pointwise"})
+    capabilities = frozenset(
+        {"causal", "columnwise", "invertible", "lossy", "missing_values", "pointwise"}
+    )
 
     def _fit(self, records: Sequence[Record]) -> None:
         values = records[0].values

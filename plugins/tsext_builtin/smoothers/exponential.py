@@ -28,7 +28,7 @@ class ExponentialSmoother(Transformer):
     gamma: float = param(0.1, "The season's weight on a new value.", at_least=0)
     season_length: int | None = param(None, "Steps in a season, for Holt-Winters.", at_least=2)
 
-    capabilities = frozenset({"causal", "missing_values", "smoother"})
+    capabilities = frozenset({"causal", "columnwise", "missing_values", "smoother"})
     length_params = ("season_length",)
     test_params = ({}, {"method": "holt_winters", "season_length": 3})
 

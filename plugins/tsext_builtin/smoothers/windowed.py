@@ -1,10 +1,15 @@
 """Smoothers over a sliding window."""
 
 import functools
+from collections.abc import Callable
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from tsext.core import FloatArray, Record, Transformer, carry_forward, param
+from tsext.core import FloatArray, Record, Transformer, carry_forward, end_to_end, nan_median, param
+
+_LONGEST_DIRECT_WINDOW = 32
+_WINDOWS_AT_ONCE = 2**14
 
 
 class WindowSmoother(Transformer):
@@ -15,7 +20,7 @@ class WindowSmoother(Transformer):
         False, "Centre the window. This reads the future, so keep it out of forecasting pipelines."
     )
 
-    capabilities = frozenset({"causal", "missing_values", "smoother"})
+    capabilities = frozenset({"causal", "columnwise", "missing_values", "smoother"})
     test_params = ({"window": 5, "center": True}, {"window": 4})
 
     @property
@@ -34,28 +39,63 @@ class WindowSmoother(Transformer):
     def _smooth(self, values: FloatArray) -> FloatArray:
         raise NotImplementedError
 
+    @property
+    def _back(self) -> int:
+        """Steps of the window before the one that it smooths."""
+        return self.window // 2 if self.center else self.window - 1
+
+    def _slide(
+        self, values: FloatArray, fill: float, reduce: Callable[[FloatArray], FloatArray]
+    ) -> FloatArray:
+        """Apply `reduce`, which gives a result for each whole window of a row, to all channels."""
+        flat = end_to_end(values, self._back, self.window - 1 - self._back, fill)
+        results = sliding_window_view(reduce(flat), len(values))
+        return results[:: len(values) + self.window - 1].T
+
     def _rolling(self, values: FloatArray, statistic: str) -> FloatArray:
+        """A statistic by pandas, whose time does not grow with the window."""
         import pandas as pd
 
-        def of(column: FloatArray) -> FloatArray:
-            windows = pd.Series(column, copy=False).rolling(self.window, 1, self.center)
-            return np.asarray(getattr(windows, statistic)())
+        def reduce(flat: FloatArray) -> FloatArray:
+            windows = pd.Series(flat, copy=False).rolling(self.window, 1)
+            return np.asarray(getattr(windows, statistic)())[self.window - 1 :]
 
-        return np.column_stack([of(column) for column in values.T])
+        return self._slide(values, np.nan, reduce)
 
 
 class MovingAverageSmoother(WindowSmoother):
     """The mean of the observed values in a sliding window."""
 
     def _smooth(self, values: FloatArray) -> FloatArray:
-        return self._rolling(values, "mean")
+        if self.window > _LONGEST_DIRECT_WINDOW or np.isnan(values).any():
+            return self._rolling(values, "mean")
+        sums = self._slide(
+            values, 0.0, lambda flat: np.convolve(flat, np.ones(self.window), "valid")
+        )
+        means = sums / self.window
+        # Only near the ends does a window hold fewer values.
+        edges = np.r_[
+            : min(self.window, len(values)), max(len(values) - self.window, 0) : len(values)
+        ]
+        first = edges - self._back
+        counts = np.minimum(first + self.window, len(values)) - np.maximum(first, 0)
+        means[edges] = sums[edges] / counts[:, None]
+        return means
 
 
 class MedianSmoother(WindowSmoother):
     """The median of the observed values in a sliding window, which removes lone spikes."""
 
     def _smooth(self, values: FloatArray) -> FloatArray:
-        return self._rolling(values, "median")
+        if self.window > _LONGEST_DIRECT_WINDOW:
+            return self._rolling(values, "median")
+
+        def reduce(flat: FloatArray) -> FloatArray:
+            windows = sliding_window_view(flat, self.window)
+            parts = np.array_split(windows, 1 + len(windows) // _WINDOWS_AT_ONCE)
+            return np.concatenate([nan_median(part) for part in parts])
+
+        return self._slide(values, np.nan, reduce)
 
 
 class SavitzkyGolaySmoother(WindowSmoother):
@@ -81,12 +121,13 @@ class SavitzkyGolaySmoother(WindowSmoother):
         return None
 
     def _smooth(self, values: FloatArray) -> FloatArray:
-        from scipy.ndimage import correlate1d
-
         values, window = carry_forward(values), min(self.window, len(values))
         place = window // 2 if self.center else window - 1
         weights = _weights(window, self.degree, self.center)
-        smoothed: FloatArray = correlate1d(values, weights[place], 0, origin=place - window // 2)
+        # Windows that straddle two channels are among the ends, which are replaced.
+        smoothed = np.empty(values.shape, order="F")
+        inner = np.correlate(values.ravel("F"), weights[place])
+        smoothed.ravel("F")[place : place + len(inner)] = inner
         smoothed[:place] = weights[:place] @ values[:window]
         smoothed[len(values) - window + place :] = weights[place:] @ values[-window:]
         return smoothed

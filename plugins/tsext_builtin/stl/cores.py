@@ -60,6 +60,10 @@ class STLCore(Transformer):
         return 2 * max(self._given_periods, default=0) or 1
 
     @property
+    def is_columnwise(self) -> bool:
+        return self.season_length is not None
+
+    @property
     def _given_periods(self) -> list[int]:
         lengths = () if self.season_length is None else self.season_length
         return sorted(set(np.atleast_1d(lengths).tolist()))
@@ -78,12 +82,10 @@ class STLCore(Transformer):
             )
         defaults = [7] if len(periods) == 1 else range(11, 11 + 4 * len(periods), 4)
         windows: list[SeasonalWindow] = [self.seasonal_window or window for window in defaults]
-        parts = [
-            decompose(column, periods, windows, self.trend_window, robust=self.robust)
-            for column in values.T
-        ]
         self.periods_ = periods
-        self.trend_, self.seasons_ = (np.stack(part, axis=-1) for part in zip(*parts, strict=True))
+        self.trend_, self.seasons_ = decompose(
+            values, periods, windows, self.trend_window, self.robust
+        )
         self.residual_ = values - self.trend_ - self.seasons_.sum(axis=0)
 
     def _season(self, record: Record) -> FloatArray:

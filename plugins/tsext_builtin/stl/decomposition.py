@@ -1,4 +1,4 @@
-"""STL and MSTL of one channel, on statsmodels' loess."""
+"""STL and MSTL, on statsmodels' loess."""
 
 import math
 from collections.abc import Sequence
@@ -13,6 +13,8 @@ SeasonalWindow = int | Literal["periodic"]
 # Loess is evaluated this often in a window and joined by lines, which changes the components by
 # well under 1% of the series' deviation.
 _POINTS_PER_WINDOW = 13
+# In longer series it is evaluated at every other step at most.
+_LONG = 20_000
 
 
 def decompose(
@@ -20,10 +22,36 @@ def decompose(
     periods: Sequence[int],
     windows: Sequence[SeasonalWindow],
     trend_window: int | None,
-    *,
     robust: bool,
 ) -> tuple[FloatArray, FloatArray]:
-    """The trend, and a (season, time) array of seasons. `values` may hold NaN."""
+    """The (time, channel) trend and (season, time, channel) seasons. `values` may hold NaN."""
+    length, is_complete = len(values), ~np.isnan(values).any(axis=0)
+    parts = np.empty((1 + len(periods), *values.shape))
+
+    def of_each(columns: FloatArray) -> FloatArray:
+        settings = periods, windows, trend_window, robust
+        return np.stack([_decompose_column(column, *settings) for column in columns.T], axis=-1)
+
+    # Without robustness STL is linear, so many short columns can share the response to each step.
+    is_shared = is_complete & (not robust and is_complete.sum() > length)
+    if is_shared.any():
+        columns = values[:, is_shared]
+        shared = of_each(np.eye(length)) @ (columns - columns[0])
+        shared[0] += columns[0]
+        parts[..., is_shared] = shared
+    if not is_shared.all():
+        parts[..., ~is_shared] = of_each(values[:, ~is_shared])
+    return parts[0], parts[1:]
+
+
+def _decompose_column(
+    values: FloatArray,
+    periods: Sequence[int],
+    windows: Sequence[SeasonalWindow],
+    trend_window: int | None,
+    robust: bool,
+) -> FloatArray:
+    """Rows of the trend and of each season."""
     missing = np.isnan(values)
     level = values[missing.argmin()]
     values, seasons = values - level, np.zeros((len(periods), len(values)))
@@ -37,7 +65,7 @@ def decompose(
             others = seasons.sum(axis=0) - seasons[number]
             trend, seasons[number] = _stl(filled - others, period, window, trend_window, robust)
         guess = seasons.sum(axis=0)
-    return trend + level, seasons
+    return np.vstack([trend + level, seasons])
 
 
 def _stl(
@@ -51,7 +79,8 @@ def _stl(
         width = 10 * len(values) + 1
         options = {"seasonal": width, "seasonal_deg": 0, "seasonal_jump": width}
     trend_window = trend_window or math.ceil(1.5 * period / (1 - 1.5 / options["seasonal"])) | 1
-    jumps = [max(1, width // _POINTS_PER_WINDOW) for width in (trend_window, period + 1)]
+    least = 2 if len(values) > _LONG and period >= 12 else 1
+    jumps = [max(least, width // _POINTS_PER_WINDOW) for width in (trend_window, period + 1)]
     result = STL(
         values,
         period,

@@ -14,7 +14,7 @@ _MOST_VALUES = 50_000
 
 
 class _PowerTransformer(Transformer):
-    capabilities = frozenset({"causal", "invertible", "missing_values", "pointwise"})
+    capabilities = frozenset({"causal", "columnwise", "invertible", "missing_values", "pointwise"})
 
     def _remedy(self, verb: str) -> str:
         return (
