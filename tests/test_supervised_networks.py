@@ -8,7 +8,7 @@ from sktime.classification.compose import ClassifierPipeline
 from torch.nn import functional as F
 
 import tsext.sktime as sk
-from tsext_builtin.inceptiontime.network import InceptionNetwork
+from tsext_builtin.inceptiontime.network import InceptionNetwork, max_of_three
 from tsext_builtin.lstnet.network import Encoder
 
 
@@ -52,6 +52,19 @@ def test_inception_equals_its_twin(length, width, kernel):
     for output in (net(values), inception_twin(net, values)):
         results.append([output, *torch.autograd.grad(output.square().sum(), net.parameters())])
     torch.testing.assert_close(*results, atol=1e-8, rtol=1e-6)
+
+
+@pytest.mark.parametrize("length", [1, 2, 30])
+def test_bfloat16_pooling_equals_torchs_with_ties(length):
+    torch.manual_seed(0)
+    values, weights = torch.randint(4, (2, 2, 3, 1, length)).unbind()
+    results = []
+    for dtype in (torch.bfloat16, torch.float32):
+        pooled = max_of_three(x := values.to(dtype).requires_grad_())
+        results.append(
+            [pooled.float(), torch.autograd.grad(pooled, x, weights.to(dtype))[0].float()]
+        )
+    torch.testing.assert_close(*results, atol=0, rtol=0)
 
 
 def test_skip_path_runs_one_gru_over_each_phase():

@@ -16,15 +16,14 @@ def carry_forward(values: FloatArray, leading: FloatArray | float | None = None)
         return values
     # All channels end to end, so that one pass serves them all.
     length, flat, gaps = len(values), values.T.flatten(), np.flatnonzero(missing.T)
-    before, after = _neighbours(gaps, length)
-    flat[gaps] = flat[before]
-    if missing[0].any():
-        is_leading = (before + 1) % length == 0
-        gaps, after = gaps[is_leading], after[is_leading]
-        if leading is None:
-            flat[gaps] = np.where(after % length > 0, flat.take(after, mode="clip"), np.nan)
-        else:
-            flat[gaps] = np.broadcast_to(leading, values.shape[1])[gaps // length]
+    late = np.flatnonzero(missing[0])
+    if leading is None:
+        flat[late * length] = values[missing[:, late].argmin(axis=0), late]
+    else:
+        flat[late * length] = np.broadcast_to(leading, values.shape[1])[late]
+    # With every first step settled, each other gap takes the step before its run of gaps.
+    gaps = np.delete(gaps, np.searchsorted(gaps, late * length))
+    flat[gaps] = flat[np.maximum.accumulate((gaps - 1) * (np.diff(gaps, prepend=-1) > 1))]
     return flat.reshape(-1, length).T
 
 

@@ -65,6 +65,11 @@ class NeuralCore(Core):
         "Functions called with each new row of `history_`. One that returns True stops training.",
     )
     device: str = param("auto", "A torch device; 'auto' takes CUDA if there is one, else the CPU.")
+    mixed_precision: bool | None = param(
+        None,
+        "Train in bfloat16 where the hardware has it. None does so on CUDA only. Weights and "
+        "predictions are always float32.",
+    )
     random_state: RandomState = param(None, "Seed of weights, batches and dropout.", at_least=0)
     verbose: bool | None = param(
         None, "Show a progress bar. None shows it on a terminal or in a notebook."

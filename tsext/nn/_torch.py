@@ -28,6 +28,13 @@ def choose_device(name: str) -> torch.device:
         raise ValueError(f"device={name!r} is not available here. Use 'auto' or 'cpu'.") from error
 
 
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether the device computes in bfloat16 itself; emulation is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
 @contextlib.contextmanager
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Seed torch for the block, and put its state back afterwards."""

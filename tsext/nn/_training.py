@@ -4,7 +4,7 @@ import copy
 import itertools
 import math
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -12,7 +12,15 @@ from torch import Tensor, nn
 from tqdm.auto import tqdm
 
 from tsext.core import IntArray
-from tsext.nn._torch import Weights, choose_device, get_weights, seeded, set_weights, to_tensor
+from tsext.nn._torch import (
+    Weights,
+    choose_device,
+    get_weights,
+    has_bfloat16,
+    seeded,
+    set_weights,
+    to_tensor,
+)
 
 if TYPE_CHECKING:
     from tsext.nn._estimator import NeuralCore, Samples
@@ -51,13 +59,14 @@ class _Trainer:
         self.average = copy.deepcopy(network).eval()
         self.parameters = list(network.parameters())
         self.averages: list[Tensor] = list(self.average.parameters())
-        self.buffers = list(zip(self.average.buffers(), network.buffers(), strict=True))
         self.optimizer = torch.optim.AdamW(
             self.parameters, core.learning_rate, weight_decay=core.weight_decay, fused=True
         )
         self.steps_per_epoch = math.ceil(len(samples) / core.batch_size)
         limits = (core.max_steps, core.n_epochs and core.n_epochs * self.steps_per_epoch)
         self.n_steps = min(filter(None, limits), default=0) or core.step_budget(samples)
+        is_wanted = device.type == "cuda" if core.mixed_precision is None else core.mixed_precision
+        self.is_mixed = is_wanted and has_bfloat16(device)
         self.step = 0
         self.first_loss: float | None = None
 
@@ -85,6 +94,9 @@ class _Trainer:
                     weights, stale = get_weights(self.average), 0
                 if any([callback(dict(row)) for callback in core.callbacks]):  # noqa: C419
                     break
+        if validation is None:
+            self._measure_batch_norms()
+            weights = get_weights(self.average)
         return weights, history
 
     def _shuffled_batches(self, rng: np.random.Generator) -> Iterator[IntArray]:
@@ -98,8 +110,7 @@ class _Trainer:
     def _train_step(self, rows: IntArray) -> Tensor:
         self.optimizer.param_groups[0]["lr"] = self.core.learning_rate * self._rate_factor()
         # bfloat16 has float32's range, so the loss needs no scaling.
-        mixed = self.device.type == "cuda" and torch.cuda.is_bf16_supported(False)
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=mixed):
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.is_mixed):
             total, count = self.core.batch_loss(self.network, self._batch(self.samples, rows))
         loss = total / count.clamp(min=1)
         self.optimizer.zero_grad()
@@ -128,14 +139,29 @@ class _Trainer:
         if self.core.weight_averaging == 1:
             decay = self.step / (self.step + 1)
         torch._foreach_lerp_(self.averages, list(self.parameters), 1 - decay)
-        for kept, current in self.buffers:
-            kept.copy_(current)
+
+    @torch.no_grad()
+    def _measure_batch_norms(self) -> None:
+        """Give the averaged weights statistics of their own, from more than the last few batches."""
+        layers: list[Any] = [
+            one for one in self.average.modules() if getattr(one, "track_running_stats", False)
+        ]
+        if not layers:
+            return
+        for layer in layers:
+            layer.reset_running_stats()
+            layer.train().momentum = None
+        chosen = np.random.default_rng(0).permutation(len(self.samples))[:_MOST_VALIDATION_SAMPLES]
+        for rows in np.array_split(chosen, math.ceil(len(chosen) / (8 * self.core.batch_size))):
+            self.core.batch_loss(self.average, self._batch(self.samples, rows))
+        self.average.eval()
 
     @torch.no_grad()
     def _validate(self, samples: "Samples | None") -> float | None:
         """The validation loss; None without a single observed target, which is no perfect score."""
         if samples is None:
             return None
+        self._measure_batch_norms()
         size = min(len(samples), _MOST_VALIDATION_SAMPLES)
         chosen = np.linspace(0, len(samples) - 1, size).round().astype(int)
         sums = [

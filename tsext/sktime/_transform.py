@@ -160,12 +160,13 @@ class TransformerAdapter(SktimeAdapter, BaseTransformer):
         for block, fit in pairs:
             result = naming_the_series(run, block, fit)
             if block.rows is None:
-                values = result
+                # What came back unchanged may still be the user's own array.
+                is_lent = np.may_share_memory(result, block.values) or not result.flags.writeable
+                values = result.copy() if is_lent else result
             else:
                 values[block.rows] = result.reshape(*block.rows.shape, -1)
         values = timeline.reorder(values, timeline.column_order(X.columns, columns, "X"), undo=True)
-        # An array that pandas lent out is still the user's.
-        return pd.DataFrame(values, X.index, X.columns, copy=not values.flags.owndata)
+        return pd.DataFrame(values, X.index, X.columns, copy=False)
 
     def _split(self, X: pd.DataFrame, columns: list[Any], *, copy: bool = False) -> list[Block]:
         order = timeline.column_order(X.columns, columns, "X")

@@ -32,6 +32,8 @@ class HybridRNNCore(NeuralCore):
 class HybridRNN(HybridRNNCore, NeuralSupervised):
     """What the classifier and the regressor share."""
 
+    learning_rate: float = 1e-2
+
     test_params: ClassVar[Settings] = ({**_TINY, "cell": "lstm"}, {**_TINY, "n_layers": 2})
 
     def build_network(self) -> "nn.Module":

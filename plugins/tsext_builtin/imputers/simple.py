@@ -76,10 +76,11 @@ class Imputer(BaseImputer):
         else:
             self.fill_ = values[records[0].first_observed(), np.arange(values.shape[1])]
 
-    def _estimate(self, record: Record) -> FloatArray:
+    def _transform(self, record: Record) -> FloatArray:
+        # Each method keeps observed values by itself, which saves a pass over them.
         values = record.values
         if self.context_length == 0:
-            return self.fill_
+            return np.where(np.isnan(values), self.fill_, values)
         if self.method == "nocb":
             values = carry_forward(values[::-1])[::-1]
         elif self.method == "linear":

@@ -17,6 +17,8 @@ _TINY = {"d_model": 4, "n_layers": 1, "kernel_size": 4, "max_steps": 1, "n_estim
 class InceptionTime(NeuralSupervised):
     """The parameters and logic that the classifier and the regressor share."""
 
+    mixed_precision: bool | None = True
+    learning_rate: float = 1e-2
     n_estimators: int = 5
     d_model: int = param(
         32, "Filters in each of a module's four branches.", at_least=1, search=(16, 32)
@@ -32,7 +34,7 @@ class InceptionTime(NeuralSupervised):
     )
 
     exposed: ClassVar[tuple[str, ...]] = ("class_activation_maps",)
-    step_range = (250, 1000)
+    step_range = (400, 1000)
     test_params: ClassVar[Settings] = (
         _TINY,
         {**_TINY, "d_model": 2, "n_layers": 3, "n_estimators": 2},

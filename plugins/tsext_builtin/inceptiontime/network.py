@@ -1,5 +1,7 @@
 """One network of the InceptionTime ensemble, on one-row, channels-last images."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -23,6 +25,40 @@ def same_convolution(x: Tensor, weight: Tensor) -> Tensor:
     return functional.conv2d(x, weight, padding=(0, right))
 
 
+class _MaxOfThree(torch.autograd.Function):
+    """Max-pooling of width 3 and stride 1, without the table of 64-bit indices that torch keeps."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor) -> Tensor:
+        pooled = x.clone()
+        torch.maximum(x[..., 1:], x[..., :-1], out=pooled[..., 1:])
+        torch.maximum(pooled[..., :-1], x[..., 1:], out=pooled[..., :-1])
+        ctx.save_for_backward(x, pooled)
+        return pooled
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+        x, pooled = ctx.saved_tensors
+        # Of equal values the earliest wins. `where_less` is ReLU's kernel: one fused pass.
+        where_less = torch.ops.aten.threshold_backward
+        rest = gradient.clone()
+        rest[..., 1:] = where_less(gradient[..., 1:], pooled[..., 1:] - x[..., :-1], 0)
+        later = where_less(rest, pooled - x, 0)
+        result: Tensor = rest - later
+        result[..., :-1] += gradient[..., 1:] - rest[..., 1:]
+        result[..., 1:] += later[..., :-1]
+        return result
+
+
+def max_of_three(x: Tensor) -> Tensor:
+    """Each step's greatest value with its two neighbours."""
+    # In bfloat16 on the CPU, torch's own pooling takes longer than the convolutions beside it.
+    if x.is_cuda or x.dtype != torch.bfloat16:
+        return functional.max_pool2d(x, (1, 3), 1, (0, 1))
+    pooled: Tensor = _MaxOfThree.apply(x)  # type: ignore[no-untyped-call]
+    return pooled
+
+
 class InceptionModule(nn.Module):
     """Three convolutions of a bottleneck, beside a pooled copy of the input."""
 
@@ -39,7 +75,7 @@ class InceptionModule(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         narrow = self.bottleneck(x)
         parts = [same_convolution(narrow, weight) for weight in self.branches.parameters()]
-        parts.append(self.pooled(functional.max_pool2d(x, (1, 3), 1, (0, 1))))
+        parts.append(self.pooled(max_of_three(x)))
         joined = torch.cat([as_sequence(part) for part in parts], dim=2)
         return functional.relu(self.norm(as_image(joined)), inplace=True)
 

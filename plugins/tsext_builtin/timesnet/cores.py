@@ -73,6 +73,7 @@ class TimesNetClassifier(TimesNetCore, NeuralSupervised, Classifier):
 
     d_model: int = 32
     n_periods: int = 3
+    n_kernels: int = 3
     learning_rate: float = 1e-3
 
     default_epochs = 30

@@ -42,29 +42,36 @@ def hierarchical_loss(codes: Tensor, temporal_unit: int) -> Tensor:
         codes = pooled.permute(0, 2, 3, 1)[0].contiguous()
 
 
-class _Similarities(torch.autograd.Function):
-    """All dot products within each group. Symmetry saves one of the backward pass's products."""
+class _FindTwins(torch.autograd.Function):
+    """Cross-entropy of each vector picking its twin, half a group away, among the others.
+
+    The table of products is the largest array in training, so it is made once and reused.
+    """
 
     @staticmethod
     def forward(ctx: Any, groups: Tensor) -> Tensor:
-        ctx.save_for_backward(groups)
-        products = groups @ groups.mT
-        products.diagonal(dim1=1, dim2=2).fill_(-torch.inf)
-        return products
+        half, table = groups.shape[1] // 2, (groups @ groups.mT).float()
+        table.diagonal(0, 1, 2).fill_(-torch.inf)
+        twins, highest = table.diagonal(half, 1, 2).mean(), table.amax(2, keepdim=True)
+        # The floor keeps the odds clear of denormal numbers, which are slow.
+        totals = table.sub_(highest).clamp_(min=-60).exp_().sum(2, keepdim=True)
+        ctx.save_for_backward(groups, table.div_(totals))
+        return (totals.log() + highest).mean() - twins
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> Tensor:
-        (groups,) = ctx.saved_tensors
-        by_groups: Tensor = (gradient + gradient.mT).to(groups.dtype) @ groups
-        return by_groups
+        groups, chances = ctx.saved_tensors
+        n_groups, size, _ = groups.shape
+        # Products are symmetric, which saves one matrix product.
+        by_groups: Tensor = torch.baddbmm(
+            groups.roll(size // 2, 1), chances + chances.mT, groups, beta=-2
+        )
+        return by_groups.mul_(gradient / (n_groups * size))
 
 
 def _find_twins(groups: Tensor) -> Tensor:
-    """Cross-entropy of each vector picking its twin, half a group away, among the others."""
-    n_groups, size, _ = groups.shape
-    twins = torch.arange(size, device=groups.device).roll(size // 2).repeat(n_groups)
-    products = _Similarities.apply(groups)  # type: ignore[no-untyped-call]
-    return functional.cross_entropy(products.flatten(0, 1), twins)
+    loss: Tensor = _FindTwins.apply(groups)  # type: ignore[no-untyped-call]
+    return loss
 
 
 def _between(low: int, high: int) -> int:

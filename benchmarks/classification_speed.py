@@ -1,0 +1,230 @@
+"""Distances, neighbours, the forest and the networks beside their peers, on the same threads.
+
+Run it in an environment that also has aeon, dtaidistance, pyts, ts2vec, tslearn and wildboar. Each
+line gives the seconds through sktime and through Darts, then each peer's and the speed-up over
+it of the slower of ours. A slow peer gets a part of the test series, and its time is scaled up.
+"""
+
+import argparse
+import functools
+import os
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+from darts import TimeSeries
+
+import archives
+import tsext.darts
+import tsext.sktime
+from protocol import seconds
+
+THREADS = os.cpu_count()
+RNG = np.random.default_rng(0)
+
+
+def timed(action: Callable[[], object]) -> float:
+    first = seconds(action)
+    return first if first > 1 else seconds(action, 3 if first > 0.1 else 7)
+
+
+def scaled(action: Callable[[int], object], count: int) -> float:
+    """The time for `count` test series, from fewer if all would take over two seconds."""
+    action(2)
+    sample = min(count, 8)
+    if sample < count and (short := seconds(lambda: action(sample))) * count / sample > 2:
+        larger = min(count, max(2 * sample, int(sample / short)))
+        extra = (seconds(lambda: action(larger)) - short) / (larger - sample)
+        if (estimate := short + extra * (count - sample)) > 2:
+            return estimate
+    return timed(lambda: action(count))
+
+
+def report(work: str, ours: list[float], peers: dict[str, float]) -> None:
+    cells = [f"{name} {time:.3g} ({time / max(ours):.1f}x)" for name, time in peers.items()]
+    print(f"| {work} | {ours[0]:.3g} | {ours[1]:.3g} | {' | '.join(cells)} |", flush=True)
+
+
+def as_series(X: np.ndarray) -> list[TimeSeries]:
+    return [TimeSeries.from_values(case.T) for case in X]
+
+
+def dataset(name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    if name == "long walks":
+        X = RNG.normal(size=(120, 1, 1001)).cumsum(axis=2)
+        return X[:80], np.arange(80) % 3, X[80:]
+    (X, y), (X_test, _) = archives.load(name)
+    return np.ascontiguousarray(X), y, np.ascontiguousarray(X_test)
+
+
+def fit_predict(
+    model: object, X: object, y: np.ndarray, X_test: object, count: int | None = None
+) -> object:
+    return model.fit(X, y).predict(X_test[:count])
+
+
+def through_hosts(
+    name: str, X: np.ndarray, y: np.ndarray, X_test: np.ndarray, **params
+) -> list[float]:
+    times = []
+    for host, convert in ((tsext.sktime, np.asarray), (tsext.darts, as_series)):
+        action = functools.partial(
+            fit_predict, getattr(host, name)(**params), convert(X), y, convert(X_test)
+        )
+        action(2)
+        times.append(timed(action))
+    return times
+
+
+def neighbours() -> None:
+    from sktime.classification.distance_based import KNeighborsTimeSeriesClassifier as SktimeKNN
+    from tslearn.neighbors import KNeighborsTimeSeriesClassifier as TslearnKNN
+    from wildboar.distance import KNeighborsClassifier as WildboarKNN
+
+    for name in ("ItalyPowerDemand", "GunPoint", "SwedishLeaf", "long walks"):
+        X, y, X_test = dataset(name)
+        for window in (0.1, 1.0):
+            band = {"sakoe_chiba_radius": int(window * X.shape[2])} if window < 1 else {}
+            peers = {
+                "wildboar": (
+                    WildboarKNN(1, metric="dtw", metric_params={"r": window}, n_jobs=THREADS),
+                    X[:, 0],
+                    X_test[:, 0],
+                ),
+                "sktime": (
+                    SktimeKNN(distance_params={"window": window} if band else None, n_jobs=THREADS),
+                    X,
+                    X_test,
+                ),
+                "tslearn": (TslearnKNN(1, metric_params=band, n_jobs=THREADS), X.mT, X_test.mT),
+            }
+            times = {
+                peer: scaled(functools.partial(fit_predict, model, train, y, test), len(test))
+                for peer, (model, train, test) in peers.items()
+            }
+            ours = through_hosts("KNeighborsClassifier", X, y, X_test, window=window)
+            report(f"1-NN DTW, {name}, band {window:.0%}", ours, times)
+
+
+def matrices() -> None:
+    from aeon.distances import pairwise_distance
+    from dtaidistance import dtw
+
+    for X in (
+        dataset("ItalyPowerDemand")[2],
+        dataset("SwedishLeaf")[0][:250],
+        dataset("long walks")[2],
+    ):
+        series = as_series(X)
+        for name in ("DTW", "DDTW", "WDTW", "LCSS"):
+            calls = [
+                functools.partial(getattr(tsext.sktime, f"{name}Distance")(), X),
+                functools.partial(getattr(tsext.darts, f"{name.lower()}_distance"), series, series),
+            ]
+            calls[0]()
+            pairwise_distance(X[:2], method=name.lower(), n_jobs=THREADS)
+            peers = {
+                "aeon": functools.partial(pairwise_distance, X, method=name.lower(), n_jobs=THREADS)
+            }
+            if name == "DTW":
+                peers["dtaidistance"] = functools.partial(dtw.distance_matrix_fast, X[:, 0].copy())
+            times = {peer: timed(action) for peer, action in peers.items()}
+            report(f"{name} matrix, {len(X)} of {X.shape[2]}", [*map(timed, calls)], times)
+
+
+def forests() -> None:
+    from pyts.classification import TimeSeriesForest
+    from sktime.classification.interval_based import TimeSeriesForestClassifier
+
+    params, ratios = {"n_estimators": 200, "n_jobs": THREADS}, []
+    for name in archives.names("ucr"):
+        X, y, X_test = dataset(name)
+        if np.isnan(X).any() or np.isnan(X_test).any():
+            continue
+        peers = {
+            "pyts": functools.partial(
+                fit_predict, TimeSeriesForest(**params), X[:, 0], y, X_test[:, 0]
+            ),
+            "sktime": functools.partial(
+                fit_predict, TimeSeriesForestClassifier(**params), X, y, X_test
+            ),
+        }
+        for action in peers.values() if not ratios else ():
+            action()
+        times = {peer: timed(action) for peer, action in peers.items()}
+        ours = through_hosts("TSForestClassifier", X, y, X_test, **params)
+        report(f"200 trees, {name}", ours, times)
+        ratios.append(np.array([*times.values()]) / max(ours))
+    print(
+        "Geometric mean speed-up over pyts and sktime:",
+        np.exp(np.log(ratios).mean(axis=0)).round(1),
+    )
+
+
+def per_unit(fit: Callable[[int], object], count: int) -> float:
+    """The time of one more epoch or step, without the costs of setting up."""
+    fit(1)
+    return (seconds(lambda: fit(1 + count)) - seconds(lambda: fit(1))) / count
+
+
+def unit_times(
+    name: str, X: np.ndarray, y: np.ndarray, unit: str, count: int, **params
+) -> list[float]:
+    def fit(host: object, data: object, n: int) -> object:
+        return getattr(host, name)(**params, **{unit: n}).fit(data, y)
+
+    pairs = (tsext.sktime, X), (tsext.darts, as_series(X))
+    return [per_unit(functools.partial(fit, *pair), count) for pair in pairs]
+
+
+def inception() -> None:
+    from sktime.classification.deep_learning.inceptiontime import InceptionTimeClassifierTorch
+
+    for name, epochs in (
+        ("ItalyPowerDemand", 20),
+        ("GunPoint", 10),
+        ("SwedishLeaf", 1),
+        ("long walks", 1),
+    ):
+        X, y, _ = dataset(name)
+        params = {"n_estimators": 1, "batch_size": 64}
+        ours = unit_times("InceptionTimeClassifier", X, y, "n_epochs", epochs, **params)
+
+        def fit(n: int, X: np.ndarray = X, y: np.ndarray = y) -> object:
+            return InceptionTimeClassifierTorch(num_epochs=n, batch_size=64).fit(X, y)
+
+        report(f"InceptionTime epoch, {name}", ours, {"sktime": per_unit(fit, epochs)})
+
+
+def contrastive() -> None:
+    from ts2vec import TS2Vec
+
+    for name, steps in (("ItalyPowerDemand", 60), ("GunPoint", 60), ("long walks", 20)):
+        X, y, _ = dataset(name)
+        ours = unit_times("TS2VecClassifier", X, y, "max_steps", steps, random_state=0)
+
+        def fit(n: int, X: np.ndarray = X) -> object:
+            return TS2Vec(1, device="cpu", batch_size=8).fit(X.mT, n_iters=n)
+
+        report(f"TS2Vec step, {name}", ours, {"ts2vec": per_unit(fit, steps)})
+    walk, peer = RNG.normal(size=(500, 3)).cumsum(axis=0), TS2Vec(3, device="cpu", batch_size=256)
+    ours = []
+    for host, data in ((tsext.sktime, walk), (tsext.darts, TimeSeries.from_values(walk))):
+        model = host.TS2VecTransformer(embedding="causal", max_steps=1).fit(data)
+        ours.append(timed(functools.partial(model.transform, data)))
+    sliding = {"causal": True, "sliding_length": 1, "sliding_padding": 200}
+    report(
+        "TS2Vec causal encoding, 500 steps",
+        ours,
+        {"ts2vec": timed(lambda: peer.encode(walk[None], **sliding))},
+    )
+
+
+PARTS = {part.__name__: part for part in (neighbours, matrices, forests, inception, contrastive)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
+    warnings.simplefilter("ignore")
+    for part in parser.parse_args().parts:
+        PARTS[part]()
