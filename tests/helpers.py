@@ -65,3 +65,15 @@ def run_python(code, *, cwd=None, **env):
     )
     assert process.returncode == 0, process.stderr
     return process.stdout.strip()
+
+
+def assert_twins_agree(network, twin, inputs):
+    """A network's outputs and gradients equal those of a twin that takes one sample at a time."""
+    import torch
+
+    one_by_one = torch.stack([twin(network, *sample) for sample in zip(*inputs, strict=True)])
+    results = [
+        [output, *torch.autograd.grad(output.square().mean(), network.parameters())]
+        for output in (network(*inputs), one_by_one)
+    ]
+    torch.testing.assert_close(*results, atol=1e-5, rtol=1e-5)

@@ -10,6 +10,7 @@ import pytest
 from darts import TimeSeries
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sktime.clustering.dbscan import TimeSeriesDBSCAN
 from sktime.dists_kernels import DtwDist, EditDist
 from tslearn import metrics as tslearn
 
@@ -160,3 +161,16 @@ def test_second_process_compiles_nothing_even_from_a_read_only_install(tmp_path)
     results = [run_python(code, cwd=tmp_path, **env).split() for _ in range(2)]
     assert results == [["12.0", misses, str(install / "elastic" / "search.py")] for misses in "10"]
     assert run_python(code, cwd=tmp_path, **env | {"XDG_CACHE_HOME": os.devnull}).startswith("12.0")
+
+
+def test_sktimes_dbscan_clusters_by_a_distance():
+    groups = np.arange(19) % 2
+    X = PANEL + 100 * groups[:, None, None]
+    clusterer = TimeSeriesDBSCAN(tsext.sktime.DTWDistance(), eps=5000, min_samples=2)
+    np.testing.assert_array_equal(clusterer.fit(X).labels_, groups)
+
+
+@pytest.mark.parametrize("unit", [1e160, 1e-170])
+def test_values_whose_squares_do_not_fit_a_float_are_refused(unit):
+    with pytest.raises(ValueError, match="Change their unit"):
+        tsext.sktime.DTWDistance()(PANEL * unit)

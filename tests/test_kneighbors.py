@@ -1,6 +1,7 @@
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn import neighbors
 from sklearn.model_selection import LeaveOneOut, cross_val_score
@@ -88,3 +89,15 @@ def test_many_training_series_need_no_square_array():
     tracemalloc.stop()
     assert predicted.tolist() == [number % 7 for number in range(10)]
     assert peak < 8 * many.nbytes
+
+
+def test_nested_channels_of_different_rates_are_aligned_by_index():
+    ramp = pd.Series(np.arange(11.0))
+    full, halved = (pd.DataFrame({"a": [ramp], "b": [b]}) for b in (ramp, ramp[::2]))
+    model = KNeighborsRegressor(n_neighbors=1).fit(full, np.zeros(1))
+    assert model.kneighbors(halved)[0].item() == 0
+
+
+def test_one_class_has_no_neighbours_to_show():
+    with pytest.raises(ValueError, match="fitted on one class"):
+        KNeighborsClassifier().fit(X, 0 * Y).kneighbors(X)

@@ -252,3 +252,31 @@ def test_error_names_the_series_within_a_block():
     panel = pd.concat({"a": WAVE, "b": WAVE.mask(WAVE > 109), "c": WAVE}).to_frame()
     with pytest.raises(ValueError, match="column 'y' of series 'b' has one at 2020-01-04"):
         sk.Differencer().fit(panel)
+
+
+def test_a_revised_value_leaves_a_numbered_series_its_fit():
+    y = pd.concat(
+        {0: pd.Series(np.arange(1.0, 41)), 1: pd.Series(np.arange(2.0, 82, 2))}
+    ).to_frame()
+    step = sk.MeanNormalizer().fit(y.groupby(level=0).head(25))
+    y.iloc[20] += 0.5
+    np.testing.assert_allclose(step.transform(y).loc[0], y.loc[0] / 13)
+    np.testing.assert_allclose(step.update(y + 1).transform(y + 1).loc[0], (y.loc[0] + 1) / 13)
+
+
+@pytest.mark.parametrize("times", [pd.RangeIndex(12), pd.date_range("2020", periods=12)])
+def test_numbered_cases_are_fitted_alone_whatever_their_times(times):
+    def panel(levels):
+        series = [pd.Series(float(level), times) for level in levels]
+        return pd.concat(series, keys=range(3)).to_frame()
+
+    pipeline = (sk.MeanNormalizer() * sk.KNeighborsClassifier()).fit(panel([1, 2, 3]), np.arange(3))
+    np.testing.assert_allclose(pipeline.transformers_.transform(panel([7, 8, 9])), 1)
+
+
+def test_cases_from_different_years_are_differenced():
+    cases = [
+        pd.DataFrame({"a": slope * np.arange(9.0)}, pd.date_range(f"202{slope}", periods=9))
+        for slope in (1, 2)
+    ]
+    assert [set(case["a"][1:]) for case in sk.Differencer().fit_transform(cases)] == [{1}, {2}]

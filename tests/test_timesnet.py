@@ -6,6 +6,7 @@ import pytest
 import torch
 from torch.nn import functional as F
 
+from helpers import assert_twins_agree
 from tsext.core import WindowShape
 from tsext_builtin.timesnet.network import Backbone, ForecastNetwork, TimesBlock
 
@@ -65,11 +66,7 @@ def test_outputs_and_gradients_equal_the_twins(length, horizon, width, skip):
         torch.randn(3, length, 1),
         torch.randn(3, length + horizon, 2),
     )
-    results = []
-    for run in (net, lambda *x: torch.stack([twin(net, *one) for one in zip(*x, strict=True)])):
-        output = run(*inputs)
-        results.append([output, *torch.autograd.grad(output.square().mean(), net.parameters())])
-    torch.testing.assert_close(*results, atol=1e-5, rtol=1e-5)
+    assert_twins_agree(net, twin, inputs)
 
 
 def test_each_sample_folds_at_its_own_period():

@@ -6,6 +6,9 @@ import pytest
 import torch
 from darts import TimeSeries
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sktime.datasets import load_unit_test
 from torch.nn import functional as F
@@ -120,3 +123,37 @@ def test_forecaster_continues_a_wave():
     np.testing.assert_allclose(
         model.fit(sine(400), fh=range(1, 7)).predict(), sine(406)[400:], atol=0.05
     )
+
+
+def test_channels_sampled_in_turn_are_bridged_and_not_masked_whole():
+    y = np.arange(12) % 2
+    X = np.random.default_rng(0).normal(size=(12, 2, 20)) + 20.0 * y[:, None, None]
+    X[:, 0, ::2] = X[:, 1, 1::2] = np.nan
+    np.testing.assert_array_equal(TS2VecClassifier(**SMALL).fit(X, y).predict(X), y)
+    with pytest.raises(ValueError, match="Impute first"):
+        TS2VecTransformer(**SMALL, embedding="step").fit_transform(X)
+
+
+def test_encoder_that_does_not_suit_is_refused_in_fit():
+    frame = pd.DataFrame({"a": sine(30), "b": -sine(30)})
+    encoder = TS2VecTransformer(**SMALL).fit(frame).encoder_
+    with pytest.raises(ValueError, match="Select them in that order"):
+        TS2VecTransformer(**SMALL, encoder=encoder).fit(frame[["b", "a"]])
+    with pytest.raises(ValueError, match="d_model"):
+        TS2VecTransformer(encoder=encoder).fit(frame)
+
+
+def test_causal_chunk_of_a_panel_with_missing_dates_equals_the_whole():
+    y = sine(60).drop(sine(60).index[[48, 53]])
+    panel = pd.concat({"a": y, "b": y**2}).to_frame()
+    steps = panel.groupby(level=0).cumcount()
+    model = TS2VecTransformer(**SMALL, embedding="causal", window=10).fit(panel[steps < 40])
+    chunk = model.update(panel[steps < 50]).transform(panel[steps >= 50])
+    np.testing.assert_allclose(chunk, model.transform(panel)[steps >= 50], atol=1e-5)
+
+
+def test_transformer_is_a_step_of_a_scikit_learn_pipeline():
+    y = np.arange(12) % 2
+    X = np.random.default_rng(0).normal(size=(12, 1, 20)) + 20.0 * y[:, None, None]
+    pipeline = make_pipeline(TS2VecTransformer(**SMALL), StandardScaler(), LogisticRegression())
+    assert cross_val_score(pipeline, X, y, cv=2).tolist() == [1, 1]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tsext.adapters import timeline
-from tsext.core import FloatArray, IntArray, Record, Transformer
+from tsext.core import Cases, Embedder, FloatArray, IntArray, Record, Transformer
 
 _STEPS_COMPARED = 32
 
@@ -104,6 +104,19 @@ def context_before(
         ).any():
             return known[:0]
     return known[0 if length is None else max(offset - length, 0) : offset]
+
+
+def embed_after(
+    core: Embedder, history: timeline.Track | None, track: timeline.Track
+) -> FloatArray:
+    """The features of a series, with the history that it continues as their context."""
+    if history is None:
+        return core.embed(Cases.of([track[1]]))
+    whole = timeline.on_grid(track[0], timeline.step_of(history[0]), "the series")
+    values = timeline.place(*track, whole)
+    context = context_before(history, offset_in(history, whole), values, core.context_length)
+    features = core.embed(Cases.of([np.concatenate([context, values])]))
+    return timeline.pick(whole, features[len(context) :], track[0])
 
 
 def keeps_history(core: type[Transformer]) -> bool:

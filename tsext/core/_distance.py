@@ -68,4 +68,11 @@ class Distance(Core):
                 f"{first.n_channels} and {second.n_channels}."
             )
         cleaned = first.cleaned(self.name(), fill=True)
-        return cleaned, cleaned if second is first else second.cleaned(self.name(), fill=True)
+        both = cleaned, cleaned if second is first else second.cleaned(self.name(), fill=True)
+        size = max(max(cases.values.max(), -cases.values.min()) for cases in both)
+        if size and not 1e-150 < size < 1e150:
+            raise ValueError(
+                f"{self.name()} got values of size {size:.0e}, whose squares a float can't hold. "
+                "Change their unit."
+            )
+        return both

@@ -3,13 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from darts import TimeSeries
 
 from tsext.adapters.classes import make_class
-from tsext.adapters.transform import context_before, feature_names, offset_in
-from tsext.core import Cases, Embedder
+from tsext.adapters.transform import embed_after, feature_names
+from tsext.core import Embedder
 from tsext.darts._cases import as_cases
 from tsext.darts._private import time_axis
 from tsext.darts._transform import FittableAdapter
@@ -49,11 +48,8 @@ class EmbedderAdapter(FittableAdapter):
         """Embed one series."""
         fitted, index = params["fitted"], time_axis(series)
         core: Embedder = cls._fitted_core(params)
-        values, context = as_cases(series, fitted["columns"]).values, np.empty((0, series.width))
-        if fitted["history"] is not None:
-            offset = offset_in(fitted["history"], index)
-            context = context_before(fitted["history"], offset, values, core.context_length)
-        features = core.embed(Cases.of([np.concatenate([context, values])]))[len(context) :]
+        values = as_cases(series, fitted["columns"]).values
+        features = embed_after(core, fitted["history"], (index, values))
         return TimeSeries(
             index if core.is_per_step else index[-1:],
             features.astype(series.dtype),

@@ -31,8 +31,8 @@ def choose_device(name: str) -> torch.device:
 def has_bfloat16(device: torch.device) -> bool:
     """Whether the device computes in bfloat16 itself; emulation is slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
 
 
 @contextlib.contextmanager
@@ -64,8 +64,8 @@ def set_weights(network: nn.Module, weights: Mapping[str, NDArray[Any]]) -> None
         network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
     except RuntimeError as error:
         raise ValueError(
-            "The pretrained weights don't fit a network of this size. Set the parameters of the "
-            "architecture back, or pretrain a new estimator."
+            "The pretrained weights don't fit a network of this size. Give the architecture's "
+            "parameters, such as d_model and n_layers, the values they were trained with."
         ) from error
 
 

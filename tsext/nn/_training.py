@@ -95,7 +95,7 @@ class _Trainer:
                 if any([callback(dict(row)) for callback in core.callbacks]):  # noqa: C419
                     break
         if validation is None:
-            self._measure_batch_norms()
+            self._update_buffers()
             weights = get_weights(self.average)
         return weights, history
 
@@ -141,8 +141,10 @@ class _Trainer:
         torch._foreach_lerp_(self.averages, list(self.parameters), 1 - decay)
 
     @torch.no_grad()
-    def _measure_batch_norms(self) -> None:
-        """Give the averaged weights statistics of their own, from more than the last few batches."""
+    def _update_buffers(self) -> None:
+        """Copy the buffers; batch statistics are measured anew, for the averaged weights."""
+        for kept, current in zip(self.average.buffers(), self.network.buffers(), strict=True):
+            kept.copy_(current)
         layers: list[Any] = [
             one for one in self.average.modules() if getattr(one, "track_running_stats", False)
         ]
@@ -161,7 +163,7 @@ class _Trainer:
         """The validation loss; None without a single observed target, which is no perfect score."""
         if samples is None:
             return None
-        self._measure_batch_norms()
+        self._update_buffers()
         size = min(len(samples), _MOST_VALIDATION_SAMPLES)
         chosen = np.linspace(0, len(samples) - 1, size).round().astype(int)
         sums = [

@@ -1,6 +1,6 @@
 """What every sktime adapter shares."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from tsext.adapters.classes import Adapter, make_class
 from tsext.core import Core
@@ -15,6 +15,13 @@ class SktimeAdapter(Adapter):
     def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:
         """Return the core's tiny settings, for sktime's checks."""
         return [dict(params) for params in cls._core_class.test_params]
+
+    def reset(self) -> Self:
+        """Forget the fit, but not the mark that scikit-learn's pipelines and searches expect."""
+        marks = {name: vars(self)[name] for name in vars(self).keys() & {"_parent_callback_ctx"}}
+        super().reset()  # type: ignore[misc]
+        vars(self).update(marks)
+        return self
 
     def _get_fitted_params(self) -> dict[str, Any]:
         return {name[:-1]: value for name, value in self._fitted_state().items()}

@@ -127,17 +127,17 @@ def naming_the_series(action: Callable[[Block, Any], T], block: Block, fit: Fit 
 
 
 def _without_other_cases(block: Block, fit: Fit | None) -> list[tuple[Block, Fit | None]]:
-    """Set apart the series that start with the training series of their number, but differ.
+    """Set apart the series that start with the training series of their number, but mostly differ.
 
     sktime's classification pipelines number their cases anew in every call.
     """
-    is_numbered = block.times.dtype.kind in "iu" and [type(part) for part in block.keys[0]] == [int]
+    is_numbered = [type(part) for part in block.keys[0]] == [int]
     if not (fit and fit[2] and is_numbered and fit[2][0][0] == block.times[0]):
         return [(block, fit)]
     old = timeline.place(*fit[2], block.times[block.times <= fit[2][0][-1]])
     new = block.values[: len(old)]
-    differs = (np.abs(old - new) > 0) | (np.isnan(old) != np.isnan(new))
-    is_other = differs.any(axis=0).reshape(len(block.keys), -1).any(axis=1)
+    differs = np.abs(old - new) > 1e-6 * np.abs(old)
+    is_other = differs.mean(axis=0).reshape(len(block.keys), -1).mean(axis=1) > 0.5
     same, other = np.flatnonzero(~is_other), np.flatnonzero(is_other)
     parts = [(block.take(same), part_of(fit, same)), (block.take(other), None)]
     return [(part, own) for part, own in parts if part.keys]

@@ -1,7 +1,7 @@
 """sktime's panels as cases, and what the adapters of classifiers and regressors share."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -40,6 +40,8 @@ def _ordered(frame: pd.DataFrame, names: Sequence[Any]) -> Any:
 
 
 def _side_by_side(cells: Sequence[Any]) -> Any:
+    if len({len(cell) for cell in cells}) > 1 and all(isinstance(c, pd.Series) for c in cells):
+        return frames.floats(pd.concat(cells, axis=1, sort=True))
     values = np.full((max(map(len, cells)), len(cells)), np.nan)
     for column, cell in zip(values.T, cells, strict=True):
         column[: len(cell)] = cell
@@ -64,13 +66,6 @@ class SupervisedAdapter(SktimeAdapter):
             return Tags("classifier", TargetTags(required=True), classifier_tags=ClassifierTags())
         return Tags("regressor", TargetTags(required=True), regressor_tags=RegressorTags())
 
-    def reset(self) -> Self:
-        """Forget the fit, but not the mark that a scikit-learn search expects to find."""
-        marks = {name: vars(self)[name] for name in vars(self).keys() & {"_parent_callback_ctx"}}
-        super().reset()  # type: ignore[misc]
-        vars(self).update(marks)
-        return self
-
     def _is_trained(self) -> bool:
         return "_core" in vars(self)
 
@@ -80,6 +75,11 @@ class SupervisedAdapter(SktimeAdapter):
 
     def _fitted_cases(self, X: Any) -> Cases:
         self.check_is_fitted()
+        if not self._is_trained():
+            raise ValueError(
+                f"{type(self).__name__} was fitted on one class, for which sktime trains no model. "
+                "Fit it on two or more."
+            )
         return as_cases(self._check_convert_X_for_predict(X), self._columns)
 
 

@@ -8,8 +8,8 @@ from sktime.transformations.base import BaseTransformer
 
 from tsext.adapters.classes import unchanged_on_failure
 from tsext.adapters.timeline import Track
-from tsext.adapters.transform import context_before, feature_names, offset_in
-from tsext.core import Cases, Embedder
+from tsext.adapters.transform import embed_after, feature_names
+from tsext.core import Embedder
 from tsext.sktime import _frames as frames
 from tsext.sktime._base import SktimeAdapter, sktime_class
 from tsext.sktime._cases import as_cases
@@ -19,8 +19,8 @@ class EmbedderAdapter(SktimeAdapter, BaseTransformer):
     """Runs an embedding core: a row of features for each series, or for each step."""
 
     _core: Embedder
-    #: A lone training series, which later chunks of causal features continue.
-    _history: Track | None
+    #: The training series, which later chunks of causal features continue.
+    _history: dict[frames.Key, Track]
     _tags: ClassVar[dict[str, Any]] = {
         "X_inner_mtype": frames.FRAME_TYPES,
         "y_inner_mtype": "None",
@@ -59,22 +59,25 @@ class EmbedderAdapter(SktimeAdapter, BaseTransformer):
 
     def _fit(self, X: pd.DataFrame, y: None = None) -> None:
         self._core, self._columns = self._new_core().fit(as_cases(X)), list(X.columns)
-        self._history = None
-        if self._core.is_causal and X.index.nlevels == 1:
-            self._history = frames.regularize(frames.split(X, X.columns, "X"))[()]
+        self._history = {}
+        if self._core.is_causal:
+            self._history = frames.regularize(frames.split(X, X.columns, "X"))
 
     def _update(self, X: pd.DataFrame, y: None = None) -> None:
-        if self._history is not None:
+        if self._history:
             new = frames.split(X, self._columns, "X")
-            self._history = frames.extend_history({(): self._history}, new)[()]
+            self._history = frames.extend_history(self._history, new)
 
     def _transform(self, X: pd.DataFrame, y: None = None) -> pd.DataFrame:
-        cases, index, before = as_cases(X, self._columns), X.index, 0
-        if index.nlevels == 1 and self._history is not None:
-            offset, length = offset_in(self._history, index), self._core.context_length
-            context = context_before(self._history, offset, cases.values, length)
-            cases, before = Cases.of([np.concatenate([context, cases.values])]), len(context)
-        features = self._core.embed(cases)[before:].astype(float)
+        cases, index = as_cases(X, self._columns), X.index
+        if self._core.is_causal:
+            tracks = frames.split(X, cases.columns, "X").items()
+            features = np.concatenate(
+                [embed_after(self._core, self._history.get(key), one) for key, one in tracks]
+            )
+        else:
+            features = self._core.embed(cases)
+        features = features.astype(float)
         if index.nlevels > 1:
             rows, stops = frames.rows_by_series(index)
             if self._core.is_per_step:

@@ -120,13 +120,11 @@ class ForecasterAdapter(SktimeAdapter, BaseForecaster):
         if update_params or not is_ahead or not windows or len(new) > 1:
             return super()._predict_moving_cutoff(y, cv, X, update_params, reset_forecaster)
         ((key, (times, _)),) = new.items()
-        history = {key: frames.extend_history(self._history, new)[key]}
+        history, exog = frames.extend_history(self._history, new), self._with_exog(X)
         rows = history[key][0].get_indexer(times)
         ends = np.array([rows[window[-1]] + 1 if len(window) else rows[0] for window in windows])
         steps = self._steps(fh, key)
-        axis, forecasts = self._forecast(history, self._with_exog(X), {key: ends}, {key: steps})[
-            key
-        ]
+        axis, forecasts = self._forecast(history, exog, {key: ends}, {key: steps})[key]
         result = self._by_cutoff(key, axis, ends, steps, forecasts)
         if not reset_forecaster:
             self._update(y.iloc[: np.searchsorted(rows, ends[-1])], X, update_params=False)
@@ -247,9 +245,8 @@ class ForecasterAdapter(SktimeAdapter, BaseForecaster):
             wanted = wanted + index[end - 1] if fh.is_relative else wanted
             if getattr(wanted, "tz", None) and getattr(index, "tz", None):
                 wanted = wanted.tz_convert(index.tz)
-            rows = timeline.grid(index, timeline.step_of(index), end=wanted.max()).get_indexer(
-                wanted
-            )
+            axis = timeline.grid(index, timeline.step_of(index), end=wanted.max())
+            rows = axis.get_indexer(wanted)
         if (rows < 0).any():
             raise ValueError(
                 f"fh asks for {wanted[rows < 0][0]}, which is not a step of {frames.label(key)}: "

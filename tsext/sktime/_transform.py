@@ -24,6 +24,7 @@ class TransformerAdapter(SktimeAdapter, BaseTransformer):
 
     _fits: list[Fit]
     _are_cases: bool
+    _is_pooled: bool
     _tags: ClassVar[dict[str, Any]] = {
         "X_inner_mtype": frames.FRAME_TYPES,
         "y_inner_mtype": "None",
@@ -54,12 +55,14 @@ class TransformerAdapter(SktimeAdapter, BaseTransformer):
         another fits each case when it transforms it.
         """
         are_cases = _are_cases(X)
-        if are_cases and "invertible" in self._core_class.capabilities:
+        is_pooled = are_cases and "invertible" in self._core_class.capabilities
+        if is_pooled:
             X = convert_to(X, frames.FRAME_TYPES)
+            steps = X.groupby(level=0).cumcount().to_numpy()
             is_stepwise = keeps_history(self._core_class)
-            X = X.groupby(level=-1).mean() if is_stepwise else X.reset_index(drop=True)
+            X = X.groupby(steps).mean() if is_stepwise else X.reset_index(drop=True)
         super().fit(X, y)
-        self._are_cases = are_cases
+        self._are_cases, self._is_pooled = are_cases, is_pooled
         return self
 
     def update(self, X: Any, y: Any = None, update_params: bool = True) -> Self:
@@ -106,14 +109,15 @@ class TransformerAdapter(SktimeAdapter, BaseTransformer):
         ]
 
     def _update(self, X: pd.DataFrame, y: None = None) -> None:
-        if not keeps_history(self._core_class):
+        if self._are_cases or self._fits[0][2] is None:
             return
+        extend = frames.extend_history if keeps_history(self._core_class) else frames.merge
         fits: list[Fit] = []
         for block, fit in self._with_fits(self._split(X, self._columns)):
             # The history starts where training did, which fixes the phase.
             if fit and fit[2] and (rows := block.times >= fit[2][0][0]).any():
                 key, new = block.keys[0], (block.times[rows], block.values[rows])
-                fits.append((*fit[:2], frames.extend_history({key: fit[2]}, {key: new})[key]))
+                fits.append((*fit[:2], extend({key: fit[2]}, {key: new})[key]))
         updated = {key for keys, _, _ in fits for key in keys}
         for fit in self._fits:
             if others := [member for member, key in enumerate(fit[0]) if key not in updated]:
@@ -175,32 +179,29 @@ class TransformerAdapter(SktimeAdapter, BaseTransformer):
 
     def _regular(self, blocks: list[Block]) -> list[Track]:
         tracks = {block.keys[0]: (block.times, block.values) for block in blocks}
-        return [
-            *(frames.regularize(tracks) if keeps_history(self._core_class) else tracks).values()
-        ]
+        if keeps_history(self._core_class):
+            tracks = frames.regularize(tracks)
+        return list(tracks.values())
 
     def _with_fits(
         self, blocks: list[Block], may_be_new: bool = False
     ) -> list[tuple[Block, Fit | None]]:
-        if self._are_cases:
-            _, state, history = self._fits[0]
-            if "invertible" in self._core_class.capabilities or self._is_global():
-                history = None if self._is_global() else history
-                return [
-                    (one, ([()], state, history)) for block in blocks for one in block.singles()
-                ]
-            return [(block, None) for block in blocks]
-        pairs = _blocks.match(blocks, self._fits, may_be_new)
+        if self._is_pooled:
+            singles = (one for block in blocks for one in block.singles())
+            return [
+                (one._replace(times=pd.RangeIndex(len(one.times))), self._fits[0])
+                for one in singles
+            ]
         shared: Fit | None = ([()], self._fits[0][1], None) if self._is_global() else None
+        if self._are_cases:
+            return [(block, shared) for block in blocks]
+        pairs = _blocks.match(blocks, self._fits, may_be_new)
         return [(block, fit or shared) for block, fit in pairs]
 
     def _fit_block(self, block: Block, track: Track) -> dict[str, Any]:
         def fit(part: Block, _: object) -> dict[str, Any]:
-            core = self._core_class.from_state(self._core_params(), {})
-            state: dict[str, Any] = core.fit(
-                [self._record(part, (part.times, part.values))]
-            ).fitted_state()
-            return state
+            core: Transformer = self._core_class.from_state(self._core_params(), {})
+            return core.fit([self._record(part, (part.times, part.values))]).fitted_state()
 
         return naming_the_series(fit, block._replace(times=track[0], values=track[1]), None)
 
@@ -231,8 +232,8 @@ def _are_cases(X: Any) -> bool:
 
 
 def _is_numbered(index: pd.Index) -> bool:
-    """Whether a panel has only numbers for its series and its times."""
-    return index.nlevels == 2 and all(level.dtype.kind in "iu" for level in index.levels)
+    """Whether a panel's series have numbers, and no names."""
+    return index.nlevels == 2 and index.levels[0].dtype.kind in "iu"
 
 
 def adapt(core: type[Transformer]) -> type[Any]:

@@ -63,13 +63,32 @@ class TS2VecOnCases(TS2VecCore, CaseLearner):
     def build_network(self) -> "nn.Module":
         return self._encoder(self.moments_.shape[1])
 
+    def prepare(self, cases: Cases) -> Cases:
+        """Also bridge the gaps of a case in which the encoder would mask every step."""
+        cases = super().prepare(cases)
+        is_masked = np.logical_and.reduceat(np.isnan(cases.values).any(axis=1), cases.bounds[:-1])
+        if not is_masked.any():
+            return cases
+        filled = cases.cleaned(self.name(), fill=True, fallback=self.moments_[0]).values
+        rows = np.repeat(is_masked, cases.lengths)[:, None]
+        return cases.with_values(np.where(rows, filled, cases.values))
+
     def _fit_encoder(self, cases: Cases) -> None:
+        columns = list(cases.columns)
         if self.encoder is None:
             self._train(_Pieces(self.standardized(cases)), None)
         else:
+            known = self.encoder["columns"]
+            if columns != known and not set(columns).isdisjoint(known):
+                raise ValueError(
+                    f"The encoder was trained on the columns {known}, but got {columns}. "
+                    "Select them in that order."
+                )
             self.weights_, self.moments_ = self.encoder["weights"], self.encoder["moments"]
-            self.prepare(cases)
-        self.encoder_ = {"weights": self.weights_, "moments": self.moments_}
+            # An encoder of another size is refused now, and not at the first prediction.
+            self._series_codes(self.prepare(cases.take(np.array([0]))))
+            columns = known
+        self.encoder_ = {"weights": self.weights_, "moments": self.moments_, "columns": columns}
 
     def _encode(self, cases: Cases, method: str) -> list[FloatArray]:
         """Apply a method of the encoder to each case. Equal lengths go together, unpadded."""
@@ -126,6 +145,11 @@ class TS2VecTransformer(TS2VecOnCases, Embedder):
     def _embed(self, cases: Cases) -> FloatArray:
         if self.embedding == "series":
             return self._series_codes(cases)
+        if np.isnan(cases.values).any(axis=1).all():
+            raise ValueError(
+                f"{self.name()} masks each step that lacks a value in any column, and here every "
+                "step does. Impute first."
+            )
         if self.embedding == "step":
             return np.concatenate(self._encode(cases, "forward"))
         codes = []
