@@ -1,0 +1,97 @@
+"""Models saved by earlier releases open and give the results they gave then.
+
+`make saved-models` adds a pair of files for each estimator that has none in the
+current format. Never rewrite or remove one.
+"""
+
+import copy
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from darts.utils.serialization.base import restricted_pickle_load
+
+import tsext
+import tsext.darts
+from helpers import run_python, sine
+from tsext.persistence import FORMAT_VERSION
+from tsext.sktime import LinearForecaster
+from tsext.testing._driver import drivers_for
+
+FOLDER = Path(__file__).parent / "saved_models"
+CURRENT = FOLDER / f"format_{FORMAT_VERSION}"
+
+
+def drivers():
+    """A driver for each host and built-in estimator that has a fitted state, by file name."""
+    return {
+        f"{host}-{estimator.public_names[host]}": driver
+        for estimator in tsext.all_estimators()
+        if estimator.package == "tsext" and hasattr(estimator.source, "fit")
+        for host, driver in drivers_for(estimator).items()
+    }
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("*/*.pkl")), ids=lambda path: path.stem)
+def test_saved_model_gives_its_old_result(path):
+    driver = drivers()[path.stem]
+    with path.open("rb") as file:
+        model = restricted_pickle_load(file) if driver.host == "darts" else pickle.load(file)
+    expected = json.loads(path.with_suffix(".json").read_text())
+    np.testing.assert_allclose(driver.apply(model, driver.sample()), expected, rtol=1e-5, atol=1e-5)
+
+
+def test_every_estimator_has_a_saved_model():
+    assert {path.stem for path in CURRENT.glob("*.pkl")} == set(drivers())
+
+
+def test_restricted_load_in_a_fresh_process():
+    code = f"""
+        import tsext.darts
+        from darts.models.forecasting.forecasting_model import ForecastingModel
+        model = ForecastingModel.load({str(FOLDER / "format_1" / "darts-AutoformerModel.pkl")!r})
+        print(type(model).__name__, len(model.predict(3)))
+    """
+    assert run_python(code) == "AutoformerModel 3"
+
+
+def test_newer_format_is_refused():
+    state = LinearForecaster().fit(sine(30)).__getstate__() | {"format": FORMAT_VERSION + 1}
+    with pytest.raises(ValueError, match="Upgrade tsext"):
+        LinearForecaster().__setstate__(state)
+
+
+def test_model_trained_on_a_gpu_predicts_without_one():
+    code = f"""
+        import pickle, tsext.darts
+        saved = pickle.load(open({str(FOLDER / "format_1" / "darts-TimesNetModel.pkl")!r}, "rb"))
+        state = saved.__getstate__()
+        state["params"]["device"] = "cuda"
+        moved = tsext.darts.TimesNetModel()
+        moved.__setstate__(state)
+        print(moved.predict(3) == saved.predict(3))
+    """
+    assert run_python(code, CUDA_VISIBLE_DEVICES="") == "True"
+
+
+class Subclass(LinearForecaster):
+    pass
+
+
+def test_subclass_keeps_its_type():
+    model = Subclass().fit(sine(60), fh=[1])
+    twin = copy.copy(model)
+    assert type(twin) is Subclass
+    assert twin.predict().equals(model.predict())
+
+
+if __name__ == "__main__":
+    CURRENT.mkdir(exist_ok=True)
+    for name, driver in drivers().items():
+        if not (path := CURRENT / f"{name}.pkl").exists():
+            model = driver.fit(driver.make(), driver.sample())
+            path.write_bytes(pickle.dumps(model))
+            result = np.asarray(driver.apply(model, driver.sample()), dtype=float).round(7)
+            path.with_suffix(".json").write_text(json.dumps(result.tolist()) + "\n")
