@@ -18,7 +18,7 @@ class InceptionTime(NeuralSupervised):
     """The parameters and logic that the classifier and the regressor share."""
 
     mixed_precision: bool | None = True
-    learning_rate: float = 1e-2
+    learning_rate: float = 1e-3
     n_estimators: int = 5
     d_model: int = param(
         32, "Filters in each of a module's four branches.", at_least=1, search=(16, 32)
