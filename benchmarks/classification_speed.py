@@ -12,6 +12,7 @@ import warnings
 from collections.abc import Callable
 
 import numpy as np
+import sklearn.utils
 from darts import TimeSeries
 
 import archives
@@ -80,7 +81,13 @@ def neighbours() -> None:
     from sktime.classification.distance_based import KNeighborsTimeSeriesClassifier as SktimeKNN
     from tslearn.neighbors import KNeighborsTimeSeriesClassifier as TslearnKNN
     from wildboar.distance import KNeighborsClassifier as WildboarKNN
+    from wildboar.utils import validation
 
+    def check_array(array: object, force_all_finite: bool, **options: object) -> object:
+        return sklearn.utils.check_array(array, ensure_all_finite=force_all_finite, **options)
+
+    # wildboar 1.2 passes an argument that scikit-learn has since renamed.
+    validation.sklearn_check_array = check_array
     for name in ("ItalyPowerDemand", "GunPoint", "SwedishLeaf", "long walks"):
         X, y, X_test = dataset(name)
         for window in (0.1, 1.0):
