@@ -1,21 +1,20 @@
 """Embeddings in sktime."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from sktime.transformations.base import BaseTransformer
 
-from tsext.adapters.classes import unchanged_on_failure
 from tsext.adapters.timeline import Track
 from tsext.adapters.transform import embed_after, feature_names
 from tsext.core import Embedder
 from tsext.sktime import _frames as frames
-from tsext.sktime._base import SktimeAdapter, sktime_class
+from tsext.sktime._base import sktime_class
 from tsext.sktime._cases import as_cases
+from tsext.sktime._transform import FittableAdapter
 
 
-class EmbedderAdapter(SktimeAdapter, BaseTransformer):
+class EmbedderAdapter(FittableAdapter):
     """Runs an embedding core: a row of features for each series, or for each step."""
 
     _core: Embedder
@@ -42,20 +41,6 @@ class EmbedderAdapter(SktimeAdapter, BaseTransformer):
     def __dynamic_tags__(self) -> None:
         if self._core_class.from_state(self._core_params(), {}).is_per_step:
             self.set_tags(**{"scitype:transform-output": "Series"})
-
-    @property
-    def is_causal(self) -> bool:
-        """Whether no step's features depend on a later value."""
-        return bool(self._new_core().is_causal)
-
-    def update(self, X: Any, y: Any = None, update_params: bool = True) -> Self:
-        """Add observations to the history. What was fitted stays, whatever `update_params` says."""
-        with unchanged_on_failure(self):
-            super().update(X, y, update_params=True)
-        return self
-
-    def _is_trained(self) -> bool:
-        return bool(self.is_fitted)
 
     def _fit(self, X: pd.DataFrame, y: None = None) -> None:
         self._core, self._columns = self._new_core().fit(as_cases(X)), list(X.columns)

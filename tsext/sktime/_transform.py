@@ -19,12 +19,34 @@ from tsext.sktime._base import SktimeAdapter, sktime_class
 from tsext.sktime._blocks import Block, Fit, naming_the_series, part_of
 
 
-class TransformerAdapter(SktimeAdapter, BaseTransformer):
+class FittableAdapter(SktimeAdapter, BaseTransformer):
+    """What transformers and embeddings share: `update` only extends their history."""
+
+    @property
+    def is_causal(self) -> bool:
+        """Whether, with these parameters, no output depends on a later value."""
+        return bool(self._new_core().is_causal)
+
+    def update(self, X: Any, y: Any = None, update_params: bool = True) -> Self:
+        """Add observations to the history. What was fitted stays, whatever `update_params` says.
+
+        A later step of a pipeline holds values transformed with the present parameters, and
+        would be left on another scale if they changed.
+        """
+        # sktime skips `_update` unless parameters are to change.
+        with unchanged_on_failure(self):
+            super().update(X, y, update_params=True)
+        return self
+
+    def _is_trained(self) -> bool:
+        return bool(self.is_fitted)
+
+
+class TransformerAdapter(FittableAdapter):
     """Runs a transformer core on each block, and keeps the history that new chunks continue."""
 
     _fits: list[Fit]
     _are_cases: bool
-    _is_pooled: bool
     _tags: ClassVar[dict[str, Any]] = {
         "X_inner_mtype": frames.FRAME_TYPES,
         "y_inner_mtype": "None",
@@ -42,11 +64,6 @@ class TransformerAdapter(SktimeAdapter, BaseTransformer):
         (144,)
     """
 
-    @property
-    def is_causal(self) -> bool:
-        """Whether, with these parameters, no output depends on a later value."""
-        return bool(self._new_core().is_causal)
-
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from each series, for its own later values.
 
@@ -55,29 +72,14 @@ class TransformerAdapter(SktimeAdapter, BaseTransformer):
         another fits each case when it transforms it.
         """
         are_cases = _are_cases(X)
-        is_pooled = are_cases and "invertible" in self._core_class.capabilities
-        if is_pooled:
+        if are_cases and "invertible" in self._core_class.capabilities:
             X = convert_to(X, frames.FRAME_TYPES)
             steps = X.groupby(level=0).cumcount().to_numpy()
             is_stepwise = keeps_history(self._core_class)
             X = X.groupby(steps).mean() if is_stepwise else X.reset_index(drop=True)
         super().fit(X, y)
-        self._are_cases, self._is_pooled = are_cases, is_pooled
+        self._are_cases = are_cases
         return self
-
-    def update(self, X: Any, y: Any = None, update_params: bool = True) -> Self:
-        """Add observations to the history. What was fitted stays, whatever `update_params` says.
-
-        A later step of a pipeline holds values transformed with the present parameters, and
-        would be left on another scale if they changed.
-        """
-        # sktime skips `_update` unless parameters are to change.
-        with unchanged_on_failure(self):
-            super().update(X, y, update_params=True)
-        return self
-
-    def _is_trained(self) -> bool:
-        return bool(self.is_fitted)
 
     def _fitted_state(self) -> dict[str, Any]:
         fits = vars(self).get("_fits", [])
@@ -186,7 +188,7 @@ class TransformerAdapter(SktimeAdapter, BaseTransformer):
     def _with_fits(
         self, blocks: list[Block], may_be_new: bool = False
     ) -> list[tuple[Block, Fit | None]]:
-        if self._is_pooled:
+        if self._are_cases and "invertible" in self._core_class.capabilities:
             singles = (one for block in blocks for one in block.singles())
             return [
                 (one._replace(times=pd.RangeIndex(len(one.times))), self._fits[0])
