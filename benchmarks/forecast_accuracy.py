@@ -14,7 +14,7 @@ import tsext.sktime
 from protocol import TRAIN_END, VALIDATION_END, load_ett
 
 LENGTH = 96
-NETWORKS = ("Autoformer", "TimesNet")
+NETWORKS = ("Autoformer", "TimesNet", "LSTNet", "HybridRNN")
 
 
 def through_sktime(name: str, params: dict, y: pd.DataFrame) -> tuple[np.ndarray, float, float]:

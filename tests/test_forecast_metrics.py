@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from sklearn import metrics as oracle
+from sktime.datasets import load_airline
 
 import tsext.darts
 import tsext.sktime
@@ -100,3 +101,69 @@ def test_darts_refuses_series_that_do_not_overlap():
     series = TimeSeries.from_values(np.arange(10.0))
     with pytest.raises(ValueError, match="Pass series that overlap"):
         tsext.darts.mae(series[:4], series[6:])
+
+
+def panel(rows, start=0):
+    index = pd.MultiIndex.from_product([range(len(rows)), start + np.arange(len(rows[0]))])
+    return pd.DataFrame({"y": np.ravel(rows).astype(float)}, index)
+
+
+def in_darts(rows, start=0):
+    return [TimeSeries.from_values(np.array(row, float)).shift(start) for row in rows]
+
+
+def test_owa_is_a_ratio_of_means():
+    train, actual, forecast = [[1, 2], [10, 30]], [[4], [50]], [[3], [20]]
+    smapes, mases = (2 / 7 + 6 / 7, 2 / 3 + 1 / 2), (1 + 1.5, 2 + 1)
+    expected = (smapes[0] / smapes[1] + mases[0] / mases[1]) / 2
+    found = tsext.sktime.OWA()(panel(actual, 2), panel(forecast, 2), y_train=panel(train))
+    assert found == pytest.approx(expected)
+    lists = in_darts(actual, 2), in_darts(forecast, 2), in_darts(train)
+    assert tsext.darts.owa(*lists, series_reduction=np.mean) == pytest.approx(expected)
+    assert tsext.darts.owa(*lists) == pytest.approx([(3 / 7 + 1 / 2) / 2, (12 / 7 + 1.5) / 2])
+
+
+def test_naive2_has_an_owa_of_one_on_a_sparse_horizon():
+    y = load_airline()
+    forecast = tsext.sktime.Naive2Forecaster(season_length=12).fit(y[:120]).predict([3, 7])
+    owa = tsext.sktime.OWA(season_length=12)
+    assert owa(y[forecast.index], forecast, y_train=y[:120]) == pytest.approx(1)
+
+
+def test_rse_and_corr_follow_lstnets_definitions():
+    rng = np.random.default_rng(0)
+    actual = np.column_stack([rng.normal([0, 5], size=(30, 2)), np.ones(30)])
+    forecast = actual + rng.normal(size=actual.shape)
+    rse = np.sqrt(np.square(actual - forecast).sum() / np.square(actual - actual.mean()).sum())
+    corr = np.mean([np.corrcoef(actual[:, k], forecast[:, k])[0, 1] for k in (0, 1)])
+    for name, expected in (("RSE", rse), ("CORR", corr)):
+        frames = pd.DataFrame(actual), pd.DataFrame(forecast)
+        assert getattr(tsext.sktime, name)()(*frames) == pytest.approx(expected)
+        function = getattr(tsext.darts, name.lower())
+        assert function(*map(TimeSeries.from_dataframe, frames)) == pytest.approx(expected)
+
+
+def test_crps_of_samples_and_of_a_normal_distribution():
+    from skpro.distributions import Normal
+
+    samples, actual = np.array([[[1.0, 2, 6]]]), np.array([[3.0]])
+    expected = (2 + 1 + 3) / 3 - (1 + 5 + 4) / 9
+    assert tsext.darts.crps(*map(TimeSeries.from_values, (actual, samples))) == pytest.approx(
+        expected
+    )
+    standard = (np.sqrt(2) - 1) / np.sqrt(np.pi)
+    found = tsext.sktime.CRPS()(pd.DataFrame(actual), Normal(actual, 2.0))
+    assert found == pytest.approx(2 * standard, rel=1e-3)
+
+
+def test_crps_scores_a_backtest_in_sktime():
+    from sktime.forecasting.model_evaluation import evaluate
+    from sktime.performance_metrics.forecasting.probabilistic import CRPS
+    from sktime.split import ExpandingWindowSplitter
+
+    splitter, forecaster = ExpandingWindowSplitter([1, 2], 140, 2), tsext.sktime.ARIMAForecaster()
+    ours, theirs = (
+        evaluate(forecaster, splitter, load_airline(), scoring=metric, error_score="raise")
+        for metric in (tsext.sktime.CRPS(), CRPS())
+    )
+    np.testing.assert_allclose(ours["test_CRPS"], theirs["test_CRPS"], rtol=2e-3)

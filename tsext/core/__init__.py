@@ -5,43 +5,51 @@ from tsext.core._calendar import observable_cycles
 from tsext.core._cases import Cases
 from tsext.core._compute import compiled, in_threads
 from tsext.core._distance import Distance
-from tsext.core._forecaster import Forecaster
+from tsext.core._forecaster import Forecaster, Generators
 from tsext.core._gaps import carry_forward, end_to_end, interpolate, nan_median
 from tsext.core._imputer import BaseImputer
-from tsext.core._metric import ForecastMetric
+from tsext.core._local import LocalForecaster, Model
+from tsext.core._metric import CompositeMetric, ForecastMetric, SampleMetric
 from tsext.core._params import Parameter, RandomState, draw_seed, param
-from tsext.core._periods import dominant_periods, periodogram
+from tsext.core._periods import common_period, dominant_periods, periodogram
 from tsext.core._record import FloatArray, IntArray, Record
-from tsext.core._scaling import Normalization, divide, moments
+from tsext.core._scaling import Normalization, divide, moments, normalize
 from tsext.core._supervised import CaseLearner, Classifier, Embedder, Regressor, Supervised
 from tsext.core._transformer import Transformer
 from tsext.core._window_forecaster import WindowForecaster, WindowShape
-from tsext.core._windows import TrainingWindows
+from tsext.core._windows import TrainingWindows, Windows
 
 __all__ = [
     "BaseImputer",
     "CaseLearner",
     "Cases",
     "Classifier",
+    "CompositeMetric",
     "Core",
     "Distance",
     "Embedder",
     "FloatArray",
     "ForecastMetric",
     "Forecaster",
+    "Generators",
     "IntArray",
+    "LocalForecaster",
+    "Model",
     "Normalization",
     "Parameter",
     "RandomState",
     "Record",
     "Regressor",
+    "SampleMetric",
     "Settings",
     "Supervised",
     "TrainingWindows",
     "Transformer",
     "WindowForecaster",
     "WindowShape",
+    "Windows",
     "carry_forward",
+    "common_period",
     "compiled",
     "divide",
     "dominant_periods",
@@ -51,6 +59,7 @@ __all__ = [
     "interpolate",
     "moments",
     "nan_median",
+    "normalize",
     "observable_cycles",
     "param",
     "periodogram",

@@ -1,12 +1,21 @@
 """The forecasting task."""
 
-from collections.abc import Mapping, Sequence
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import ClassVar, Self
 
 import numpy as np
 
 from tsext.core._base import Core
+from tsext.core._params import RandomState, draw_seed
 from tsext.core._record import FloatArray, IntArray, Record
+
+Generators = Sequence[np.random.Generator]
+
+# Paths are summarised this many values at a time.
+_CELLS_PER_PART = 2**22
+# So many last values tell series apart, so that each gets draws of its own.
+_SEEDING_STEPS = 256
 
 
 class Forecaster(Core):
@@ -15,18 +24,26 @@ class Forecaster(Core):
     The words for `capabilities` are:
 
     - ``missing_values``: takes NaN in the values; otherwise they are refused.
-    - ``past_covariates``, ``future_covariates``: uses them.
+    - ``past_covariates``, ``future_covariates``, ``static_covariates``: uses them.
     - ``reads_dates``: the timestamps affect the forecast, and no `calendar` parameter stops that.
     - ``validation``: uses the `validation` records given to `_fit`.
     - ``pretrain``: `_fit` continues from the state of an earlier fit, if it finds one.
+    - ``probabilistic``: implements `_sample`, and `_quantiles` and `_variance` if it knows them
+      in closed form; see `is_probabilistic`.
+    - ``components``: implements `_components`, and names them in `component_names`.
+    - ``local``: fits a model to each series; see `LocalForecaster`.
+    - ``curve``: a function of time that reads no new values, and so suits no other series.
+    - ``multiplicative``: forecasts scale with the data, but don't shift with it.
     """
 
     task: ClassVar[str] = "forecast"
     suffixes: ClassVar[Mapping[str, str]] = {"sktime": "Forecaster", "darts": "Model"}
+    #: Methods of the core that each host's class offers too.
+    exposed: ClassVar[tuple[str, ...]] = ()
 
     @property
     def context_length(self) -> int:
-        """The fewest steps that a forecast needs before its origin."""
+        """The steps before its origin that a forecast rests on."""
         return 1
 
     @property
@@ -38,13 +55,32 @@ class Forecaster(Core):
     def min_train_length(self) -> int:
         return self.context_length
 
+    @property
+    def is_probabilistic(self) -> bool:
+        """Whether, with these parameters, it gives samples, quantiles and variances."""
+        return "probabilistic" in self.capabilities
+
+    @property
+    def is_normal(self) -> bool:
+        """Whether each step's distribution is normal about the point forecast."""
+        return False
+
+    @property
+    def component_names(self) -> tuple[str, ...]:
+        """The parts that `components` gives."""
+        return ()
+
+    def min_history(self, record: Record) -> int:
+        """The fewest steps of this record that must come before a forecast."""
+        return self.context_length
+
     def fit(
         self,
         records: Sequence[Record],
         validation: Sequence[Record] = (),
         pretrained: Mapping[str, object] | None = None,
     ) -> Self:
-        """Learn one model from all records.
+        """Learn from all records.
 
         Parameters
         ----------
@@ -56,8 +92,10 @@ class Forecaster(Core):
             The `fitted_state` of an earlier fit, to continue from.
         """
         vars(self).update(pretrained or {})
+        self._check_train_lengths(records, validation)
         for record in (*records, *validation):
-            self._check(record, len(record), self.min_train_length, "to fit")
+            self._check_values(record)
+            self._check_observed(record, len(record))
         self._fit(records, validation)
         return self
 
@@ -80,15 +118,53 @@ class Forecaster(Core):
         -------
         ndarray of shape (total number of origins, horizon, channel)
         """
-        for record, starts in zip(records, origins, strict=True):
-            self._check(record, int(starts.min()), self.context_length, "to forecast")
-        forecasts = self._predict(records, origins, horizon)
-        if not np.isfinite(forecasts).all():
-            raise FloatingPointError(
-                f"{self.name()} gave a forecast that is not finite. Check that the series is on "
-                "the scale of the training data, or shorten the horizon."
+        return self._checked(self._predict, records, origins, horizon)
+
+    def components(
+        self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
+    ) -> FloatArray:
+        """Like `predict`, with a last axis of parts that add up to the forecast."""
+        return self._checked(self._components, records, origins, horizon)
+
+    def quantiles(
+        self,
+        records: Sequence[Record],
+        origins: Sequence[IntArray],
+        horizon: int,
+        levels: FloatArray,
+    ) -> FloatArray:
+        """Like `predict`, with a last axis of quantiles, which never cross."""
+        return self._checked(self._quantiles, records, origins, horizon, levels)
+
+    def variance(
+        self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
+    ) -> FloatArray:
+        """Like `predict`, for the variance of each step."""
+        return self._checked(self._variance, records, origins, horizon)
+
+    def sample(
+        self,
+        records: Sequence[Record],
+        origins: Sequence[IntArray],
+        horizon: int,
+        n_samples: int,
+        random_state: RandomState = None,
+    ) -> FloatArray:
+        """Like `predict`, with a last axis of sample paths.
+
+        A forecast's draws follow from the seed, by default the core's own, and from the values
+        before it. So they differ between series, and don't depend on the batch.
+        """
+        own = getattr(self, "random_state", None)
+        seed = draw_seed(own if random_state is None else random_state)
+        rngs = [
+            np.random.default_rng(
+                [seed, row, zlib.crc32(record.values[:row][-_SEEDING_STEPS:].tobytes())]
             )
-        return forecasts
+            for record, rows in zip(records, origins, strict=True)
+            for row in rows.tolist()
+        ]
+        return self._checked(self._sample, records, origins, horizon, n_samples, rngs)
 
     def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
         """Set the fitted attributes."""
@@ -98,7 +174,89 @@ class Forecaster(Core):
     ) -> FloatArray:
         raise NotImplementedError(f"{type(self).__name__} must implement _predict.")
 
-    def _check(self, record: Record, length: int, needed: int, purpose: str) -> None:
-        self._check_length(record, length, needed, purpose)
-        self._check_values(record)
-        self._check_observed(record, length)
+    def _components(
+        self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
+    ) -> FloatArray:
+        raise NotImplementedError(f"{type(self).__name__} must implement _components.")
+
+    def _sample(
+        self,
+        records: Sequence[Record],
+        origins: Sequence[IntArray],
+        horizon: int,
+        n_samples: int,
+        rngs: Generators,
+    ) -> FloatArray:
+        """Draw each origin's paths from its own generator, earlier steps first."""
+        raise NotImplementedError(f"{type(self).__name__} must implement _sample.")
+
+    def _quantiles(
+        self,
+        records: Sequence[Record],
+        origins: Sequence[IntArray],
+        horizon: int,
+        levels: FloatArray,
+    ) -> FloatArray:
+        def of_paths(paths: FloatArray) -> FloatArray:
+            # Order statistics keep counts whole.
+            ranks = np.ceil(levels * paths.shape[-1] - 1e-9).astype(int) - 1
+            return np.sort(paths, axis=-1)[..., ranks.clip(0)]
+
+        return self._summarize(records, origins, horizon, of_paths)
+
+    def _variance(
+        self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
+    ) -> FloatArray:
+        return self._summarize(records, origins, horizon, lambda paths: paths.var(axis=-1))
+
+    def _summarize(
+        self,
+        records: Sequence[Record],
+        origins: Sequence[IntArray],
+        horizon: int,
+        statistic: Callable[[FloatArray], FloatArray],
+    ) -> FloatArray:
+        """A statistic of sample paths. All origins get the same draws, so it is repeatable."""
+        n_paths, results = getattr(self, "n_paths", 1000), []
+        size = max(1, _CELLS_PER_PART // (n_paths * horizon * records[0].values.shape[1]))
+        for some, rows in _in_parts(records, origins, size):
+            rngs = [np.random.default_rng(0) for _ in range(sum(map(len, rows)))]
+            results.append(statistic(self._sample(some, rows, horizon, n_paths, rngs)))
+        return np.concatenate(results)
+
+    def _check_train_lengths(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
+        for record in (*records, *validation):
+            self._check_length(record, len(record), self.min_train_length, "to fit")
+
+    def _checked(
+        self,
+        method: Callable[..., FloatArray],
+        records: Sequence[Record],
+        origins: Sequence[IntArray],
+        *arguments: object,
+    ) -> FloatArray:
+        """Call a forecasting method, with checks of what goes in and what comes out."""
+        for record, starts in zip(records, origins, strict=True):
+            length, needed = int(starts.min()), self.min_history(record)
+            self._check_length(record, length, needed, "to forecast")
+            self._check_values(record)
+            if needed:
+                self._check_observed(record, length)
+        forecasts = method(records, origins, *arguments)
+        if not np.isfinite(forecasts).all():
+            raise FloatingPointError(
+                f"{self.name()} gave a forecast that is not finite. Check that the series is on "
+                "the scale of the training data, or shorten the horizon."
+            )
+        return forecasts
+
+
+def _in_parts(
+    records: Sequence[Record], origins: Sequence[IntArray], size: int
+) -> Iterator[tuple[list[Record], list[IntArray]]]:
+    """The same records and origins, `size` origins at a time."""
+    owners = np.repeat(np.arange(len(records)), [len(rows) for rows in origins])
+    rows = np.concatenate(origins)
+    for start in range(0, len(rows), size):
+        numbers, firsts = np.unique(owners[start : start + size], return_index=True)
+        yield [records[number] for number in numbers], np.split(rows[start:][:size], firsts[1:])

@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from tsext.core._base import Core
-from tsext.core._record import FloatArray
+from tsext.core._record import FloatArray, IntArray
 
 
 class ForecastMetric(Core):
@@ -18,6 +18,7 @@ class ForecastMetric(Core):
 
     - ``percentage``: a fraction, which Darts reports in percent.
     - ``needs_training_data``: `_errors` reads the series before the forecast.
+    - ``higher_is_better``: a score rather than an error.
     """
 
     task: ClassVar[str] = "forecast_metric"
@@ -25,6 +26,12 @@ class ForecastMetric(Core):
     @classmethod
     def public_name(cls, host: str) -> str:
         return cls._snake_name() if host == "darts" else cls.name()
+
+    def scored(
+        self, predicted: FloatArray, train: FloatArray | None, steps: IntArray
+    ) -> FloatArray:
+        """The forecast to score. A yardstick's error gives its own, `steps` after `train`."""
+        return predicted
 
     def by_step(
         self, actual: FloatArray, predicted: FloatArray, train: FloatArray | None = None
@@ -58,3 +65,24 @@ class ForecastMetric(Core):
         with np.errstate(divide="ignore", invalid="ignore"):
             errors = self._errors(actual, predicted, actual[:0] if train is None else train)
         return np.where(np.isnan(errors) & ~np.isnan(actual), np.inf, errors)
+
+
+class SampleMetric(ForecastMetric):
+    """Base of a distribution's errors: `predicted` has a last axis of equally likely values."""
+
+    task: ClassVar[str] = "sample_metric"
+
+
+class CompositeMetric(ForecastMetric):
+    """Base of metrics that combine others after those were averaged, such as a ratio of means.
+
+    Implement `parts` and `combine`. Each host averages the parts over columns and series.
+    """
+
+    def parts(self) -> list[ForecastMetric]:
+        """The metrics to average first."""
+        raise NotImplementedError(f"{type(self).__name__} must implement parts.")
+
+    def combine(self, *means: FloatArray) -> FloatArray:
+        """The score, from each part's mean."""
+        raise NotImplementedError(f"{type(self).__name__} must implement combine.")

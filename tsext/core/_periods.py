@@ -1,5 +1,8 @@
 """Finding the periods of a series."""
 
+import collections
+from collections.abc import Sequence
+
 import numpy as np
 
 from tsext.core._gaps import interpolate
@@ -7,6 +10,7 @@ from tsext.core._record import FloatArray
 
 # Longer series add time, not evidence.
 _MOST_STEPS = 2**16
+_MOST_SERIES = 15
 # Peaks weaker than this share of the strongest are not dominant.
 _WEAKEST = 0.05
 # A high harmonic counts as a period of its own, as a day does in a week, only above this share.
@@ -69,6 +73,14 @@ def dominant_periods(values: FloatArray) -> list[int]:
         ):
             periods.append(period)
     return periods
+
+
+def common_period(series: Sequence[FloatArray]) -> int:
+    """The strongest period that most often leads among some of the longest series, or 1."""
+    longer = sorted(series, key=len)[len(series) // 2 :]
+    chosen = longer[:: -(-len(longer) // _MOST_SERIES)]
+    votes = collections.Counter(p for values in chosen for p in dominant_periods(values)[:1])
+    return votes.most_common(1)[0][0] if 3 * max(votes.values(), default=0) >= len(chosen) else 1
 
 
 def _detrended(values: FloatArray) -> FloatArray:

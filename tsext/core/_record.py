@@ -1,7 +1,7 @@
 """The one form in which a series reaches a core."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -32,6 +32,10 @@ class Record:
         How an error message refers to the series.
     columns : sequence
         How an error message refers to the channels.
+    static : mapping
+        Features of the whole series, by name: numbers, or strings for categories.
+    number : int
+        The series' place in the training panel, which selects a local forecaster's model.
     """
 
     values: FloatArray
@@ -41,6 +45,8 @@ class Record:
     future: FloatArray | None = None
     label: str = "the series"
     columns: Sequence[Any] = ()
+    static: Mapping[str, float | str] = dataclasses.field(default_factory=dict)
+    number: int = 0
 
     def __len__(self) -> int:
         return len(self.values)
@@ -56,9 +62,13 @@ class Record:
 
     def head(self, length: int) -> Self:
         """The record's first `length` steps."""
+        return self.rows(0, length)
+
+    def rows(self, start: int, stop: int | None) -> Self:
+        """The record's steps from `start` up to `stop`."""
         arrays = {name: getattr(self, name) for name in ("values", "times", "past", "future")}
-        cut = {name: array[:length] for name, array in arrays.items() if array is not None}
-        return dataclasses.replace(self, **cut)
+        cut = {name: array[start:stop] for name, array in arrays.items() if array is not None}
+        return dataclasses.replace(self, offset=self.offset + start, **cut)
 
     def first_observed(self) -> IntArray:
         """The first row with a value in each channel; the length where there is none."""

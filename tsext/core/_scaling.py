@@ -43,9 +43,17 @@ def training_statistics(series: Sequence[FloatArray]) -> FloatArray:
 def normalize(
     windows: FloatArray, method: str, statistics: FloatArray
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """Normalise (batch, time, channel) windows; also return the level and scale taken out."""
+    """Normalise (batch, time, channel) windows; also return the level and scale taken out.
+
+    NaN at the start is padding: it counts for neither, and becomes 0.
+    """
     mean, scale, floor = statistics
-    length = windows.shape[1]
+    length = count = windows.shape[1]
+    padding = np.isnan(windows) if np.isnan(windows[:, 0]).any() else None
+    if padding is not None:
+        count = length - padding.sum(axis=1, keepdims=True)
+        changes = np.nansum(windows - windows[:, -1:], axis=1, keepdims=True)
+        windows = np.where(padding, windows[:, -1:] + changes / count, windows)
     if method == "none":
         level = mean
     else:
@@ -55,7 +63,7 @@ def normalize(
             weights += (np.arange(length) - (length - 1) / 2) * 6 / (length * (length + 1))
         # Measuring from the last value keeps the level of a constant window exact.
         level = windows[:, -1:] + weights[None] @ (windows - windows[:, -1:])
-    centred = windows - level
+    centred = windows - level if padding is None else np.where(padding, 0.0, windows - level)
     if method == "standard":
-        scale = np.sqrt(np.einsum("btc,btc->bc", centred, centred)[:, None] / length + floor**2)
+        scale = np.sqrt(np.einsum("btc,btc->bc", centred, centred)[:, None] / count + floor**2)
     return divide(centred, scale), level, scale

@@ -1,6 +1,6 @@
 """Forecasters that map a window of the past to a chunk of the future."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -12,6 +12,9 @@ from tsext.core._params import param
 from tsext.core._record import FloatArray, IntArray, Record
 from tsext.core._scaling import Normalization, divide, moments, normalize, training_statistics
 from tsext.core._windows import TrainingWindows, Windows, rows_between
+
+#: Maps window numbers, with their values and covariates, to the next chunk of each path.
+Advance = Callable[[IntArray, FloatArray, FloatArray, FloatArray], FloatArray]
 
 
 class WindowShape(NamedTuple):
@@ -29,7 +32,8 @@ class WindowForecaster(Forecaster):
     """Base of windowed forecasters: implement `_fit_windows` and `_forecast`.
 
     The base scales the data, carries the last value over gaps in the input, and feeds forecasts
-    back for horizons beyond one chunk.
+    back for horizons beyond one chunk. With the capability ``short_series``, a panel may hold
+    series shorter than a window, which the model sees as starting with zeros.
     """
 
     input_chunk_length: int | None = param(
@@ -72,12 +76,26 @@ class WindowForecaster(Forecaster):
     def shape(self) -> WindowShape:
         """The sizes of the fitted model's inputs and output."""
         return WindowShape(
-            self.context_length,
+            self._read_length,
             self.chunk_length,
             self.statistics_.shape[1],
             self.past_moments_.shape[1],
             self.future_moments_.shape[1] + 2 * len(self.cycles_),
         )
+
+    def min_history(self, record: Record) -> int:
+        # Only a model that has learnt from padded windows knows what to make of one.
+        return 1 if getattr(self, "is_padded_", False) else self.context_length
+
+    @property
+    def _read_length(self) -> int:
+        """The steps that the model is given; those beyond `context_length` may be padding."""
+        return self.context_length
+
+    @property
+    def _overlap(self) -> int:
+        """How many of a training window's own last steps are targets too."""
+        return 0
 
     def _fit_windows(self, train: TrainingWindows, validation: TrainingWindows | None) -> None:
         raise NotImplementedError(f"{type(self).__name__} must implement _fit_windows.")
@@ -94,6 +112,17 @@ class WindowForecaster(Forecaster):
         """The calendar cycles to give the model as inputs."""
         return []
 
+    def _units(self, records: Sequence[Record]) -> FloatArray:
+        """What each series' errors are measured in, as a (series, channel) array."""
+        return np.stack([moments(record.values)[1] for record in records])
+
+    def _check_train_lengths(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
+        if "short_series" in self.capabilities:
+            records, validation = (
+                [max(part, key=len)] if part else [] for part in (records, validation)
+            )
+        super()._check_train_lengths(records, validation)
+
     def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
         records = [_without_missing_end(record, self.min_train_length) for record in records]
         is_pretrained = hasattr(self, "statistics_")
@@ -101,8 +130,9 @@ class WindowForecaster(Forecaster):
             self._check_matches_pretraining(records[0])
         else:
             self._choose_lengths(records, validation)
-        for record in (*records, *validation):
-            self._check_length(record, len(record), self.min_train_length, "to fit")
+        self._check_train_lengths(records, validation)
+        if min(map(len, (*records, *validation))) < self.min_train_length:
+            self.is_padded_ = True
 
         tails = [0 if validation else self._held_out(record) for record in records]
         heads = [r.head(len(r) - tail) for r, tail in zip(records, tails, strict=True)]
@@ -115,11 +145,11 @@ class WindowForecaster(Forecaster):
             self.past_moments_ = self._covariate_moments(heads, "past")
             self.future_moments_ = self._covariate_moments(heads, "future")
             self.cycles_ = self._cycles(heads)
-        units = _deviations(heads)
+        units = self._units(heads)
         train = self._training_windows(heads, [0] * len(heads), units)
         held_out = None
         if validation:
-            units = units if len(validation) == len(records) else _deviations(validation)
+            units = units if len(validation) == len(records) else self._units(validation)
             held_out = self._training_windows(validation, [0] * len(validation), units)
         elif held := [number for number, tail in enumerate(tails) if tail]:
             whole, starts = [records[i] for i in held], [len(heads[i]) for i in held]
@@ -129,28 +159,51 @@ class WindowForecaster(Forecaster):
     def _predict(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
     ) -> FloatArray:
-        length, chunk = self.context_length, self.chunk_length
+        return self._roll_out(records, origins, horizon, self._advance)[..., 0]
+
+    def _advance(
+        self, rows: IntArray, values: FloatArray, past: FloatArray, future: FloatArray
+    ) -> FloatArray:
+        inputs, level, scale = self._normalize(values)
+        return self._forecast(inputs, past, future) * scale + level
+
+    def _roll_out(
+        self,
+        records: Sequence[Record],
+        origins: Sequence[IntArray],
+        horizon: int,
+        advance: Advance,
+        n_paths: int = 1,
+    ) -> FloatArray:
+        """(origin, step, channel, path) forecasts, each chunk from the ones before it."""
+        length, chunk = self._read_length, self.chunk_length
         steps = -(-horizon // chunk) * chunk
         windows = Windows(records, origins, length, steps, self._covariates)
-        forecasts = np.empty((len(windows), steps, self.shape.n_channels))
-        for rows in windows.batches():
-            values, past, future = windows.inputs(rows)
+        forecasts = np.empty((len(windows), n_paths, steps, self.shape.n_channels))
+        for rows in windows.batches(n_paths if steps > chunk else 1):
+            inputs = windows.inputs(rows)
             for start in range(0, steps, chunk):
-                inputs, level, scale = self._normalize(values)
-                known = start + length
-                output = self._forecast(
-                    inputs, past[:, start:known], future[:, start : known + chunk]
+                (values, past, future), known = inputs, start + length
+                output = advance(
+                    rows, values, past[:, start:known], future[:, start : known + chunk]
                 )
-                forecasts[rows, start : start + chunk] = output = output * scale + level
+                forecasts[rows, :, start : start + chunk] = output.reshape(
+                    len(rows), n_paths, chunk, -1
+                )
                 if start + chunk < steps:
-                    values = np.concatenate([values, output], axis=1)[:, -length:]
-        return forecasts[:, :horizon]
+                    # Paths share their first window, and then part ways.
+                    if len(values) < len(output):
+                        values, past, future = (part.repeat(n_paths, axis=0) for part in inputs)
+                    inputs = np.concatenate([values, output], axis=1)[:, -length:], past, future
+        return np.moveaxis(forecasts[:, :, :horizon], 1, -1)
 
     def _choose_lengths(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
         usual, shortest = (
             int(np.median([*map(len, records)])),
             min(map(len, (*records, *validation))),
         )
+        if "short_series" in self.capabilities:
+            shortest = min(usual, max(map(len, validation), default=usual))
         room = shortest - (self.input_chunk_length or 1)
         self.output_length_ = self.output_chunk_length or max(
             1, min(24, usual // 8, shortest // 2, room)
@@ -201,12 +254,18 @@ class WindowForecaster(Forecaster):
         """Every window whose target lies in a record, from the row in `starts` onwards."""
         origins = []
         for record, start in zip(records, starts, strict=True):
-            last = len(record) - self.chunk_length
+            first, last = self.context_length, len(record) - self.chunk_length
+            if getattr(self, "is_padded_", False):
+                # Short series give at least half their steps, and parts of a chunk if need be.
+                last = last if last > 0 else max(len(record) - 1, 1)
+                first = min(first, (last + 1) // 2)
             self._check_observed(record, last)
-            first = max(start, self.context_length, int(record.first_observed().max()) + 1)
+            first = max(start, first, int(record.first_observed().max()) + 1)
             origins.append(np.arange(first, last + 1))
-        lengths = self.context_length, self.chunk_length
-        return TrainingWindows(records, origins, *lengths, self._covariates, self._normalize, units)
+        lengths = self._read_length, self.chunk_length
+        return TrainingWindows(
+            records, origins, *lengths, self._covariates, self._normalize, units, self._overlap
+        )
 
     def _normalize(self, values: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
         return normalize(values, self.normalization_, self.statistics_)
@@ -227,12 +286,9 @@ class WindowForecaster(Forecaster):
                     f"{self.name()} was trained with calendar inputs, but {record.label} has no "
                     "timestamps. Give it a datetime index, or train with calendar=False."
                 )
-            future = np.hstack([future, calendar_inputs(record.times[start:stop], self.cycles_)])
+            times = record.times.take(np.arange(start, stop), mode="clip")
+            future = np.hstack([future, calendar_inputs(times, self.cycles_)])
         return scaled(record.past, self.past_moments_), future
-
-
-def _deviations(records: Sequence[Record]) -> FloatArray:
-    return np.stack([moments(record.values)[1] for record in records])
 
 
 def _without_missing_end(record: Record, shortest: int) -> Record:

@@ -15,7 +15,10 @@ _CELLS_PER_BATCH = 2**19
 
 
 class Windows:
-    """The inputs around each origin: `length` steps before it, covariates `horizon` beyond."""
+    """The inputs around each origin: `length` steps before it, covariates `horizon` beyond.
+
+    Values before the start of a series are NaN.
+    """
 
     def __init__(
         self,
@@ -30,7 +33,7 @@ class Windows:
         values, pasts, futures, starts, size = [], [], [], [], 0
         for record, rows, (start, stop) in zip(records, origins, self._spans, strict=True):
             past, future = covariates(record, start, stop)
-            values.append(rows_between(carry_forward(record.values[:stop]), start, stop))
+            values.append(padded(carry_forward(record.values[:stop]), start, stop))
             pasts.append(past)
             futures.append(future)
             starts.append(rows - length - start + size)
@@ -41,10 +44,10 @@ class Windows:
     def __len__(self) -> int:
         return len(self._starts)
 
-    def batches(self) -> Iterator[IntArray]:
+    def batches(self, n_paths: int = 1) -> Iterator[IntArray]:
         """All window numbers, in groups small enough to stay in the processor's cache."""
         width = sum(array.shape[1] for array in (self._values, self._past, self._future))
-        size = max(1, _CELLS_PER_BATCH // (width * (self.length + self.horizon)))
+        size = max(1, _CELLS_PER_BATCH // (n_paths * width * (self.length + self.horizon)))
         for start in range(0, len(self), size):
             yield np.arange(start, min(start + size, len(self)))
 
@@ -68,6 +71,8 @@ class TrainingWindows(Windows):
     ``values``, ``past`` and ``future`` are the model's inputs, and its output times ``gain``
     should equal ``target``, which is NaN where nothing was observed. The gain expresses errors
     in each series' own `units`, so that neither large series nor flat windows dominate.
+    ``level`` and ``unit`` bring the target back to the data's units. It covers the horizon and,
+    for models that learn from each step, the last `overlap` steps of the window.
     """
 
     def __init__(
@@ -79,11 +84,15 @@ class TrainingWindows(Windows):
         covariates: Covariates,
         normalize: Normalizer,
         units: FloatArray,
+        overlap: int = 0,
     ) -> None:
         super().__init__(records, origins, length, horizon, covariates)
-        self._normalize = normalize
+        self._normalize, self._first_target = normalize, length - overlap
         self._targets = np.concatenate(
-            [record.values[slice(*span)] for record, span in zip(records, self._spans, strict=True)]
+            [
+                padded(record.values, *span)
+                for record, span in zip(records, self._spans, strict=True)
+            ]
         )
         self._series = np.repeat(np.arange(len(records)), [len(rows) for rows in origins])
         self._units = units
@@ -91,7 +100,7 @@ class TrainingWindows(Windows):
     def __getitem__(self, rows: IntArray) -> dict[str, FloatArray]:
         values, past, future = self.inputs(rows)
         values, level, scale = self._normalize(values)
-        target = self._targets.take(self._steps(rows)[:, self.length :], axis=0)
+        target = self._targets.take(self._steps(rows)[:, self._first_target :], axis=0)
         unit = self._units[self._series[rows], None]
         return {
             "values": values,
@@ -99,11 +108,22 @@ class TrainingWindows(Windows):
             "future": future,
             "target": divide(target - level, unit),
             "gain": divide(scale, unit),
+            "level": np.broadcast_to(level, unit.shape),
+            "unit": unit,
         }
 
 
 def rows_between(array: FloatArray, start: int, stop: int) -> FloatArray:
-    """Rows `start` to `stop`, repeating the last row where the array ends too soon."""
-    if stop <= len(array):
+    """Rows `start` to `stop`, repeating the first or last row where they lie outside the array."""
+    if start >= 0 and stop <= len(array):
         return array[start:stop]
     return array.take(np.arange(start, stop), axis=0, mode="clip")
+
+
+def padded(array: FloatArray, start: int, stop: int) -> FloatArray:
+    """Rows `start` to `stop`, with NaN where they lie outside the array."""
+    if start >= 0 and stop <= len(array):
+        return array[start:stop]
+    result, inside = np.full((stop - start, array.shape[1]), np.nan), array[max(start, 0) : stop]
+    result[max(-start, 0) :][: len(inside)] = inside
+    return result

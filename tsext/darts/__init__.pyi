@@ -12,6 +12,48 @@ from tsext.darts._transform import DecomposerAdapter
 from tsext.darts._transform import SmootherAdapter
 from tsext.darts._transform import TransformerAdapter
 
+class ARIMAModel(ModelAdapter):
+    """Regression with seasonal ARIMA errors, by exact maximum likelihood."""
+
+    def __init__(
+        self,
+        *,
+        n_jobs: int = -1,
+        random_state: int | numpy.random.RandomState | None = None,
+        season_length: int = 1,
+        max_iter: int = 200,
+        order: tuple[int, ...] = (1, 1, 1),
+        seasonal_order: tuple[int, ...] = (0, 0, 0),
+        constant: bool | None = None,
+        add_encoders: dict[str, typing.Any] | None = None,
+    ) -> None: ...
+    summary: collections.abc.Callable[..., typing.Any]
+
+class AutoARIMAModel(ModelAdapter):
+    """The ARIMA with the best information criterion, after unit-root tests choose the differences."""
+
+    def __init__(
+        self,
+        *,
+        n_jobs: int = -1,
+        random_state: int | numpy.random.RandomState | None = None,
+        season_length: int = 1,
+        max_iter: int = 200,
+        method: typing.Literal['stepwise', 'full'] = 'stepwise',
+        criterion: typing.Literal['aic', 'aicc', 'bic'] = 'aicc',
+        d: int | None = None,
+        D: int | None = None,
+        test: typing.Literal['kpss', 'adf', 'pp'] = 'kpss',
+        seasonal_test: typing.Literal['auto', 'ocsb', 'ch'] = 'auto',
+        max_p: int = 5,
+        max_q: int = 5,
+        max_P: int = 2,
+        max_Q: int = 2,
+        max_order: int = 5,
+        add_encoders: dict[str, typing.Any] | None = None,
+    ) -> None: ...
+    summary: collections.abc.Callable[..., typing.Any]
+
 class AutoformerModel(ModelAdapter):
     """An encoder and decoder that split trend from season and attend by auto-correlation."""
 
@@ -37,6 +79,8 @@ class AutoformerModel(ModelAdapter):
         random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
         calendar: bool = True,
+        likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
+        n_paths: int = 200,
         loss: typing.Literal['mse', 'mae', 'huber'] = 'mae',
         d_model: int = 32,
         d_ff: int = 64,
@@ -68,6 +112,41 @@ class CountPostprocessor(TransformerAdapter):
         columns: str | list[str] | None = None,
     ) -> None: ...
 
+class DeepARModel(ModelAdapter):
+    """An LSTM that gives a distribution at each step, and is fed draws from it."""
+
+    def __init__(
+        self,
+        *,
+        input_chunk_length: int | None = None,
+        output_chunk_length: int | None = None,
+        normalization: typing.Literal['auto', 'standard', 'mean', 'trend', 'none'] = 'auto',
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 64,
+        learning_rate: float = 0.005,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'cosine',
+        weight_decay: float = 0.0,
+        max_gradient_norm: float | None = 1.0,
+        weight_averaging: float = 0.99,
+        validation_size: int | float = 0.1,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        mixed_precision: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        calendar: bool = True,
+        likelihood: typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile'] = 'student_t',
+        n_paths: int = 200,
+        season_length: int | None = None,
+        d_model: int = 40,
+        n_layers: int = 2,
+        dropout: float = 0.0,
+        use_static_covariates: bool = True,
+        add_encoders: dict[str, typing.Any] | None = None,
+    ) -> None: ...
+
 class Differencer(TransformerAdapter):
     """Ordinary and seasonal differences; the inverse adds forecasts up from the last values seen."""
 
@@ -92,6 +171,60 @@ class ExponentialSmoother(SmootherAdapter):
         gamma: float = 0.1,
         season_length: int | None = None,
         columns: str | list[str] | None = None,
+    ) -> None: ...
+
+class GlobalRNNModel(ModelAdapter):
+    """One recurrent network for all series, on their deseasonalised logarithms."""
+
+    def __init__(
+        self,
+        *,
+        input_chunk_length: int | None = None,
+        output_chunk_length: int | None = None,
+        normalization: typing.Literal['trend', 'mean'] = 'trend',
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 32,
+        learning_rate: float = 0.01,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'cosine',
+        weight_decay: float = 1e-05,
+        max_gradient_norm: float | None = 1.0,
+        weight_averaging: float = 0.99,
+        validation_size: int | float = 0.1,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        mixed_precision: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        calendar: bool = False,
+        likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
+        n_paths: int = 200,
+        architecture: typing.Literal['stacked', 'decoder', 'dense'] = 'stacked',
+        cell: typing.Literal['rnn', 'gru', 'lstm', 'peephole'] = 'peephole',
+        optimizer: typing.Literal['cocob', 'adam', 'adagrad'] = 'cocob',
+        stl: bool = True,
+        season_length: int | None = None,
+        sequence_length: int = 16,
+        d_model: int = 48,
+        n_layers: int = 1,
+        noise: float = 0.0005,
+        n_estimators: int = 5,
+        add_encoders: dict[str, typing.Any] | None = None,
+    ) -> None: ...
+
+class HoltWintersModel(ModelAdapter):
+    """A level, a trend and a season, each smoothed at a rate fitted by maximum likelihood."""
+
+    def __init__(
+        self,
+        *,
+        n_jobs: int = -1,
+        random_state: int | numpy.random.RandomState | None = None,
+        trend: typing.Literal['damped', 'linear', 'none'] = 'damped',
+        season_length: int | None = None,
+        seasonality: typing.Literal['additive', 'multiplicative'] = 'additive',
+        add_encoders: dict[str, typing.Any] | None = None,
     ) -> None: ...
 
 class HybridRNNClassifier(ClassifierAdapter):
@@ -120,6 +253,41 @@ class HybridRNNClassifier(ClassifierAdapter):
         d_model: int = 64,
         n_layers: int = 1,
         dropout: float = 0.1,
+    ) -> None: ...
+
+class HybridRNNModel(ModelAdapter):
+    """Forecast a whole chunk from the last state of a stack of Elman, GRU or LSTM cells."""
+
+    def __init__(
+        self,
+        *,
+        input_chunk_length: int | None = None,
+        output_chunk_length: int | None = None,
+        normalization: typing.Literal['auto', 'standard', 'mean', 'trend', 'none'] = 'auto',
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 32,
+        learning_rate: float = 0.003,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'cosine',
+        weight_decay: float = 0.0,
+        max_gradient_norm: float | None = 1.0,
+        weight_averaging: float = 0.99,
+        validation_size: int | float = 0.1,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        mixed_precision: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        calendar: bool = True,
+        likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
+        n_paths: int = 200,
+        loss: typing.Literal['mse', 'mae', 'huber'] = 'mae',
+        cell: typing.Literal['rnn', 'gru', 'lstm'] = 'gru',
+        d_model: int = 64,
+        n_layers: int = 1,
+        dropout: float = 0.1,
+        add_encoders: dict[str, typing.Any] | None = None,
     ) -> None: ...
 
 class HybridRNNRegressor(RegressorAdapter):
@@ -290,6 +458,43 @@ class LSTNetClassifier(ClassifierAdapter):
         dropout: float = 0.2,
     ) -> None: ...
 
+class LSTNetModel(ModelAdapter):
+    """Forecast by a convolution, a GRU, a GRU that skips whole periods, and a linear term."""
+
+    def __init__(
+        self,
+        *,
+        input_chunk_length: int | None = None,
+        output_chunk_length: int | None = None,
+        normalization: typing.Literal['auto', 'standard', 'mean', 'trend', 'none'] = 'auto',
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 32,
+        learning_rate: float = 0.002,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'cosine',
+        weight_decay: float = 0.0,
+        max_gradient_norm: float | None = 1.0,
+        weight_averaging: float = 0.99,
+        validation_size: int | float = 0.1,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        mixed_precision: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        calendar: bool = True,
+        likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
+        n_paths: int = 200,
+        loss: typing.Literal['mse', 'mae', 'huber'] = 'mae',
+        d_model: int = 64,
+        kernel_size: int = 6,
+        season_length: int | None = None,
+        d_skip: int = 5,
+        window: int = 168,
+        dropout: float = 0.2,
+        add_encoders: dict[str, typing.Any] | None = None,
+    ) -> None: ...
+
 class LSTNetRegressor(RegressorAdapter):
     """Regress by a convolution, a GRU, a GRU that skips whole periods, and a linear term."""
 
@@ -372,6 +577,77 @@ class MovingAverageSmoother(SmootherAdapter):
         window: int = 5,
         center: bool = False,
         columns: str | list[str] | None = None,
+    ) -> None: ...
+
+class NBEATSModel(ModelAdapter):
+    """Stacked dense blocks, each of which explains part of the window and adds to the forecast."""
+
+    def __init__(
+        self,
+        *,
+        input_chunk_length: int | None = None,
+        output_chunk_length: int | None = None,
+        normalization: typing.Literal['auto', 'standard', 'mean', 'trend', 'none'] = 'auto',
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 256,
+        learning_rate: float = 0.002,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'cosine',
+        weight_decay: float = 0.0,
+        max_gradient_norm: float | None = 1.0,
+        weight_averaging: float = 0.99,
+        validation_size: int | float = 0.1,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        mixed_precision: bool | None = True,
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        calendar: bool = True,
+        likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
+        n_paths: int = 200,
+        loss: typing.Literal['mse', 'mae', 'huber'] = 'mae',
+        architecture: typing.Literal['generic', 'interpretable'] = 'generic',
+        season_length: int | None = None,
+        n_blocks: int = 3,
+        n_layers: int = 4,
+        d_model: int = 256,
+        trend_degree: int = 2,
+        n_estimators: int = 3,
+        add_encoders: dict[str, typing.Any] | None = None,
+    ) -> None: ...
+    predict_components: collections.abc.Callable[..., typing.Any]
+
+class Naive2Model(ModelAdapter):
+    """Repeat the last value, adjusted by classical seasonal indices if a test finds the season."""
+
+    def __init__(
+        self,
+        *,
+        season_length: int = 1,
+        add_encoders: dict[str, typing.Any] | None = None,
+    ) -> None: ...
+
+class ProphetModel(ModelAdapter):
+    """A piecewise linear trend, Fourier seasons, holidays and regressors."""
+
+    def __init__(
+        self,
+        *,
+        n_jobs: int = -1,
+        random_state: int | numpy.random.RandomState | None = None,
+        trend: typing.Literal['linear', 'flat'] = 'linear',
+        seasonality: typing.Literal['additive', 'multiplicative'] = 'additive',
+        calendar: bool = True,
+        season_length: float | tuple[float, ...] | None = None,
+        fourier_order: int = 6,
+        country_holidays: str | None = None,
+        holidays: typing.Any = None,
+        n_changepoints: int = 25,
+        changepoint_prior_scale: float = 0.05,
+        seasonality_prior_scale: float = 10.0,
+        holidays_prior_scale: float = 10.0,
+        add_encoders: dict[str, typing.Any] | None = None,
     ) -> None: ...
 
 class STLImputer(TransformerAdapter):
@@ -477,6 +753,8 @@ class TS2VecModel(ModelAdapter):
         random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
         calendar: bool = True,
+        likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
+        n_paths: int = 200,
         d_model: int = 320,
         d_hidden: int = 64,
         n_layers: int = 10,
@@ -650,6 +928,8 @@ class TimesNetModel(ModelAdapter):
         random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
         calendar: bool = True,
+        likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
+        n_paths: int = 200,
         loss: typing.Literal['mse', 'mae', 'huber'] = 'huber',
         d_model: int = 16,
         d_ff: int = 32,
@@ -658,6 +938,21 @@ class TimesNetModel(ModelAdapter):
         n_kernels: int = 6,
         dropout: float = 0.1,
         linear_skip: bool = True,
+        add_encoders: dict[str, typing.Any] | None = None,
+    ) -> None: ...
+
+class VARModel(ModelAdapter):
+    """Regress every column on the last values of all columns, and on the covariates."""
+
+    def __init__(
+        self,
+        *,
+        n_jobs: int = -1,
+        random_state: int | numpy.random.RandomState | None = None,
+        order: int | None = None,
+        criterion: typing.Literal['aic', 'bic', 'hqic'] = 'aic',
+        max_order: int | None = None,
+        trend: bool = False,
         add_encoders: dict[str, typing.Any] | None = None,
     ) -> None: ...
 
@@ -670,6 +965,33 @@ class YeoJohnsonTransformer(TransformerAdapter):
         lmbda: float | None = None,
         columns: str | list[str] | None = None,
     ) -> None: ...
+
+def corr(
+    actual_series: typing.Any,
+    pred_series: typing.Any,
+    *,
+    intersect: bool = True,
+    q: float | list[float] | None = None,
+    component_reduction: collections.abc.Callable[..., typing.Any] | None = ...,
+    series_reduction: collections.abc.Callable[..., typing.Any] | None = None,
+    n_jobs: int = 1,
+    verbose: bool = False,
+    name: str | None = None,
+) -> typing.Any:
+    """Pearson's correlation over time in each column; higher is better."""
+
+def crps(
+    actual_series: typing.Any,
+    pred_series: typing.Any,
+    *,
+    intersect: bool = True,
+    component_reduction: collections.abc.Callable[..., typing.Any] | None = ...,
+    series_reduction: collections.abc.Callable[..., typing.Any] | None = None,
+    n_jobs: int = 1,
+    verbose: bool = False,
+    name: str | None = None,
+) -> typing.Any:
+    """The continuous ranked probability score; for a point forecast, the absolute error."""
 
 def ddtw_distance(
     series: typing.Any,
@@ -768,6 +1090,22 @@ def mse(
 ) -> typing.Any:
     """Mean squared error."""
 
+def owa(
+    actual_series: typing.Any,
+    pred_series: typing.Any,
+    insample: typing.Any,
+    *,
+    season_length: int = 1,
+    intersect: bool = True,
+    q: float | list[float] | None = None,
+    component_reduction: collections.abc.Callable[..., typing.Any] | None = ...,
+    series_reduction: collections.abc.Callable[..., typing.Any] | None = None,
+    n_jobs: int = 1,
+    verbose: bool = False,
+    name: str | None = None,
+) -> typing.Any:
+    """M4's overall weighted average: the mean of sMAPE and MASE, each over that of Naive2."""
+
 def rmse(
     actual_series: typing.Any,
     pred_series: typing.Any,
@@ -781,6 +1119,20 @@ def rmse(
     name: str | None = None,
 ) -> typing.Any:
     """Root of the mean squared error, taken in each channel."""
+
+def rse(
+    actual_series: typing.Any,
+    pred_series: typing.Any,
+    *,
+    intersect: bool = True,
+    q: float | list[float] | None = None,
+    component_reduction: collections.abc.Callable[..., typing.Any] | None = ...,
+    series_reduction: collections.abc.Callable[..., typing.Any] | None = None,
+    n_jobs: int = 1,
+    verbose: bool = False,
+    name: str | None = None,
+) -> typing.Any:
+    """Root relative squared error, against one mean of the actual values over all columns."""
 
 def smape(
     actual_series: typing.Any,

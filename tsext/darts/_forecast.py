@@ -12,6 +12,7 @@ from darts.utils.ts_utils import series2seq
 
 from tsext.adapters import timeline
 from tsext.adapters.classes import Adapter, make_class, unchanged_on_failure
+from tsext.adapters.forecast import Ask, core_methods
 from tsext.core import Forecaster, IntArray, Parameter, Record
 from tsext.darts import _backtest, _series
 from tsext.darts._private import Covariates, GlobalModel, forecast_series, time_axis
@@ -73,6 +74,11 @@ class ModelAdapter(Adapter, GlobalModel):
             self._core = self._new_core(**({"verbose": verbose} if has_verbose else {}))
             self._forget_training()
             data = self._as_lists(series, past_covariates, future_covariates)
+            if "local" in self._core.capabilities and len(data[0]) > 1:
+                raise ValueError(
+                    f"{type(self).__name__} fits one series, but got {len(data[0])}. Fit a model "
+                    "to each, or pass them as a panel to its twin in tsext.sktime."
+                )
             self.encoders = self.initialize_encoders()
             if self.encoders.encoding_available:
                 data = (data[0], *self.generate_fit_encodings(*data))
@@ -104,7 +110,23 @@ class ModelAdapter(Adapter, GlobalModel):
         show_warnings: bool = True,
         random_state: int | None = None,
     ) -> Any:
-        """Forecast `n` steps after the end of each series, by default the one trained on."""
+        """Forecast `n` steps after the end of each series, by default the one trained on.
+
+        `num_samples=1` gives the point forecast, and more give that many sample paths.
+        """
+        ask = self._asking(num_samples, random_state)
+        checks = num_samples, verbose, predict_likelihood_parameters, show_warnings
+        return self._continue(ask, n, series, past_covariates, future_covariates, *checks)
+
+    def _continue(
+        self,
+        ask: Ask,
+        n: int,
+        series: OneOrMany | None,
+        past_covariates: OneOrMany | None,
+        future_covariates: OneOrMany | None,
+        *checks: Any,
+    ) -> Any:
         if not isinstance(n, int | np.integer) or n < 1:
             raise ValueError(f"n must be a whole number of at least 1. Got {n!r}.")
         series = self.training_series if series is None else series
@@ -123,18 +145,9 @@ class ModelAdapter(Adapter, GlobalModel):
         if self.encoders.encoding_available:
             steps = self._whole_chunks(n)
             past, future = self.generate_fit_predict_encodings(steps, targets, past, future)
-        super().predict(
-            n,
-            targets,
-            past,
-            future,
-            num_samples,
-            verbose,
-            predict_likelihood_parameters,
-            show_warnings,
-        )
+        super().predict(n, targets, past, future, *checks)
         origins = [np.array([len(one)]) for one in targets]
-        forecasts = [only for (only,) in self._forecast(targets, past, future, origins, n)]
+        forecasts = [only for (only,) in self._forecast(ask, targets, past, future, origins, n)]
         return forecasts[0] if isinstance(series, TimeSeries) else forecasts
 
     @functools.wraps(GlobalModel.historical_forecasts)
@@ -162,6 +175,19 @@ class ModelAdapter(Adapter, GlobalModel):
     @property
     def supports_future_covariates(self) -> bool:
         return "future_covariates" in self._core.capabilities
+
+    @property
+    def supports_static_covariates(self) -> bool:
+        return "static_covariates" in self._core.capabilities
+
+    @property
+    def considers_static_covariates(self) -> bool:
+        is_wanted = bool(getattr(self._core, "use_static_covariates", True))
+        return self.supports_static_covariates and is_wanted
+
+    @property
+    def supports_probabilistic_prediction(self) -> bool:
+        return bool(self._core.is_probabilistic)
 
     @property
     def supports_sample_weight(self) -> bool:
@@ -219,7 +245,7 @@ class ModelAdapter(Adapter, GlobalModel):
                 axis = timeline.extend(axis, last + horizon + chunk)
                 first = max(int(origins[number].min()) - self._core.context_length, 0)
                 ends = last + max(horizon - chunk, 0), last + horizon
-            aligned = {}
+            aligned: dict[str, Any] = {}
             for name, given, known, end in zip(
                 ("past", "future"), (past, future), covariate_columns, ends, strict=True
             ):
@@ -237,11 +263,17 @@ class ModelAdapter(Adapter, GlobalModel):
             is_alike = timeline.is_comparable(self._start, axis)
             offset = timeline.steps_from(self._start, axis) if is_alike else 0
             values, times = _series.floats(one, columns, label), timeline.wall_clock(axis)
-            records.append(Record(values, offset, times, label=label, columns=columns, **aligned))
+            static = _series.static_features(one) if self.considers_static_covariates else {}
+            records.append(
+                Record(
+                    values, offset, times, label=label, columns=columns, static=static, **aligned
+                )
+            )
         return records
 
     def _forecast(
         self,
+        ask: Ask,
         series: Sequence[TimeSeries],
         past: Covariates,
         future: Covariates,
@@ -251,12 +283,14 @@ class ModelAdapter(Adapter, GlobalModel):
     ) -> list[Any]:
         """For each series, a forecast from each origin, or one series of their last points."""
         records = self._records(series, past, future, origins=origins, horizon=horizon)
-        values = self._core.predict(records, origins, horizon)
+        values = ask(records, origins, horizon)
         parts = np.split(values, np.cumsum([len(rows) for rows in origins])[:-1])
         results = []
         for one, rows, part in zip(series, origins, parts, strict=True):
             order = _series.component_order(one, self._components[0], "the series")
-            part = timeline.reorder(part, order, undo=True).astype(one.dtype, copy=False)
+            part = (part if order is None else part[:, :, np.argsort(order)]).astype(
+                one.dtype, copy=False
+            )
             axis = timeline.extend(time_axis(one), int(rows[-1]) + horizon)
             if last_points_stride:
                 times = axis[rows[0] + horizon - 1 :: last_points_stride]
@@ -271,6 +305,24 @@ class ModelAdapter(Adapter, GlobalModel):
         return results
 
 
+def predict_components(
+    self: ModelAdapter,
+    n: int,
+    series: OneOrMany | None = None,
+    past_covariates: OneOrMany | None = None,
+    future_covariates: OneOrMany | None = None,
+) -> dict[str, Any]:
+    """The parts that add up to `predict`'s forecast, by name."""
+
+    def part(number: int) -> Ask:
+        return lambda *arguments: self._core.components(*arguments)[..., number]
+
+    return {
+        name: self._continue(part(number), n, series, past_covariates, future_covariates)
+        for number, name in enumerate(self._core.component_names)
+    }
+
+
 def adapt(core: type[Forecaster]) -> type[Any]:
     """Make the core's Darts model."""
-    return make_class(ModelAdapter, core)
+    return make_class(ModelAdapter, core, **core_methods(core, predict_components))

@@ -1,5 +1,6 @@
 """Forecast metrics in Darts."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +9,7 @@ from darts import TimeSeries
 from darts.metrics.utils import multi_ts_support, multivariate_support
 
 from tsext.adapters.classes import publish_function
-from tsext.core import FloatArray, ForecastMetric, Parameter
+from tsext.core import CompositeMetric, FloatArray, ForecastMetric, Parameter, SampleMetric
 from tsext.darts._private import paired_values
 
 _REDUCTION = Callable[..., Any] | None
@@ -25,13 +26,40 @@ _EXAMPLE = """
     >>> from darts.utils.timeseries_generation import linear_timeseries
     >>> from tsext.darts import {name}
     >>> series = linear_timeseries(length=10)
-    >>> float({name}(series, series[5:]{insample}))
-    0.0
+    >>> score = {name}(series, series[5:] + 1{insample})
 """
 
 
 def adapt(core: type[ForecastMetric]) -> Callable[..., Any]:
     """Make the core's Darts metric function."""
+    whole = _function(core, lambda scorer: scorer)
+    if not issubclass(core, CompositeMetric):
+        return whole
+
+    @functools.cache
+    def part(number: int) -> Callable[..., Any]:
+        return _function(core, lambda scorer: scorer.parts()[number])
+
+    @functools.wraps(whole)
+    def combined(*args: Any, **kwargs: Any) -> Any:
+        scorer: Any = _scorer(core, kwargs)
+        means = [part(number)(*args, **kwargs) for number in range(len(scorer.parts()))]
+        if isinstance(means[0], list):
+            return [scorer.combine(*of_series)[()] for of_series in zip(*means, strict=True)]
+        return scorer.combine(*means)[()]
+
+    return combined
+
+
+def _scorer(core: type[ForecastMetric], options: dict[str, Any]) -> ForecastMetric:
+    return core(**{p.name: options[p.name] for p in core.parameters() if p.name in options})
+
+
+def _function(
+    core: type[ForecastMetric], select: Callable[[Any], ForecastMetric]
+) -> Callable[..., Any]:
+    """The Darts function of a core, or of the part of it that `select` picks."""
+    takes_samples = issubclass(core, SampleMetric)
     name, needs_train = core.public_name("darts"), "needs_training_data" in core.capabilities
     unit = 100.0 if "percentage" in core.capabilities else 1.0
     inputs = ["actual_series", "pred_series", *["insample"] * needs_train]
@@ -39,10 +67,11 @@ def adapt(core: type[ForecastMetric]) -> Callable[..., Any]:
     def metric(
         actual: TimeSeries, predicted: TimeSeries, *insample: Any, **options: Any
     ) -> FloatArray:
-        scorer = core(**{p.name: options[p.name] for p in core.parameters() if p.name in options})
+        scorer = select(_scorer(core, options))
         names = list(actual.components)
         if list(predicted.components) != names and set(predicted.components) == set(names):
             predicted = predicted[names]
+        # Without quantiles, Darts hands over every sample.
         truth, forecasts = paired_values(
             actual, predicted, options.get("intersect", True), options.get("q")
         )
@@ -55,10 +84,17 @@ def adapt(core: type[ForecastMetric]) -> Callable[..., Any]:
         train = None
         if needs_train:
             train = paired_values(insample[0], predicted, False, is_insample=True)[0][..., 0]
-        quantiles = np.moveaxis(forecasts, 2, 0).astype(float, copy=False)
-        return unit * np.stack([scorer.score(truth[..., 0], one, train) for one in quantiles], 1)
+        # The shared times may start after the forecast does.
+        late = predicted.time_index.searchsorted(actual.start_time()) if needs_train else 0
+        steps, forecasts = late + np.arange(1, len(truth) + 1), forecasts.astype(float, copy=False)
+        scores = [
+            scorer.score(truth[..., 0], scorer.scored(one, train, steps), train)
+            for one in (forecasts[None] if takes_samples else np.moveaxis(forecasts, 2, 0))
+        ]
+        return unit * np.stack(scores, axis=1)
 
     example = _EXAMPLE.replace("{insample}", ", series" * needs_train)
-    public = publish_function(metric, core, inputs, _HOST_PARAMETERS, example)
+    options = [p for p in _HOST_PARAMETERS if p.name != "q" or not takes_samples]
+    public = publish_function(metric, core, inputs, options, example)
     wrapped: Callable[..., Any] = multi_ts_support(multivariate_support(public))
     return wrapped

@@ -1,6 +1,7 @@
 """Every use of Darts' private names, so that a change in Darts is a change in one file."""
 
 import copy
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,6 +17,7 @@ from darts.utils.historical_forecasts.utils import (
 )
 from darts.utils.timeseries_generation import _build_forecast_series as forecast_series
 
+from tsext.adapters.forecast import Ask
 from tsext.core import FloatArray, Forecaster, IntArray
 
 __all__ = [
@@ -69,6 +71,7 @@ class GlobalModel(GlobalForecastingModel):
 
     def _forecast(
         self,
+        ask: Ask,
         series: Sequence[TimeSeries],
         past: Covariates,
         future: Covariates,
@@ -77,6 +80,19 @@ class GlobalModel(GlobalForecastingModel):
         last_points_stride: int | None = None,
     ) -> list[Any]:
         raise NotImplementedError
+
+    def _asking(self, num_samples: int, random_state: int | None) -> Ask:
+        if not isinstance(num_samples, int | np.integer) or num_samples < 1:
+            raise ValueError(
+                f"num_samples must be a whole number of at least 1. Got {num_samples!r}."
+            )
+        if num_samples == 1:
+            return self._core.predict
+        if not self._core.is_probabilistic and hasattr(self._core, "likelihood"):
+            raise ValueError(f"{type(self).__name__} needs a likelihood for num_samples above 1.")
+        return functools.partial(
+            self._core.sample, n_samples=num_samples, random_state=random_state
+        )
 
     def _is_trained(self) -> bool:
         return bool(self._fit_called)
@@ -89,6 +105,7 @@ class GlobalModel(GlobalForecastingModel):
         self.training_series = self.past_covariate_series = self.future_covariate_series = None
         self._uses_past_covariates = self._uses_future_covariates = False
         self._expect_past_covariates = self._expect_future_covariates = False
+        self._uses_static_covariates = self._expect_static_covariates = False
 
     def _drop_saved_callbacks(self, host_state: dict[str, Any]) -> None:
         params = self._model_params.items()
@@ -147,6 +164,13 @@ class GlobalModel(GlobalForecastingModel):
             )
             first, last = one.time_index.searchsorted([first, last])
             origins.append(np.arange(first, last + 1, stride))
+        ask = self._asking(options["num_samples"], options.get("random_state"))
         return self._forecast(
-            series, past, future, origins, forecast_horizon, stride if last_points_only else None
+            ask,
+            series,
+            past,
+            future,
+            origins,
+            forecast_horizon,
+            stride if last_points_only else None,
         )

@@ -1,5 +1,6 @@
 """Darts' series as arrays."""
 
+import numbers
 from collections.abc import Sequence
 
 import numpy as np
@@ -35,3 +36,15 @@ def floats(series: TimeSeries, expected: Sequence[str], name: str) -> FloatArray
         )
     values = timeline.reorder(series.values(copy=False), component_order(series, expected, name))
     return np.ascontiguousarray(values, dtype=float)
+
+
+def static_features(series: TimeSeries) -> dict[str, float | str]:
+    """The static covariates by name; those of single components also by their position."""
+    table = series.static_covariates
+    return {
+        f"{name}[{number}]" if len(table) > 1 else str(name): (
+            float(value) if isinstance(value, numbers.Real) else str(value)
+        )
+        for name, column in ({} if table is None else table).items()
+        for number, value in enumerate(column)
+    }

@@ -1,11 +1,12 @@
 """Bases for neural networks. Importing this package does not load torch; `layers` does."""
 
 from tsext.nn._estimator import Callback, Loss, NeuralCore, Samples, Schedule
-from tsext.nn._forecaster import NeuralForecaster, NeuralWindowForecaster
+from tsext.nn._forecaster import LikelihoodName, NeuralForecaster, NeuralWindowForecaster
 from tsext.nn._supervised import NeuralSupervised
 
 __all__ = [
     "Callback",
+    "LikelihoodName",
     "Loss",
     "NeuralCore",
     "NeuralForecaster",

@@ -11,6 +11,7 @@ from tsext.core import Core, FloatArray, IntArray, RandomState, Record, draw_see
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
+    from torch.optim import Optimizer
 
 Callback = Callable[[dict[str, float]], bool | None]
 Loss = Literal["mse", "mae", "huber"]
@@ -95,9 +96,19 @@ class NeuralCore(Core):
         """The loss summed over a batch, and the number of terms in that sum."""
         raise NotImplementedError(f"{type(self).__name__} must implement batch_loss.")
 
+    def build_optimizer(self, parameters: list["nn.Parameter"]) -> "Optimizer":
+        """Create the optimiser; the loop sets its learning rate at each step."""
+        from torch.optim import AdamW
+
+        return AdamW(parameters, self.learning_rate, weight_decay=self.weight_decay, fused=True)
+
     def step_budget(self, samples: Samples) -> int:
         """Optimiser steps when the user sets no limit."""
         return 1000
+
+    def _assemble(self) -> "nn.Module":
+        """All that is trained: the network, and whatever the task's base puts around it."""
+        return self.build_network()
 
     def _validation_tail(self, record: Record, sample_length: int, shortest: int) -> int:
         """Steps to hold out: at least `shortest`, leaving a training sample; else none."""
@@ -136,4 +147,4 @@ class NeuralCore(Core):
     def _network(self) -> "nn.Module":
         from tsext.nn._torch import load_network
 
-        return load_network(self.build_network, self.weights_, self.device)
+        return load_network(self._assemble, self.weights_, self.device)

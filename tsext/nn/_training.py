@@ -44,7 +44,7 @@ def train(
     """Train a core's network, from `start` if given; return the best weights and the history."""
     device = choose_device(core.device)
     with seeded(seed, device), torch.enable_grad():
-        network = core.build_network()
+        network = core._assemble()
         if start is not None:
             set_weights(network, start)
         trainer = _Trainer(core, network.to(device), samples, device)
@@ -59,9 +59,7 @@ class _Trainer:
         self.average = copy.deepcopy(network).eval()
         self.parameters = list(network.parameters())
         self.averages: list[Tensor] = list(self.average.parameters())
-        self.optimizer = torch.optim.AdamW(
-            self.parameters, core.learning_rate, weight_decay=core.weight_decay, fused=True
-        )
+        self.optimizer = core.build_optimizer(self.parameters)
         self.steps_per_epoch = math.ceil(len(samples) / core.batch_size)
         limits = (core.max_steps, core.n_epochs and core.n_epochs * self.steps_per_epoch)
         self.n_steps = min(filter(None, limits), default=0) or core.step_budget(samples)

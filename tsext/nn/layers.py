@@ -32,6 +32,44 @@ def marks_weight(n_marks: int, d_model: int) -> Tensor:
     return torch.empty(d_model, n_marks).uniform_(-1, 1) / math.sqrt(max(n_marks, 1))
 
 
+class Dense(nn.Linear):
+    """`nn.Linear` by the faster kernel for its size, on any number of leading axes."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        rows = x.reshape(1, -1, x.shape[-1])
+        return dense(rows, self.weight, self.bias).reshape(*x.shape[:-1], -1)
+
+
+def zeroed(layer: nn.Linear) -> nn.Linear:
+    """The layer with all weights at zero, so that training starts from the rest of the model."""
+    for parameter in layer.parameters():
+        nn.init.zeros_(parameter)
+    return layer
+
+
+def median_of_members(outputs: Tensor) -> Tensor:
+    """The median over the first axis; the mean of the middle two if their number is even."""
+    count = len(outputs)
+    return outputs.sort(dim=0).values[(count - 1) // 2 : count // 2 + 1].mean(0)
+
+
+class CovariateEffect(nn.Module):
+    """What each step's own covariates add to each channel: a linear map, and a small network."""
+
+    def __init__(self, n_covariates: int, n_outputs: int, width: int = 32) -> None:
+        super().__init__()
+        self.hidden = nn.Parameter(marks_weight(n_covariates, width))
+        self.bias = nn.Parameter(torch.linspace(-1, 1, width))
+        self.output = zeroed(nn.Linear(n_covariates + width, n_outputs, bias=False))
+
+    def forward(self, covariates: Tensor) -> Tensor:
+        if not covariates.shape[-1]:
+            return covariates.new_zeros(*covariates.shape[:-1], self.output.out_features)
+        hidden = functional.linear(covariates, self.hidden, self.bias).relu()
+        effect: Tensor = self.output(torch.cat([covariates, hidden], dim=-1))
+        return effect
+
+
 class Dropout(nn.Module):
     """Dropout that spends one random byte on a cell, so the rate is a multiple of 1/256."""
 

@@ -17,7 +17,7 @@ _LOSSES: dict[Loss, Callable[..., Tensor]] = {
 
 def masked_loss(output: Tensor, target: Tensor, loss: Loss) -> tuple[Tensor, Tensor]:
     """The loss summed over the cells whose target is not NaN, and their number."""
-    observed = ~target.isnan()
+    observed = ~target.isnan().expand_as(output)
     output = output.float()
     target = torch.where(observed, target, output.detach())
     return _LOSSES[loss](output, target, reduction="sum"), observed.sum()

@@ -7,12 +7,54 @@ import numpy
 from tsext.sktime._classify import ClassifierAdapter
 from tsext.sktime._distance import DistanceAdapter
 from tsext.sktime._embed import EmbedderAdapter
-from tsext.sktime._forecast import ForecasterAdapter
 from tsext.sktime._forecast import PretrainableAdapter
+from tsext.sktime._forecast import ProbabilisticAdapter
+from tsext.sktime._forecast_metric import CompositeAdapter
 from tsext.sktime._forecast_metric import MetricAdapter
 from tsext.sktime._regress import RegressorAdapter
+from tsext.sktime._sample_metric import SampleMetricAdapter
 from tsext.sktime._transform import DecomposerAdapter
 from tsext.sktime._transform import TransformerAdapter
+
+class ARIMAForecaster(ProbabilisticAdapter):
+    """Regression with seasonal ARIMA errors, by exact maximum likelihood."""
+
+    def __init__(
+        self,
+        *,
+        n_jobs: int = -1,
+        random_state: int | numpy.random.RandomState | None = None,
+        season_length: int = 1,
+        max_iter: int = 200,
+        order: tuple[int, ...] = (1, 1, 1),
+        seasonal_order: tuple[int, ...] = (0, 0, 0),
+        constant: bool | None = None,
+    ) -> None: ...
+    summary: collections.abc.Callable[..., typing.Any]
+
+class AutoARIMAForecaster(ProbabilisticAdapter):
+    """The ARIMA with the best information criterion, after unit-root tests choose the differences."""
+
+    def __init__(
+        self,
+        *,
+        n_jobs: int = -1,
+        random_state: int | numpy.random.RandomState | None = None,
+        season_length: int = 1,
+        max_iter: int = 200,
+        method: typing.Literal['stepwise', 'full'] = 'stepwise',
+        criterion: typing.Literal['aic', 'aicc', 'bic'] = 'aicc',
+        d: int | None = None,
+        D: int | None = None,
+        test: typing.Literal['kpss', 'adf', 'pp'] = 'kpss',
+        seasonal_test: typing.Literal['auto', 'ocsb', 'ch'] = 'auto',
+        max_p: int = 5,
+        max_q: int = 5,
+        max_P: int = 2,
+        max_Q: int = 2,
+        max_order: int = 5,
+    ) -> None: ...
+    summary: collections.abc.Callable[..., typing.Any]
 
 class AutoformerForecaster(PretrainableAdapter):
     """An encoder and decoder that split trend from season and attend by auto-correlation."""
@@ -39,6 +81,8 @@ class AutoformerForecaster(PretrainableAdapter):
         random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
         calendar: bool = True,
+        likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
+        n_paths: int = 200,
         loss: typing.Literal['mse', 'mae', 'huber'] = 'mae',
         d_model: int = 32,
         d_ff: int = 64,
@@ -57,6 +101,26 @@ class BoxCoxTransformer(TransformerAdapter):
         *,
         shift: float | None = None,
         lmbda: float | None = None,
+    ) -> None: ...
+
+class CORR(MetricAdapter):
+    """Pearson's correlation over time in each column; higher is better."""
+
+    def __init__(
+        self,
+        *,
+        multioutput: typing.Union[typing.Literal['uniform_average', 'raw_values'], collections.abc.Sequence[float]] = 'uniform_average',
+        multilevel: typing.Literal['uniform_average', 'uniform_average_time', 'raw_values'] = 'uniform_average',
+        by_index: bool = False,
+    ) -> None: ...
+
+class CRPS(SampleMetricAdapter):
+    """The continuous ranked probability score; for a point forecast, the absolute error."""
+
+    def __init__(
+        self,
+        *,
+        multioutput: typing.Literal['uniform_average', 'raw_values'] = 'uniform_average',
     ) -> None: ...
 
 class CountPostprocessor(TransformerAdapter):
@@ -84,6 +148,40 @@ class DTWDistance(DistanceAdapter):
         *,
         window: float | None = None,
         n_jobs: int = -1,
+    ) -> None: ...
+
+class DeepARForecaster(PretrainableAdapter):
+    """An LSTM that gives a distribution at each step, and is fed draws from it."""
+
+    def __init__(
+        self,
+        *,
+        input_chunk_length: int | None = None,
+        output_chunk_length: int | None = None,
+        normalization: typing.Literal['auto', 'standard', 'mean', 'trend', 'none'] = 'auto',
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 64,
+        learning_rate: float = 0.005,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'cosine',
+        weight_decay: float = 0.0,
+        max_gradient_norm: float | None = 1.0,
+        weight_averaging: float = 0.99,
+        validation_size: int | float = 0.1,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        mixed_precision: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        calendar: bool = True,
+        likelihood: typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile'] = 'student_t',
+        n_paths: int = 200,
+        season_length: int | None = None,
+        d_model: int = 40,
+        n_layers: int = 2,
+        dropout: float = 0.0,
+        use_static_covariates: bool = True,
     ) -> None: ...
 
 class Differencer(TransformerAdapter):
@@ -119,6 +217,58 @@ class GAKDistance(DistanceAdapter):
         sigma: float = 10.0,
     ) -> None: ...
 
+class GlobalRNNForecaster(PretrainableAdapter):
+    """One recurrent network for all series, on their deseasonalised logarithms."""
+
+    def __init__(
+        self,
+        *,
+        input_chunk_length: int | None = None,
+        output_chunk_length: int | None = None,
+        normalization: typing.Literal['trend', 'mean'] = 'trend',
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 32,
+        learning_rate: float = 0.01,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'cosine',
+        weight_decay: float = 1e-05,
+        max_gradient_norm: float | None = 1.0,
+        weight_averaging: float = 0.99,
+        validation_size: int | float = 0.1,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        mixed_precision: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        calendar: bool = False,
+        likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
+        n_paths: int = 200,
+        architecture: typing.Literal['stacked', 'decoder', 'dense'] = 'stacked',
+        cell: typing.Literal['rnn', 'gru', 'lstm', 'peephole'] = 'peephole',
+        optimizer: typing.Literal['cocob', 'adam', 'adagrad'] = 'cocob',
+        stl: bool = True,
+        season_length: int | None = None,
+        sequence_length: int = 16,
+        d_model: int = 48,
+        n_layers: int = 1,
+        noise: float = 0.0005,
+        n_estimators: int = 5,
+    ) -> None: ...
+
+class HoltWintersForecaster(ProbabilisticAdapter):
+    """A level, a trend and a season, each smoothed at a rate fitted by maximum likelihood."""
+
+    def __init__(
+        self,
+        *,
+        n_jobs: int = -1,
+        random_state: int | numpy.random.RandomState | None = None,
+        trend: typing.Literal['damped', 'linear', 'none'] = 'damped',
+        season_length: int | None = None,
+        seasonality: typing.Literal['additive', 'multiplicative'] = 'additive',
+    ) -> None: ...
+
 class HybridRNNClassifier(ClassifierAdapter):
     """Classify from the last state of a stack of Elman, GRU or LSTM cells."""
 
@@ -141,6 +291,40 @@ class HybridRNNClassifier(ClassifierAdapter):
         random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
         n_estimators: int = 1,
+        cell: typing.Literal['rnn', 'gru', 'lstm'] = 'gru',
+        d_model: int = 64,
+        n_layers: int = 1,
+        dropout: float = 0.1,
+    ) -> None: ...
+
+class HybridRNNForecaster(PretrainableAdapter):
+    """Forecast a whole chunk from the last state of a stack of Elman, GRU or LSTM cells."""
+
+    def __init__(
+        self,
+        *,
+        input_chunk_length: int | None = None,
+        output_chunk_length: int | None = None,
+        normalization: typing.Literal['auto', 'standard', 'mean', 'trend', 'none'] = 'auto',
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 32,
+        learning_rate: float = 0.003,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'cosine',
+        weight_decay: float = 0.0,
+        max_gradient_norm: float | None = 1.0,
+        weight_averaging: float = 0.99,
+        validation_size: int | float = 0.1,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        mixed_precision: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        calendar: bool = True,
+        likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
+        n_paths: int = 200,
+        loss: typing.Literal['mse', 'mae', 'huber'] = 'mae',
         cell: typing.Literal['rnn', 'gru', 'lstm'] = 'gru',
         d_model: int = 64,
         n_layers: int = 1,
@@ -324,6 +508,42 @@ class LSTNetClassifier(ClassifierAdapter):
         dropout: float = 0.2,
     ) -> None: ...
 
+class LSTNetForecaster(PretrainableAdapter):
+    """Forecast by a convolution, a GRU, a GRU that skips whole periods, and a linear term."""
+
+    def __init__(
+        self,
+        *,
+        input_chunk_length: int | None = None,
+        output_chunk_length: int | None = None,
+        normalization: typing.Literal['auto', 'standard', 'mean', 'trend', 'none'] = 'auto',
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 32,
+        learning_rate: float = 0.002,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'cosine',
+        weight_decay: float = 0.0,
+        max_gradient_norm: float | None = 1.0,
+        weight_averaging: float = 0.99,
+        validation_size: int | float = 0.1,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        mixed_precision: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        calendar: bool = True,
+        likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
+        n_paths: int = 200,
+        loss: typing.Literal['mse', 'mae', 'huber'] = 'mae',
+        d_model: int = 64,
+        kernel_size: int = 6,
+        season_length: int | None = None,
+        d_skip: int = 5,
+        window: int = 168,
+        dropout: float = 0.2,
+    ) -> None: ...
+
 class LSTNetRegressor(RegressorAdapter):
     """Regress by a convolution, a GRU, a GRU that skips whole periods, and a linear term."""
 
@@ -447,8 +667,99 @@ class MovingAverageSmoother(TransformerAdapter):
         center: bool = False,
     ) -> None: ...
 
+class NBEATSForecaster(PretrainableAdapter):
+    """Stacked dense blocks, each of which explains part of the window and adds to the forecast."""
+
+    def __init__(
+        self,
+        *,
+        input_chunk_length: int | None = None,
+        output_chunk_length: int | None = None,
+        normalization: typing.Literal['auto', 'standard', 'mean', 'trend', 'none'] = 'auto',
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 256,
+        learning_rate: float = 0.002,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'cosine',
+        weight_decay: float = 0.0,
+        max_gradient_norm: float | None = 1.0,
+        weight_averaging: float = 0.99,
+        validation_size: int | float = 0.1,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        mixed_precision: bool | None = True,
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        calendar: bool = True,
+        likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
+        n_paths: int = 200,
+        loss: typing.Literal['mse', 'mae', 'huber'] = 'mae',
+        architecture: typing.Literal['generic', 'interpretable'] = 'generic',
+        season_length: int | None = None,
+        n_blocks: int = 3,
+        n_layers: int = 4,
+        d_model: int = 256,
+        trend_degree: int = 2,
+        n_estimators: int = 3,
+    ) -> None: ...
+    predict_components: collections.abc.Callable[..., typing.Any]
+
+class Naive2Forecaster(ProbabilisticAdapter):
+    """Repeat the last value, adjusted by classical seasonal indices if a test finds the season."""
+
+    def __init__(
+        self,
+        *,
+        season_length: int = 1,
+    ) -> None: ...
+
+class OWA(CompositeAdapter):
+    """M4's overall weighted average: the mean of sMAPE and MASE, each over that of Naive2."""
+
+    def __init__(
+        self,
+        *,
+        season_length: int = 1,
+        multioutput: typing.Union[typing.Literal['uniform_average', 'raw_values'], collections.abc.Sequence[float]] = 'uniform_average',
+        multilevel: typing.Literal['uniform_average', 'uniform_average_time', 'raw_values'] = 'uniform_average',
+        by_index: bool = False,
+    ) -> None: ...
+
+class ProphetForecaster(ProbabilisticAdapter):
+    """A piecewise linear trend, Fourier seasons, holidays and regressors."""
+
+    def __init__(
+        self,
+        *,
+        n_jobs: int = -1,
+        random_state: int | numpy.random.RandomState | None = None,
+        trend: typing.Literal['linear', 'flat'] = 'linear',
+        seasonality: typing.Literal['additive', 'multiplicative'] = 'additive',
+        calendar: bool = True,
+        season_length: float | tuple[float, ...] | None = None,
+        fourier_order: int = 6,
+        country_holidays: str | None = None,
+        holidays: typing.Any = None,
+        n_changepoints: int = 25,
+        changepoint_prior_scale: float = 0.05,
+        seasonality_prior_scale: float = 10.0,
+        holidays_prior_scale: float = 10.0,
+    ) -> None: ...
+
 class RMSE(MetricAdapter):
     """Root of the mean squared error, taken in each channel."""
+
+    def __init__(
+        self,
+        *,
+        multioutput: typing.Union[typing.Literal['uniform_average', 'raw_values'], collections.abc.Sequence[float]] = 'uniform_average',
+        multilevel: typing.Literal['uniform_average', 'uniform_average_time', 'raw_values'] = 'uniform_average',
+        by_index: bool = False,
+    ) -> None: ...
+
+class RSE(CompositeAdapter):
+    """Root relative squared error, against one mean of the actual values over all columns."""
 
     def __init__(
         self,
@@ -506,7 +817,7 @@ class SavitzkyGolaySmoother(TransformerAdapter):
         degree: int = 2,
     ) -> None: ...
 
-class SeasonalNaiveForecaster(ForecasterAdapter):
+class SeasonalNaiveForecaster(ProbabilisticAdapter):
     """Repeat the last season."""
 
     def __init__(
@@ -577,6 +888,8 @@ class TS2VecForecaster(PretrainableAdapter):
         random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
         calendar: bool = True,
+        likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
+        n_paths: int = 200,
         d_model: int = 320,
         d_hidden: int = 64,
         n_layers: int = 10,
@@ -718,6 +1031,8 @@ class TimesNetForecaster(PretrainableAdapter):
         random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
         calendar: bool = True,
+        likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
+        n_paths: int = 200,
         loss: typing.Literal['mse', 'mae', 'huber'] = 'huber',
         d_model: int = 16,
         d_ff: int = 32,
@@ -756,6 +1071,20 @@ class TimesNetImputer(TransformerAdapter):
         n_kernels: int = 2,
         dropout: float = 0.0,
         window: int | None = None,
+    ) -> None: ...
+
+class VARForecaster(ProbabilisticAdapter):
+    """Regress every column on the last values of all columns, and on the covariates."""
+
+    def __init__(
+        self,
+        *,
+        n_jobs: int = -1,
+        random_state: int | numpy.random.RandomState | None = None,
+        order: int | None = None,
+        criterion: typing.Literal['aic', 'bic', 'hqic'] = 'aic',
+        max_order: int | None = None,
+        trend: bool = False,
     ) -> None: ...
 
 class WDTWDistance(DistanceAdapter):

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from sktime.performance_metrics.forecasting._base import BaseForecastingErrorMetric
 
-from tsext.core import FloatArray, ForecastMetric, Parameter
+from tsext.adapters import timeline
+from tsext.core import CompositeMetric, FloatArray, ForecastMetric, IntArray, Parameter
 from tsext.sktime import _frames as frames
 from tsext.sktime._base import SktimeAdapter, sktime_class
 
@@ -34,8 +35,7 @@ class MetricAdapter(SktimeAdapter, BaseForecastingErrorMetric):
         >>> import pandas as pd
         >>> from tsext.sktime import {name}
         >>> y_train, y = pd.Series([1.0, 4.0, 2.0]), pd.Series([3.0, 5.0], index=[3, 4])
-        >>> float({call}(y, y, y_train=y_train))
-        0.0
+        >>> score = {call}(y, y + 1, y_train=y_train)
     """
 
     @classmethod
@@ -49,13 +49,18 @@ class MetricAdapter(SktimeAdapter, BaseForecastingErrorMetric):
     def _evaluate(self, y_true: pd.DataFrame, y_pred: pd.DataFrame, **kwargs: Any) -> Any:
         weights = kwargs.get("sample_weight")
         weights = None if weights is None else np.asarray(weights, dtype=float)
-        scores = self._new_core().score(*_arrays(y_true, y_pred, kwargs), weights)
+        core = self._scorer()
+        scores = core.score(*_arrays(core, y_true, y_pred, kwargs), weights)
         return self._combine_columns(pd.Series(scores, y_true.columns))
 
     def _evaluate_by_index(self, y_true: pd.DataFrame, y_pred: pd.DataFrame, **kwargs: Any) -> Any:
-        errors = self._new_core().by_step(*_arrays(y_true, y_pred, kwargs))
+        core = self._scorer()
+        errors = core.by_step(*_arrays(core, y_true, y_pred, kwargs))
         frame = pd.DataFrame(errors, y_true.index, y_true.columns)
         return self._combine_columns(self._get_weighted_df(frame, **kwargs))
+
+    def _scorer(self) -> Any:
+        return self._new_core()
 
     def _combine_columns(self, errors: Any) -> Any:
         weights = self.multioutput
@@ -72,16 +77,62 @@ class MetricAdapter(SktimeAdapter, BaseForecastingErrorMetric):
         return super()._check_consistent_input(y_true, y_pred, *args)
 
 
+class CompositeAdapter(MetricAdapter):
+    """Lets sktime average each part of a composite metric, and combines the results."""
+
+    # A config, unlike an attribute, reaches the clones that score each series of a panel.
+    _config: ClassVar[dict[str, Any]] = {"part": None}
+
+    def evaluate(self, y_true: Any, y_pred: Any, **kwargs: Any) -> Any:
+        """The score of a forecast."""
+        return self._combined(MetricAdapter.evaluate, y_true, y_pred, **kwargs)
+
+    def evaluate_by_index(self, y_true: Any, y_pred: Any, **kwargs: Any) -> Any:
+        """The score of each step."""
+        return self._combined(MetricAdapter.evaluate_by_index, y_true, y_pred, **kwargs)
+
+    def _combined(self, method: Any, *args: Any, **kwargs: Any) -> Any:
+        core = self._new_core()
+        means = [
+            method(self.clone().set_config(part=number), *args, **kwargs)
+            for number in range(len(core.parts()))
+        ]
+        score = core.combine(*(np.asarray(mean, dtype=float) for mean in means))
+        if isinstance(like := means[0], pd.Series | pd.DataFrame):
+            return type(like)(score, *like.axes)
+        return score[()]
+
+    def _scorer(self) -> Any:
+        return self._new_core().parts()[self.get_config()["part"]]
+
+
 def _arrays(
-    y_true: pd.DataFrame, y_pred: pd.DataFrame, kwargs: dict[str, Any]
+    core: ForecastMetric, y_true: pd.DataFrame, y_pred: pd.DataFrame, kwargs: dict[str, Any]
 ) -> tuple[FloatArray, FloatArray, FloatArray | None]:
-    train = kwargs.get("y_train")
-    if train is not None:
-        train = frames.floats(train[y_true.columns] if set(train) == set(y_true) else train)
-    return frames.floats(y_true), frames.floats(y_pred), train
+    frame, train = kwargs.get("y_train"), None
+    if frame is not None:
+        train = frames.floats(frame[y_true.columns] if set(frame) == set(y_true) else frame)
+    predicted = frames.floats(y_pred)
+    if type(core).scored is not ForecastMetric.scored:
+        predicted = core.scored(predicted, train, _steps_after(frame, y_true.index))
+    return frames.floats(y_true), predicted, train
+
+
+def _steps_after(train: pd.DataFrame | None, times: pd.Index) -> IntArray:
+    """How far each time lies beyond the training data; 1, 2, 3... if the indexes don't tell."""
+    if train is not None and times.nlevels == 1 and timeline.is_comparable(times[0], train.index):
+        known = timeline.regular(train.index, "y_train")
+        axis = timeline.grid(known[-1:], timeline.step_of(known), end=max(times.max(), known[-1]))
+        if (steps := axis.get_indexer(times)).min() > 0:
+            return np.asarray(steps)
+    return np.arange(1, len(times) + 1)
 
 
 def adapt(core: type[ForecastMetric]) -> type[Any]:
     """Make the core's sktime metric."""
-    tags = {"requires-y-train": "needs_training_data" in core.capabilities}
-    return sktime_class(MetricAdapter, core, tags)
+    tags = {
+        "requires-y-train": "needs_training_data" in core.capabilities,
+        "lower_is_better": "higher_is_better" not in core.capabilities,
+    }
+    base = CompositeAdapter if issubclass(core, CompositeMetric) else MetricAdapter
+    return sktime_class(base, core, tags)

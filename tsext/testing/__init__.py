@@ -22,11 +22,11 @@ def checks_for(estimator: Estimator) -> dict[str, Callable[[], None]]:
     checks: dict[str, Callable[[], None]] = {}
     for check in task.CHECKS:
         # A check names the hosts that it takes, or takes `driver` to run in each.
-        name, hosts = check.__name__.removeprefix("check_"), inspect.signature(check).parameters
+        name, hosts = check.__name__.removeprefix("check_"), inspect.getfullargspec(check).args
         if "driver" in hosts:
             for host, driver in drivers.items():
                 checks[f"{name}[{host}]"] = functools.partial(check, driver)
-        elif hosts.keys() <= drivers.keys():
+        elif set(hosts) <= drivers.keys():
             checks[name] = functools.partial(check, *(drivers[host] for host in hosts))
     return checks
 

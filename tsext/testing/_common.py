@@ -32,12 +32,12 @@ driver, frame = pickle.loads((folder / "task").read_bytes())
 """
 
 
-def check_sktime_contract(sktime: Driver) -> None:
-    """Promise 1: sktime's own suite passes, with nothing excluded."""
+def check_sktime_contract(sktime: Driver, *, tests: list[str] | None = None) -> None:
+    """Promise 1: sktime's own suite passes, with nothing excluded unless `tests` are named."""
     from sktime.utils.estimator_checks import check_estimator
 
     with warnings.catch_warnings(action="ignore"):
-        results = check_estimator(sktime.public, verbose=False)
+        results = check_estimator(sktime.public, tests_to_run=tests, verbose=False)
     failed = {test: result for test, result in results.items() if result != "PASSED"}
     expect(results and not failed, f"sktime's checks failed: {failed}")
 

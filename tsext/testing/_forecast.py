@@ -93,11 +93,16 @@ def check_batch_independence(darts: ForecastDriver) -> None:
     """Promise 3: a forecast depends on neither its batch-mates nor its place among them."""
     model = darts.fit(darts.make(), waves())
     own = darts.native(waves(50, seed=1))
+    if darts.can("curve"):
+        expect_refusal(lambda: model.predict(HORIZON, own), [], "Another series must be refused")
+        return
     mates = [darts.native(100 * waves(40 + seed, seed) ** 2) for seed in range(7)]
-    alone = model.predict(HORIZON, own).values()
-    for place in (0, 3, 7):
-        together = model.predict(HORIZON, [*mates[:place], own, *mates[place:]])
-        expect_close(together[place].values(), alone, "Batch-mates change a forecast.")
+    for count in (1, 3)[: 1 + model.supports_probabilistic_prediction]:
+        alone = model.predict(HORIZON, own, num_samples=count).all_values()
+        for place in (0, 3, 7):
+            batch = [*mates[:place], own, *mates[place:]]
+            together = model.predict(HORIZON, batch, num_samples=count)[place]
+            expect_close(together.all_values(), alone, "Batch-mates change a forecast.")
 
 
 def check_backtest(driver: ForecastDriver) -> None:
@@ -140,9 +145,9 @@ def check_constant_series(driver: ForecastDriver) -> None:
 
 
 def check_units(driver: ForecastDriver) -> None:
-    """Promise 6: forecasts scale and shift with the data."""
+    """Promise 6: forecasts scale with the data and, unless multiplicative, shift with it."""
     expected = driver.run(waves())
-    for factor, shift in ((1e-6, 0), (1e6, 0), (1, 1e9)):
+    for factor, shift in ((1e-6, 0), (1e6, 0), (1, 1e9))[: 3 - driver.can("multiplicative")]:
         result = (driver.run(factor * waves() + shift) - shift) / factor
         expect_close(result, expected, f"Data * {factor} + {shift} changes the forecast.", 1e-3)
 
@@ -180,6 +185,29 @@ def check_indexes(driver: ForecastDriver) -> None:
                 expect_close(result, expected, "The kind of index changes the forecast.")
 
 
+def check_uncertainty(sktime: ForecastDriver, darts: ForecastDriver) -> None:
+    """Promises 2 and 6: quantiles never cross, and agree with the variance and Darts' samples."""
+    if not sktime.can("probabilistic"):
+        return
+    has_choice = "likelihood" in sktime.parameter_names
+    for likelihood in ("gaussian", "quantile") if has_choice else (None,):
+        models = [
+            d.fit(d.make(likelihood=likelihood, n_paths=1000), waves()) for d in (sktime, darts)
+        ]
+        levels, fh = [0.1, 0.5, 0.9], range(1, HORIZON + 1)
+        quantiles = models[0].predict_quantiles(fh, alpha=levels).to_numpy().reshape(HORIZON, 2, 3)
+        expect((np.diff(quantiles) > 0).all(), "Quantiles cross.")
+        early = models[0].predict_quantiles([2], alpha=levels)
+        expect_close(early, quantiles[1:2].reshape(1, -1), "The horizon changes a quantile.")
+        samples = models[1].predict(HORIZON, num_samples=2000).all_values()
+        shares = (samples[..., None] <= quantiles[:, :, None]).mean(axis=2)
+        expect(np.abs(shares - levels).max() < 0.07, "Samples and quantiles disagree.")
+        ratios = models[0].predict_var(fh).to_numpy() / samples.var(axis=2)
+        expect(np.abs(np.log(ratios)).max() < 0.5, "Samples and the variance disagree.")
+        again = models[1].predict(HORIZON, num_samples=2000).all_values()
+        expect_close(again, samples, "The same seed gives other samples.", 0)
+
+
 def check_missing_dates(sktime: ForecastDriver) -> None:
     """Promise 7: a date without a row counts as missing; the gap is never closed up."""
     frame = waves()
@@ -206,4 +234,5 @@ CHECKS = (
     check_covariates,
     check_indexes,
     check_missing_dates,
+    check_uncertainty,
 )

@@ -13,13 +13,22 @@ from tsext.testing._driver import Driver, expect, expect_close, waves
 class MetricDriver(Driver):
     """Scores a forecast, as a fraction in both hosts."""
 
+    def forecast(self, predicted: pd.DataFrame) -> Any:
+        """What sktime's metric takes for these points."""
+        return predicted
+
     def score(self, actual: pd.DataFrame, predicted: pd.DataFrame, train: pd.DataFrame) -> Any:
         """The metric's value for some frames."""
         if self.host == "sktime":
-            return pickle.loads(pickle.dumps(self.make()))(actual, predicted, y_train=train)
+            metric = pickle.loads(pickle.dumps(self.make()))
+            return metric(actual, self.forecast(predicted), y_train=train)
         frames = [actual, predicted, *[train] * self.can("needs_training_data")]
         value = pickle.loads(pickle.dumps(self.public))(*map(self.native, frames), **self.params())
         return value / 100 if self.can("percentage") else value
+
+    def error(self, *frames: pd.DataFrame) -> Any:
+        """The score, signed so that lower is better."""
+        return self.score(*frames) * (-1 if self.can("higher_is_better") else 1)
 
 
 def _case() -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
@@ -50,7 +59,10 @@ def check_darts_backtest(darts: MetricDriver) -> None:
 def check_zeros(driver: MetricDriver) -> None:
     """Promise 6: on zeros, a perfect forecast scores best and a wrong one is never NaN."""
     actual, _, train = (0 * frame for frame in _case())
-    perfect, wrong = driver.score(actual, actual, train), driver.score(actual, actual + 1, train)
+    if driver.can("higher_is_better"):
+        # A score of agreement needs something to agree with.
+        actual.iloc[0] = 1.0
+    perfect, wrong = driver.error(actual, actual, train), driver.error(actual, 1 - actual, train)
     expect(wrong > perfect, f"On zeros, a wrong forecast scores {wrong}, a perfect one {perfect}.")
 
 
@@ -63,8 +75,8 @@ def check_missing_values(driver: MetricDriver) -> None:
         shorter,
         "A missing actual value changes the score.",
     )
-    evasive = driver.score(actual, predicted[:-1].reindex(actual.index), train)
-    expect(evasive >= driver.score(actual, predicted, train), "A missing forecast scores well.")
+    evasive = driver.error(actual, predicted[:-1].reindex(actual.index), train)
+    expect(evasive >= driver.error(actual, predicted, train), "A missing forecast scores well.")
 
 
 def check_inputs(driver: MetricDriver) -> None:

@@ -47,7 +47,8 @@ def _declare(public: Any) -> str:
         f"    def __init__(\n        self,\n{arguments}    ) -> None: ...\n"
     ) + "".join(
         f"    {name}: collections.abc.Callable[..., typing.Any]\n"
-        for name in getattr(vars(public)["_core_class"], "exposed", ())
+        for name, member in vars(public).items()
+        if inspect.isfunction(member) and not name.startswith("_")
     )
 
 
@@ -64,7 +65,8 @@ def _arguments(function: Any, indent: str) -> str:
 
 
 def _annotation(annotation: Any) -> str:
-    text = annotation.__name__ if inspect.isclass(annotation) else repr(annotation)
+    is_plain = inspect.isclass(annotation) and annotation is not Any
+    text = annotation.__name__ if is_plain else repr(annotation)
     return text.replace("NoneType", "None").replace(".mtrand", "")
 
 

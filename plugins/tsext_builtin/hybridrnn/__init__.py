@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 
 from tsext import hookimpl
 from tsext.core import Classifier, Regressor, Settings, param
-from tsext.nn import NeuralCore, NeuralSupervised
+from tsext.nn import NeuralCore, NeuralForecaster, NeuralSupervised
 
 if TYPE_CHECKING:
     from torch import nn
@@ -48,7 +48,25 @@ class HybridRNNRegressor(HybridRNN, Regressor):
     """Regress on the last state of a stack of Elman, GRU or LSTM cells."""
 
 
+class HybridRNNForecaster(HybridRNNCore, NeuralForecaster):
+    """Forecast a whole chunk from the last state of a stack of Elman, GRU or LSTM cells."""
+
+    learning_rate: float = 3e-3
+
+    test_params = (
+        {**_TINY, "input_chunk_length": 4, "cell": "lstm", "likelihood": "student_t"},
+        {**_TINY, "input_chunk_length": 4, "output_chunk_length": 2},
+    )
+
+    def build_network(self) -> "nn.Module":
+        from tsext_builtin.hybridrnn.network import ForecastNetwork
+
+        _, horizon, n_channels, n_past, n_future = self.shape
+        recurrent = self._recurrent_network(n_channels + n_past + n_future, horizon * n_channels)
+        return ForecastNetwork(self.shape, recurrent)
+
+
 @hookimpl
 def register_estimators() -> list[type]:
     """Offer HybridRNN for each of its tasks."""
-    return [HybridRNNClassifier, HybridRNNRegressor]
+    return [HybridRNNClassifier, HybridRNNForecaster, HybridRNNRegressor]

@@ -1,8 +1,10 @@
 """The HybridRNN network."""
 
+import torch
 from torch import Tensor, nn
 
-from tsext.nn.layers import Dropout
+from tsext.core import WindowShape
+from tsext.nn.layers import CovariateEffect, Dropout
 
 _CELLS: dict[str, type[nn.RNN | nn.GRU | nn.LSTM]] = {"rnn": nn.RNN, "gru": nn.GRU, "lstm": nn.LSTM}
 
@@ -21,3 +23,17 @@ class RecurrentNetwork(nn.Module):
     def forward(self, values: Tensor) -> Tensor:
         outputs: Tensor = self.head(self.cells(values)[0][:, -1])
         return outputs
+
+
+class ForecastNetwork(nn.Module):
+    """The recurrent network's chunk, plus the effect of each step's own covariates."""
+
+    def __init__(self, shape: WindowShape, recurrent: nn.Module) -> None:
+        super().__init__()
+        self.recurrent, self.effect = recurrent, CovariateEffect(shape.n_future, shape.n_channels)
+
+    def forward(self, values: Tensor, past: Tensor, future: Tensor) -> Tensor:
+        before, after = future.tensor_split([values.shape[1]], dim=1)
+        effect: Tensor = self.effect(after)
+        chunk: Tensor = self.recurrent(torch.cat([values, past, before], dim=2))
+        return effect + chunk.view(effect.shape)

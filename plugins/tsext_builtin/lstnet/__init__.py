@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from tsext import hookimpl
 from tsext.core import Classifier, Regressor, Settings, param
-from tsext.nn import NeuralCore, NeuralSupervised
+from tsext.nn import NeuralCore, NeuralForecaster, NeuralSupervised
 
 if TYPE_CHECKING:
     from torch import nn
@@ -66,7 +66,34 @@ class LSTNetRegressor(LSTNet, Regressor):
     """Regress by a convolution, a GRU, a GRU that skips whole periods, and a linear term."""
 
 
+class LSTNetForecaster(LSTNetCore, NeuralForecaster):
+    """Forecast by a convolution, a GRU, a GRU that skips whole periods, and a linear term.
+
+    References
+    ----------
+    Lai, Chang, Yang and Liu, "Modeling Long- and Short-Term Temporal Patterns with Deep Neural
+    Networks", SIGIR 2018.
+    """
+
+    learning_rate: float = 2e-3
+    window: int = param(
+        168, "Last steps in the autoregressive term, or all if there are fewer.", at_least=1
+    )
+
+    test_params = (
+        {**_TINY, "input_chunk_length": 4, "kernel_size": 2, "window": 3},
+        {**_TINY, "input_chunk_length": 4, "output_chunk_length": 2, "likelihood": "gaussian"},
+    )
+
+    def build_network(self) -> "nn.Module":
+        from tsext_builtin.lstnet.network import ForecastNetwork
+
+        length, _, n_channels, n_past, n_future = self.shape
+        encoder = self._encoder(n_channels + n_past + n_future, length)
+        return ForecastNetwork(self.shape, encoder, min(self.window, length))
+
+
 @hookimpl
 def register_estimators() -> list[type]:
     """Offer LSTNet for each of its tasks."""
-    return [LSTNetClassifier, LSTNetRegressor]
+    return [LSTNetClassifier, LSTNetForecaster, LSTNetRegressor]

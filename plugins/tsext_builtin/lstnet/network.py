@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from tsext.nn.layers import Dropout
+from tsext.core import WindowShape
+from tsext.nn.layers import CovariateEffect, Dense, Dropout, zeroed
 
 
 class Encoder(nn.Module):
@@ -47,3 +48,23 @@ class SeriesNetwork(nn.Module):
         features = [self.encoder(values), values[:, -self.window :].flatten(1)]
         outputs: Tensor = self.head(torch.cat(features, dim=1))
         return outputs
+
+
+class ForecastNetwork(nn.Module):
+    """A linear map of the states, an autoregression shared by all channels, and covariates."""
+
+    def __init__(self, shape: WindowShape, encoder: Encoder, window: int) -> None:
+        super().__init__()
+        self.encoder, self.window = encoder, window
+        self.head = zeroed(Dense(encoder.n_features, shape.output_length * shape.n_channels))
+        self.autoregression = zeroed(Dense(window, shape.output_length))
+        # Training starts from the last value, which is hard to beat and slow to learn exactly.
+        nn.init.ones_(self.autoregression.weight[:, -1])
+        self.effect = CovariateEffect(shape.n_future, shape.n_channels)
+
+    def forward(self, values: Tensor, past: Tensor, future: Tensor) -> Tensor:
+        before, after = future.tensor_split([values.shape[1]], dim=1)
+        states = self.encoder(torch.cat([values, past, before], dim=2))
+        linear: Tensor = self.autoregression(values[:, -self.window :].mT).mT + self.effect(after)
+        deep: Tensor = self.head(states)
+        return linear + deep.view(linear.shape)

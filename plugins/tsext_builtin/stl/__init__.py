@@ -3,6 +3,8 @@
 from tsext import hookimpl
 from tsext_builtin.stl.cores import STLImputer, STLTransformer
 
+__all__ = ["STLImputer", "STLTransformer"]
+
 
 @hookimpl
 def register_estimators() -> list[type]:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from tsext.nn import NeuralWindowForecaster
 from tsext_builtin.ts2vec.core import TINY, TS2VecCore, TS2VecOnCases
 
 if TYPE_CHECKING:
-    from torch import nn
+    from torch import Tensor, nn
 
 # The largest penalty stands in for a hard margin, which inseparable data would never reach.
 _SVM_PENALTIES = [10.0**power for power in range(-4, 6)]
@@ -119,6 +120,21 @@ class _Inputs:
         return {"values": _joined(batch["values"], batch["past"], batch["future"])}
 
 
+@dataclasses.dataclass
+class _WithForecasts:
+    """Training windows, with a finished model's forecast for each."""
+
+    windows: TrainingWindows
+    forecast: Callable[[FloatArray, FloatArray, FloatArray], FloatArray]
+
+    def __len__(self) -> int:
+        return len(self.windows)
+
+    def __getitem__(self, rows: IntArray) -> dict[str, FloatArray]:
+        batch = self.windows[rows]
+        return batch | {"point": self.forecast(batch["values"], batch["past"], batch["future"])}
+
+
 def _joined(values: FloatArray, past: FloatArray, future: FloatArray) -> FloatArray:
     return np.concatenate([values, past, future[:, : values.shape[1]]], axis=2)
 
@@ -127,7 +143,7 @@ class TS2VecForecaster(TS2VecCore, NeuralWindowForecaster):
     """Ridge regression from TS2Vec's features of the window's last step to the horizon.
 
     The validation data chooses the ridge penalty. Future covariates of the horizon join the
-    features.
+    features. For a `likelihood`, a small network then learns the spread around that forecast.
     """
 
     test_params = (
@@ -136,7 +152,20 @@ class TS2VecForecaster(TS2VecCore, NeuralWindowForecaster):
     )
 
     def build_network(self) -> "nn.Module":
-        return self._encoder(sum(self.shape[2:]))
+        encoder = self._encoder(sum(self.shape[2:]))
+        if self.likelihood:
+            from tsext.nn.likelihoods import Spread
+
+            encoder.spread = Spread(self.shape, self._family.n_parameters)
+        return encoder
+
+    def batch_loss(
+        self, network: "nn.Module", batch: Mapping[str, "Tensor"]
+    ) -> tuple["Tensor", "Tensor"]:
+        if "point" not in batch:
+            return super().batch_loss(network, batch)
+        raw = network.get_submodule("spread")(batch["values"], batch["future"], batch["point"])
+        return self._likelihood_loss(raw, batch)
 
     def _fit_windows(self, train: TrainingWindows, validation: TrainingWindows | None) -> None:
         from sklearn.linear_model import Ridge
@@ -160,8 +189,18 @@ class TS2VecForecaster(TS2VecCore, NeuralWindowForecaster):
             np.atleast_2d(ridge.coef_).T,
             ridge.intercept_,
         )
+        if self.likelihood:
+            # The regression has not seen the validation windows, so its errors there are honest.
+            windows = validation if validation is not None and len(validation) >= 100 else train
+            self._train(_WithForecasts(windows, self._point), None)
 
     def _forecast(self, values: FloatArray, past: FloatArray, future: FloatArray) -> FloatArray:
+        point = self._point(values, past, future)
+        if not self.likelihood:
+            return point
+        return self._run(values, future, point, function=self._network.spread)
+
+    def _point(self, values: FloatArray, past: FloatArray, future: FloatArray) -> FloatArray:
         forecasts = self._features(values, past, future) @ self.coef_ + self.intercept_
         return np.reshape(forecasts, (len(values), self.chunk_length, -1))
 

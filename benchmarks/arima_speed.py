@@ -1,0 +1,103 @@
+"""AutoARIMA beside statsforecast and pmdarima, and an ARIMA backtest beside Darts' own.
+
+Every library gets one core, and its default search with the season given. Fit and forecast are
+timed together. `--validation` scores one horizon earlier, and leaves the test values unseen.
+"""
+
+import argparse
+import functools
+import time
+import warnings
+from collections.abc import Callable
+
+import darts.models
+import numpy as np
+import pmdarima
+import statsforecast.models
+from darts import TimeSeries
+
+import competitions
+import tsext.darts
+import tsext.sktime
+from competitions import Competition
+from protocol import load_ett, seconds
+
+
+def through_statsforecast(train: list, horizon: int, season: int) -> list:
+    model = statsforecast.models.AutoARIMA(season_length=season)
+    return [model.forecast(values, horizon)["mean"] for values in train]
+
+
+def through_pmdarima(train: list, horizon: int, season: int) -> list:
+    options = {"m": season, "error_action": "ignore"}
+    return [pmdarima.auto_arima(values, **options).predict(horizon) for values in train]
+
+
+def through_sktime(train: list, horizon: int, season: int) -> np.ndarray:
+    forecaster = tsext.sktime.AutoARIMAForecaster(season_length=season, n_jobs=1)
+    forecasts = forecaster.fit(competitions.as_panel(train)).predict(range(1, horizon + 1))
+    return forecasts.to_numpy().reshape(len(train), horizon)
+
+
+def through_darts(train: list, horizon: int, season: int) -> list:
+    model = tsext.darts.AutoARIMAModel(season_length=season)
+    return [model.fit(TimeSeries.from_values(v)).predict(horizon).values()[:, 0] for v in train]
+
+
+def run(library: Callable, tasks: list[Competition]) -> tuple[float, float]:
+    """Seconds and mean sMAPE."""
+    library([tasks[0].train[0][-40:]], 1, 4)
+    start, errors = time.perf_counter(), []
+    for train, test, season in tasks:
+        forecasts = np.array(library(train, test.shape[1], season))
+        errors += list(competitions.smape(test, forecasts))
+    return time.perf_counter() - start, float(np.mean(errors))
+
+
+def spread(name: str, count: int, is_validation: bool) -> Competition:
+    """Evenly spaced series of a set."""
+    whole = competitions.load(name)
+    train, test, season = whole.for_validation() if is_validation else whole
+    chosen = np.linspace(0, len(train) - 1, count).astype(int)
+    return Competition([train[number] for number in chosen], test[chosen], season)
+
+
+def backtests() -> None:
+    series = TimeSeries.from_series(load_ett("ETTh1")["OT"][:2011])
+    options = {"start": 1000, "forecast_horizon": 12, "retrain": False, "last_points_only": False}
+    models = darts.models.ARIMA(2, 1, 1), tsext.darts.ARIMAModel(order=(2, 1, 1))
+    runs = [model.fit(series[:1000]).historical_forecasts for model in models]
+    peer, ours = (seconds(functools.partial(run, series, **options), 3) for run in runs)
+    print(f"1,000 origins: Darts' ARIMA {peer:.2f} s, tsext {ours:.3f} s, {peer / ours:.0f}x")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--validation", action="store_true")
+    parser.add_argument("--parts", nargs="+", default=["monthly", "hourly", "pmdarima", "backtest"])
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    monthly = ("tourism_monthly", "hospital")
+    cases = {
+        "monthly": (through_statsforecast, monthly, 50),
+        "hourly": (through_statsforecast, ("Hourly",), 10),
+        "pmdarima": (through_pmdarima, monthly, 10),
+    }
+    print("| Series | Peer (s) | sktime (s) | Darts (s) | Speed-up | Peer's sMAPE | Ours |")
+    for part in filter(cases.get, options.parts):
+        peer, names, count = cases[part]
+        tasks = [spread(name, count, options.validation) for name in names]
+        times, errors = zip(
+            *(run(one, tasks) for one in (peer, through_sktime, through_darts)), strict=True
+        )
+        cells = " | ".join(f"{one:.2f}" for one in times)
+        ratio = times[0] / max(times[1:])
+        print(
+            f"| {part} | {cells} | {ratio:.1f}x | {errors[0]:.3f} | {errors[1]:.3f} |", flush=True
+        )
+    if "backtest" in options.parts:
+        backtests()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,107 @@
+"""NBEATS and DeepAR beside Darts' and neuralforecast's, at the same size, batch and threads.
+
+The data is 100 series of M4 Hourly. A step's time is the difference between a long and a short
+`fit`, divided by the extra steps. Darts has no DeepAR; its RNNModel with a likelihood stands in.
+"""
+
+import logging
+import warnings
+from collections.abc import Callable
+
+import darts.models
+import neuralforecast.models
+import numpy as np
+from darts import TimeSeries
+from darts.utils.likelihood_models import GaussianLikelihood
+from neuralforecast import NeuralForecast
+from neuralforecast.losses.pytorch import DistributionLoss
+
+import competitions
+import tsext.darts
+import tsext.sktime
+from protocol import seconds
+
+WINDOW, HORIZON, PATHS, STEPS = 168, 48, 200, 40
+QUIET = {"enable_progress_bar": False, "enable_model_summary": False, "logger": False}
+values = [(one / one.mean()).astype("f4") for one in competitions.load("Hourly").train[::4][:100]]
+series, panel = [TimeSeries.from_values(one) for one in values], competitions.as_panel(values)
+table = panel.rename_axis(["unique_id", "ds"]).reset_index()
+
+
+def fit_darts_own(name: str, batch: int, width: int, steps: int) -> object:
+    trainer = QUIET | {"max_steps": steps, "enable_checkpointing": False}
+    common = {"input_chunk_length": WINDOW, "batch_size": batch, "pl_trainer_kwargs": trainer}
+    if name == "NBEATS":
+        sizes = {"num_stacks": 3, "num_blocks": 1, "num_layers": 4, "layer_widths": width}
+        return darts.models.NBEATSModel(output_chunk_length=HORIZON, **sizes, **common).fit(series)
+    sizes = {"hidden_dim": width, "n_rnn_layers": 2, "training_length": WINDOW + HORIZON}
+    model = darts.models.RNNModel(model="LSTM", likelihood=GaussianLikelihood(), **sizes, **common)
+    return model.fit(series)
+
+
+def fit_neuralforecast(name: str, batch: int, width: int, steps: int) -> NeuralForecast:
+    sizes = {"lstm_hidden_size": width, "lstm_n_layers": 2, "lstm_dropout": 0.0}
+    sizes |= {
+        "trajectory_samples": PATHS,
+        "loss": DistributionLoss("Normal", level=[80], num_samples=PATHS),
+    }
+    if name == "NBEATS":
+        sizes = {"stack_types": ["identity"] * 3, "mlp_units": [[width, width]] * 3}
+    model = getattr(neuralforecast.models, name)(
+        h=HORIZON, input_size=WINDOW, windows_batch_size=batch, max_steps=steps, **sizes, **QUIET
+    )
+    peer = NeuralForecast([model], freq=1)
+    peer.fit(table)
+    return peer
+
+
+def settings(name: str, batch: int, width: int, steps: int) -> dict:
+    lengths = {"input_chunk_length": WINDOW, "output_chunk_length": HORIZON, "season_length": 24}
+    own = {"n_estimators": 1} if name == "NBEATS" else {"likelihood": "gaussian"}
+    return (
+        lengths
+        | own
+        | {"d_model": width, "batch_size": batch, "max_steps": steps, "validation_size": 0}
+    )
+
+
+def fit_sktime(name: str, *sizes: int) -> object:
+    return getattr(tsext.sktime, f"{name}Forecaster")(**settings(name, *sizes)).fit(panel)
+
+
+def fit_darts(name: str, *sizes: int, **more: object) -> object:
+    return getattr(tsext.darts, f"{name}Model")(**settings(name, *sizes), **more).fit(series)
+
+
+def step_time(fit: Callable[..., object], case: tuple, **more: object) -> float:
+    fit(*case, 1)
+    short, long = (seconds(lambda n=n: fit(*case, n, **more), 3) for n in (15, 15 + STEPS))
+    return (long - short) / STEPS
+
+
+def report(work: str, times: list[float]) -> None:
+    cells = " | ".join(f"{time:.4f}" for time in times)
+    print(f"| {work} | {cells} | {min(times[:2]) / np.nanmax(times[2:]):.1f}x |", flush=True)
+
+
+if __name__ == "__main__":
+    logging.disable(logging.WARNING)
+    warnings.simplefilter("ignore")
+    fits = fit_darts_own, fit_neuralforecast, fit_sktime, fit_darts
+    print("| Work | Darts' own (s) | neuralforecast (s) | sktime (s) | Darts (s) | Speed-up |")
+    for case in (("NBEATS", 256, 256), ("NBEATS", 1024, 512), ("DeepAR", 64, 40)):
+        times = [step_time(fit, case) for fit in fits]
+        report("{}, batch {}, width {}: step".format(*case), times)
+        if case[0] == "NBEATS":
+            report(
+                "the same in float32",
+                [*times[:2], np.nan, step_time(fit_darts, case, mixed_precision=False)],
+            )
+    own, peer, forecaster, model = (fit("DeepAR", 64, 40, 2) for fit in fits)
+    forecasts = [
+        lambda: own.predict(HORIZON, series, num_samples=PATHS, batch_size=2000),
+        peer.predict,
+        lambda: forecaster.predict_interval(range(1, HORIZON + 1), coverage=0.8),
+        lambda: model.predict(HORIZON, series, num_samples=PATHS),
+    ]
+    report(f"DeepAR: {PATHS} paths of 100 series", [seconds(one) for one in forecasts])

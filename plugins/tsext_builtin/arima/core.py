@@ -1,0 +1,285 @@
+"""ARIMA, and what it shares with AutoARIMA."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from tsext.core import (
+    FloatArray,
+    Generators,
+    IntArray,
+    LocalForecaster,
+    Model,
+    Record,
+    carry_forward,
+    param,
+)
+from tsext_builtin.arima.estimation import Fit, Orders, Problem, information_criteria, regressors
+from tsext_builtin.arima.statespace import LARGEST_STATE, Filter, sarimax, state_size
+
+#: A fit ends when twice the log-likelihood gains less than this.
+TOLERANCE = 1e-6
+
+
+class ARIMACore(LocalForecaster):
+    """Everything but the choice of orders."""
+
+    season_length: int = param(1, "Steps in a season; 1 is none.", at_least=1)
+    max_iter: int = param(200, "The most iterations in the fit of one model.", at_least=1)
+
+    capabilities: ClassVar[frozenset[str]] = LocalForecaster.capabilities | {
+        "future_covariates",
+        "missing_values",
+    }
+    requires: ClassVar[Mapping[str, str]] = {"numba": "numba"}
+    exposed = ("summary",)
+    workers = "threads"
+
+    @property
+    def context_length(self) -> int:
+        models = [model for series in getattr(self, "models_", ()) for model in series]
+        return max([1, *map(_lost_steps, models)])
+
+    def min_history(self, record: Record) -> int:
+        return max(map(_lost_steps, self._models_of(record)), default=1)
+
+    def summary(self, series: int = 0, column: int = 0) -> Any:
+        """Statsmodels' table of a model, by its series' number and that of its varying column."""
+        if not self.models_[series]:
+            raise ValueError(f"{self.name()} has no model of a constant series to summarise.")
+        import pandas as pd
+
+        model = self.models_[series][column]
+        found, power = model["params"], _power(model)
+        record = Record(model["values"], future=model["covariates"])
+        names = ["mean" if power == 0 else "drift"] * (power is not None)
+        names += [f"x{number}" for number in np.flatnonzero(model["covariate_moments"][1])]
+        table = pd.DataFrame(regressors(record, len(record), power), columns=names)
+        params = np.r_[found["constant"], found["covariates"], model["arma"], found["sigma2"]]
+        built = sarimax(model, model["values"][:, 0], table if names else None)
+        return built.smooth(params).summary()
+
+    def _choose(self, record: Record) -> tuple[Problem, Fit]:
+        raise NotImplementedError
+
+    def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
+        super()._fit(records, validation)
+        for record, models in zip(records, self.models_, strict=True):
+            for model in models:
+                _in_data_units(model, record)
+        self.order_, self.seasonal_order_ = self._each("order"), self._each("seasonal_order")
+        self.aic_, self.aicc_, self.bic_ = map(self._each, ("aic", "aicc", "bic"))
+        self.params_, self.residuals_ = self._each("params"), self._each("residuals")
+
+    def _fit_model(self, record: Record) -> Model:
+        problem, fit = self._choose(record)
+        (p, q, big_p, big_q, has_constant), (beta, variance) = fit.orders, problem.regression(fit)
+        model = {
+            "order": (p, problem.d, q),
+            "seasonal_order": (big_p, problem.big_d, big_q),
+            "period": problem.period,
+            "has_constant": has_constant,
+            "beta": beta,
+            "arma": np.concatenate(fit.polynomials),
+            "variance": variance,
+            "n_steps": problem.length,
+            **fit.criteria,
+        }
+        if np.isnan(errors := _errors(model, record)).any():
+            model |= self._refit_with_gaps(model, record, errors)
+        rows = np.arange(_lost_steps(model), len(record))
+        residuals = np.full(len(record), np.nan)
+        residuals[rows] = record.values[rows, 0] - self._means(model, record, rows, 1)[:, 0]
+        return model | {"residuals": residuals}
+
+    def _refit_with_gaps(self, model: Model, record: Record, errors: FloatArray) -> Model:
+        """Maximise statsmodels' likelihood, which skips gaps, from the fit that bridged them."""
+        table = np.nan_to_num(regressors(record, len(record), _power(model)))
+        # Regressors of one size suit the optimiser.
+        sizes, count = np.abs(table).max(axis=0).clip(1), table.shape[1]
+        values = np.where(np.isnan(errors), np.nan, record.values[:, 0])
+        built = sarimax(model, values, table / sizes if count else None, concentrate_scale=True)
+        start = np.r_[model["beta"] * sizes, model["arma"]]
+        n_steps = int((~np.isnan(values)).sum()) - _lost_steps(model)
+        if n_steps <= len(start):
+            raise ValueError(
+                f"{self.name()} needs more than {len(start) + _lost_steps(model)} observed values, "
+                f"but {record.locate(0)} has {n_steps + _lost_steps(model)}. Lower the orders."
+            )
+        options = {"disp": False, "maxiter": self.max_iter, "return_params": True}
+        params = built.fit(start, **options) if len(start) else start
+        result = built.filter(params, return_ssm=True)
+        # A step that only fixes the unknown start has a huge variance, and tells nothing else.
+        counted = ~np.isnan(values) & (result.forecasts_error_cov[0, 0] < 1e5 * result.scale)
+        misses = result.forecasts_error[0, counted]
+        spreads = result.forecasts_error_cov[0, 0, counted] / result.scale
+        variance = float(np.mean(misses**2 / spreads))
+        log_likelihood = -np.sum(np.log(2 * np.pi * variance * spreads) + 1) / 2
+        return {
+            "beta": params[:count] / sizes,
+            "arma": params[count:],
+            "variance": variance,
+            "n_steps": n_steps,
+            **information_criteria(log_likelihood, len(params) + 1, n_steps),
+        }
+
+    def _means(self, model: Model, record: Record, origins: IntArray, horizon: int) -> FloatArray:
+        known = regressors(record, int(origins[-1]) + horizon, _power(model)) @ model["beta"]
+        forecasts = Filter(model, _errors(model, record), horizon).means(origins)
+        return np.asarray(forecasts + np.nan_to_num(known)[origins[:, None] + np.arange(horizon)])
+
+    def _variances(
+        self, model: Model, record: Record, origins: IntArray, horizon: int
+    ) -> FloatArray:
+        variances = Filter(model, _errors(model, record), horizon).variances(origins)
+        return np.asarray(model["variance"] * variances)
+
+    def _paths(
+        self,
+        model: Model,
+        record: Record,
+        origins: IntArray,
+        horizon: int,
+        n_samples: int,
+        rngs: Generators,
+    ) -> FloatArray:
+        from scipy.linalg import toeplitz
+
+        kalman = Filter(model, _errors(model, record), horizon)
+        response = toeplitz(kalman.response, np.zeros(horizon))
+        noise = [
+            kalman.outlook @ root @ rng.standard_normal((len(root), n_samples))
+            + response @ rng.standard_normal((horizon, n_samples))
+            for root, rng in zip(kalman.deviations(origins), rngs, strict=True)
+        ]
+        means = self._means(model, record, origins, horizon)
+        return np.asarray(means[..., None] + np.sqrt(model["variance"]) * np.stack(noise))
+
+
+class ARIMA(ARIMACore):
+    """Regression with seasonal ARIMA errors, by exact maximum likelihood.
+
+    Attributes
+    ----------
+    aic_, aicc_, bic_ : float
+        Information criteria. Like all of these, they are listed by series and then by varying
+        column where there are several.
+    params_ : dict
+        The coefficients and the innovation variance, in the data's units.
+    residuals_ : ndarray
+        One-step errors in training; NaN in gaps, and in the steps that differencing takes.
+    """
+
+    order: tuple[int, ...] = param(
+        (1, 1, 1),
+        "(p, d, q): autoregressive lags, differences and moving-average lags.",
+        at_least=0,
+        search=((1, 0, 0), (0, 1, 1), (1, 1, 1), (2, 1, 2)),
+    )
+    seasonal_order: tuple[int, ...] = param(
+        (0, 0, 0), "(P, D, Q): the same, in steps of `season_length`.", at_least=0
+    )
+    constant: bool | None = param(
+        None, "Fit a mean or, after differences, a drift. None does so only without differences."
+    )
+
+    length_params = ("order", "seasonal_order")
+    test_params = ({"order": (1, 0, 0)}, {"order": (0, 1, 1), "constant": True})
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.order) != 3 or len(self.seasonal_order) != 3:
+            raise ValueError(
+                "ARIMA takes order=(p, d, q) and seasonal_order=(P, D, Q), with the season in "
+                f"season_length. Got {self.order} and {self.seasonal_order}."
+            )
+        reach = max([1, *(self.order[k] for k in (0, 2) if self.seasonal_order[k])])
+        if any(self.seasonal_order) and self.season_length <= reach:
+            raise ValueError(
+                f"ARIMA with order={self.order} and seasonal_order={self.seasonal_order} needs a "
+                f"season_length above {reach}. Got {self.season_length}."
+            )
+        if (
+            size := state_size(self.order, self.seasonal_order, self.season_length)
+        ) > LARGEST_STATE:
+            raise ValueError(
+                f"These orders give ARIMA a state of {size} numbers, and its limit is "
+                f"{LARGEST_STATE}. Lower seasonal_order, or remove the season with STLTransformer."
+            )
+
+    @property
+    def context_length(self) -> int:
+        return max(1, self.order[1] + self.seasonal_order[1] * self.season_length)
+
+    @property
+    def min_train_length(self) -> int:
+        return self.context_length + sum(self._orders) + 2
+
+    @property
+    def _orders(self) -> Orders:
+        (p, d, q), (big_p, big_d, big_q) = self.order, self.seasonal_order
+        return Orders(
+            p, q, big_p, big_q, d + big_d == 0 if self.constant is None else self.constant
+        )
+
+    @property
+    def _is_centred(self) -> bool:
+        return bool(self._orders.constant or self.order[1] or self.seasonal_order[1])
+
+    def _choose(self, record: Record) -> tuple[Problem, Fit]:
+        problem = Problem(record, self.order[1], self.seasonal_order[1], self.season_length)
+        settings = self.max_iter, TOLERANCE
+        fits = [problem.fit(self._orders, *settings)]
+        # Mixed models have several maxima, so they also start from each of their halves.
+        if self._orders.p and self._orders.q:
+            for half in (self._orders._replace(p=0), self._orders._replace(q=0)):
+                fits.append(problem.fit(self._orders, *settings, problem.fit(half, *settings)))
+        if not any(fit.has_converged for fit in fits):
+            raise ValueError(
+                f"ARIMA did not converge on {record.locate(0)} in max_iter={self.max_iter} "
+                "iterations. Raise that, or lower the orders."
+            )
+        return problem, min(fits, key=lambda fit: fit.criteria["aic"])
+
+
+def _lost_steps(model: Model) -> int:
+    return int(model["order"][1] + model["seasonal_order"][1] * model["period"])
+
+
+def _power(model: Model) -> int | None:
+    return model["order"][1] + model["seasonal_order"][1] if model["has_constant"] else None
+
+
+def _errors(model: Model, record: Record) -> FloatArray:
+    """What the regression leaves; NaN before the covariates start."""
+    known = regressors(record, len(record), _power(model))
+    return np.asarray(record.values[: len(known), 0] - known @ model["beta"])
+
+
+def _in_data_units(model: Model, record: Record) -> None:
+    """Add what users read, and what `summary` needs, to a model of standardised data."""
+    (level,), (scale,), (mean, deviation) = (
+        model["level"],
+        model["scale"],
+        model["covariate_moments"],
+    )
+    varies, has_constant = deviation > 0, int(model["has_constant"])
+    slopes = scale * model["beta"][has_constant:] / deviation[varies]
+    constant = scale * model["beta"][:has_constant]
+    if _power(model) == 0:
+        constant = constant + level - slopes @ mean[varies]
+    (p, _, q), big_p = model["order"], model["seasonal_order"][0]
+    names, parts = ("ar", "ma", "seasonal_ar", "seasonal_ma"), np.cumsum([p, q, big_p])
+    model["params"] = dict(zip(names, np.split(model["arma"], parts), strict=True)) | {
+        "constant": constant,
+        "covariates": slopes,
+        "sigma2": model["variance"] * scale**2,
+    }
+    for name in ("aic", "aicc", "bic"):
+        model[name] = float(model[name] + 2 * model["n_steps"] * np.log(scale))
+    model["residuals"] = model["residuals"] * scale
+    model["values"], model["covariates"] = record.values[:, model["channels"]], None
+    if record.future is not None:
+        known = record.future[: len(record), varies]
+        model["covariates"] = carry_forward(known)

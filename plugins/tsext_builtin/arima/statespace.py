@@ -1,0 +1,89 @@
+"""A fitted ARIMA in statsmodels' state space, which filters a series once for all origins."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from tsext.core import FloatArray, IntArray, Model
+
+#: Each step of the filter takes time in the cube of the state's size.
+LARGEST_STATE = 400
+# The filter keeps a covariance for each step, so it runs over this many of their cells at a time.
+_CELLS_PER_BLOCK = 2**21
+
+
+def state_size(order: tuple[int, ...], seasonal_order: tuple[int, ...], period: int) -> int:
+    """How many numbers the filter carries from step to step."""
+    p, d, q = (
+        plain + period * seasonal for plain, seasonal in zip(order, seasonal_order, strict=True)
+    )
+    return d + max(p, q + 1)
+
+
+def sarimax(model: Model, values: FloatArray, regressors: Any = None, **options: Any) -> Any:
+    """Statsmodels' model of these orders."""
+    from statsmodels.tsa.statespace.sarimax import SARIMAX
+
+    seasonal = (*model["seasonal_order"], model["period"]) if any(model["seasonal_order"]) else None
+    return SARIMAX(values, regressors, model["order"], seasonal, **options)
+
+
+class Filter:
+    """Forecasts of the regression's errors, for innovations of variance 1."""
+
+    def __init__(self, model: Model, errors: FloatArray, horizon: int) -> None:
+        built = sarimax(model, errors[:1])
+        built.update(np.r_[model["arma"], 1.0])
+        self._ssm, self._errors = built.ssm, errors
+        rows = [self._ssm["design"][0]]
+        for _ in range(horizon - 1):
+            rows.append(rows[-1] @ self._ssm["transition"])
+        #: The map from a state to the forecasts, and the response of each step to an innovation.
+        self.outlook = np.stack(rows)
+        self.response = np.r_[0.0, self.outlook[:-1] @ self._ssm["selection"][:, 0]]
+
+    def means(self, origins: IntArray) -> FloatArray:
+        """(origin, step) forecasts."""
+        return np.concatenate(
+            [states @ self.outlook.T for states, _ in self._states(origins, False)]
+        )
+
+    def variances(self, origins: IntArray) -> FloatArray:
+        """(origin, step) variances: of the state as far as it is unknown, and of what is new."""
+        unknown = [
+            np.sum(self.outlook @ covariances * self.outlook, axis=-1)
+            for _, covariances in self._states(origins, True)
+        ]
+        return np.asarray(np.concatenate(unknown).clip(0) + np.cumsum(self.response**2))
+
+    def deviations(self, origins: IntArray) -> Iterator[FloatArray]:
+        """For each origin, the map from standard normal draws to the unknown part of the state."""
+        for _, covariances in self._states(origins, True):
+            sizes, directions = np.linalg.eigh(covariances)
+            # The symmetric root is unique, so it varies smoothly with the data.
+            yield from directions * np.sqrt(sizes.clip(0))[:, None] @ directions.mT
+
+    def _states(
+        self, origins: IntArray, with_covariances: bool
+    ) -> Iterator[tuple[FloatArray, FloatArray]]:
+        """The predicted states at sorted origins, a block of the series at a time."""
+        from statsmodels.tsa.statespace.kalman_filter import KalmanFilter
+
+        names = "design", "transition", "selection", "state_cov"
+        size, initial = (
+            max(1, _CELLS_PER_BLOCK // (self._ssm.k_states**2 + 256)),
+            self._ssm.initialization,
+        )
+        state, _, covariance = initial(model=self._ssm)
+        for start in range(0, int(origins[-1]) + 1, size):
+            block = KalmanFilter(
+                1, self._ssm.k_states, 1, **{name: self._ssm[name] for name in names}
+            )
+            block.bind(np.r_[self._errors[start : origins[-1]], np.nan][:size, None].copy())
+            block.initialize_known(state, covariance)
+            filtered = block.filter()
+            states, covariances = filtered.predicted_state, filtered.predicted_state_cov
+            state, covariance = states[:, -1], covariances[..., -1]
+            rows = origins[(origins >= start) & (origins < start + size)] - start
+            yield states.T[rows], covariances.T[rows if with_covariances else rows[:0]]

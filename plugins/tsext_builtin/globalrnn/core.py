@@ -1,0 +1,210 @@
+"""GlobalRNN's core."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from tsext.core import (
+    FloatArray,
+    IntArray,
+    Record,
+    carry_forward,
+    common_period,
+    normalize,
+    param,
+)
+from tsext.nn import NeuralWindowForecaster, Samples
+from tsext_builtin.globalrnn.recipe import Recipe
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+    from torch.optim import Optimizer
+
+_TINY = {"input_chunk_length": 3, "sequence_length": 2, "d_model": 4, "max_steps": 1}
+
+
+class GlobalRNN(NeuralWindowForecaster):
+    """One recurrent network for all series, on their deseasonalised logarithms.
+
+    Forecasts are rounded if the series is whole, and clipped at 0 if it is not negative. Columns
+    are separate series that share the network. The negative binomial models counts as they are,
+    without the logarithm and STL.
+
+    References
+    ----------
+    Hewamalage, Bergmeir and Bandara, "Recurrent Neural Networks for Time Series Forecasting:
+    Current Status and Future Directions", International Journal of Forecasting 37, 2021.
+    """
+
+    input_chunk_length: int | None = param(
+        None,
+        "Steps in the moving window. None is 1.25 times the longer of the horizon and the season, "
+        "at least 8, or a third of the usual series length if that is less.",
+        at_least=1,
+    )
+    normalization: Literal["trend", "mean"] = param(
+        "trend",
+        "'trend' takes each window's least-squares line, at its last step, out of the window and "
+        "its target. 'mean' only divides the series by its mean.",
+    )
+    calendar: bool = False
+    batch_size: int = 32
+    learning_rate: float = param(0.01, "The highest rate of Adam or Adagrad.", above=0)
+    weight_decay: float = param(1e-5, "The L2 penalty on the weights.", at_least=0)
+    architecture: Literal["stacked", "decoder", "dense"] = param(
+        "stacked",
+        "Read moving windows and learn from a forecast after each ('stacked') or after the last "
+        "('dense'); or read single values, and emit them from a second network ('decoder').",
+        search=("stacked", "dense"),
+    )
+    cell: Literal["rnn", "gru", "lstm", "peephole"] = param(
+        "peephole", "Elman, GRU, LSTM, or LSTM with peepholes.", search=("peephole", "gru")
+    )
+    optimizer: Literal["cocob", "adam", "adagrad"] = param(
+        "cocob", "COCOB needs no learning rate.", search=("cocob", "adam")
+    )
+    stl: bool = param(True, "Remove each series' fixed season first.", search=(True, False))
+    season_length: int | None = param(
+        None, "Steps in a season. None takes the training data's dominant period.", at_least=1
+    )
+    sequence_length: int = param(16, "The windows that the state runs through.", at_least=1)
+    d_model: int = param(48, "Units in each layer.", at_least=1, search=(24, 48))
+    n_layers: int = param(1, "Stacked layers.", at_least=1, search=(1, 2))
+    noise: float = param(5e-4, "Deviation of the noise on training inputs.", at_least=0)
+    n_estimators: int = param(5, "Networks from different seeds; their median counts.", at_least=1)
+
+    capabilities = NeuralWindowForecaster.capabilities | {"multiplicative"}
+    test_params = (
+        {**_TINY, "n_estimators": 1, "architecture": "decoder", "cell": "gru", "stl": False},
+        {**_TINY, "n_estimators": 2, "output_chunk_length": 2, "season_length": 2},
+    )
+
+    def step_budget(self, samples: Samples) -> int:
+        return int(np.clip(5 * len(samples) // self.batch_size, 300, 3000))
+
+    def build_network(self) -> "nn.Module":
+        from tsext_builtin.globalrnn.network import GlobalRNNNetwork
+
+        return GlobalRNNNetwork(
+            self.shape,
+            architecture=self.architecture,
+            cell=self.cell,
+            window=self.context_length,
+            removes_trend=self.normalization == "trend",
+            n_members=self.n_estimators,
+            n_parameters=self._family.n_parameters if self.likelihood else None,
+            d_model=self.d_model,
+            n_layers=self.n_layers,
+            noise=self.noise,
+        )
+
+    def build_optimizer(self, parameters: list["nn.Parameter"]) -> "Optimizer":
+        from torch.optim import Adagrad, Adam
+
+        from tsext_builtin.globalrnn.cocob import COCOB
+
+        # The loss is a mean over the members, so the penalty is too.
+        decay = self.weight_decay / self.n_estimators
+        if self.optimizer == "cocob":
+            return COCOB(parameters, decay)
+        kind = Adam if self.optimizer == "adam" else Adagrad
+        return kind(parameters, self.learning_rate, weight_decay=decay)
+
+    def batch_loss(
+        self, network: "nn.Module", batch: Mapping[str, "Tensor"]
+    ) -> tuple["Tensor", "Tensor"]:
+        import torch
+
+        from tsext.nn.losses import masked_loss
+
+        model: Any = network
+        chunk, target = self.chunk_length, batch["target"]
+        # Fed the truth, a decoder would learn the spread of one step, not that of the horizon.
+        is_taught = network.training and not self.likelihood
+        truth = target[:, -chunk:] if is_taught else None
+        raw = model.members(batch["values"], batch["past"], batch["future"], truth)
+        targets = target[:, self.context_length :].unfold(1, chunk, 1).mT
+        # An earlier window counts only if it holds no padding.
+        is_padded = target[:, : self.sequence_length, None].isnan()
+        is_padded[:, -1] = False
+        targets = targets.masked_fill(is_padded, torch.nan)[:, -raw.shape[2] :].flatten(1, 2)
+        raw = raw.flatten(2, 3)
+        if self.likelihood:
+            return self._likelihood_loss(raw, {**batch, "target": targets})
+        return masked_loss(raw[..., 0] * batch["gain"], targets, "mae")
+
+    def variance(
+        self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
+    ) -> FloatArray:
+        # Quantiles pass through the reversal, which a variance does not.
+        levels = (np.arange(self.n_paths) + 0.5) / self.n_paths
+        return np.asarray(self.quantiles(records, origins, horizon, levels).var(axis=-1))
+
+    @property
+    def _read_length(self) -> int:
+        return self.context_length + self.sequence_length - 1
+
+    @property
+    def _overlap(self) -> int:
+        return self._read_length
+
+    def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
+        if not hasattr(self, "season_length_"):
+            self.season_length_ = self.season_length or common_period([r.values for r in records])
+            self._choose_lengths(records, validation)
+        if not self._is_count:
+            tails = [0 if validation else self._held_out(record) for record in records]
+            records = [self._adjusted(*pair) for pair in zip(records, tails, strict=True)]
+            validation = [self._adjusted(record, self.chunk_length) for record in validation]
+        super()._fit(records, validation)
+
+    def _choose_lengths(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
+        super()._choose_lengths(records, validation)
+        if self.input_chunk_length is None:
+            wanted = math.ceil(1.25 * max(self.output_length_, self.season_length_))
+            self.input_length_ = min(self.input_length_, max(wanted, 8))
+
+    def _units(self, records: Sequence[Record]) -> FloatArray:
+        # Errors of logarithms are relative, so all series share one unit.
+        if self._is_count:
+            return super()._units(records)
+        return np.tile(self.statistics_[1], (len(records), 1))
+
+    def _normalize(self, values: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
+        if self._is_count:
+            return super()._normalize(values)
+        return normalize(values, "none", self.statistics_)
+
+    def _recipe(self, record: Record, n_held_out: int = 0) -> Recipe:
+        period = self.season_length_ if self.stl else 1
+        return Recipe(record, max(len(record) - n_held_out, 1), period)
+
+    def _adjusted(self, record: Record, n_held_out: int) -> Record:
+        return dataclasses.replace(record, values=self._recipe(record, n_held_out).adjusted)
+
+    def _checked(
+        self,
+        method: Callable[..., FloatArray],
+        records: Sequence[Record],
+        origins: Sequence[IntArray],
+        *arguments: object,
+    ) -> FloatArray:
+        def through_recipes(*_: object) -> FloatArray:
+            # Each origin has its own mean and season, from the steps before it alone.
+            recipes, recent = [], []
+            for record, rows in zip(records, origins, strict=True):
+                for row in rows.tolist():
+                    recipe, start = self._recipe(record.head(row)), max(row - self._read_length, 0)
+                    recipe.adjusted = carry_forward(recipe.adjusted)[start:].copy()
+                    recipes.append(recipe)
+                    recent.append(
+                        dataclasses.replace(record.rows(start, None), values=recipe.adjusted)
+                    )
+            forecasts = method(recent, [np.array([len(one)]) for one in recent], *arguments)
+            return np.stack([*map(Recipe.reverse, recipes, forecasts)])
+
+        chosen = method if self._is_count else through_recipes
+        return super()._checked(chosen, records, origins, *arguments)

@@ -1,0 +1,59 @@
+"""The study's preprocessing and its reversal, from the transformer plugins."""
+
+import dataclasses
+
+import numpy as np
+
+from tsext.core import FloatArray, Record, divide
+from tsext_builtin.level import CountPostprocessor, MeanNormalizer
+from tsext_builtin.stl import STLTransformer
+from tsext_builtin.variance import LogTransformer
+
+# Older seasons would slow each forecast, and tell little about the next.
+_MOST_SEASONS = 50
+
+
+class Recipe:
+    """Divide a series by its mean, take the logarithm, and remove a fixed season.
+
+    The mean and the season come from the first `n_known` steps. `adjusted` holds the result.
+    """
+
+    def __init__(self, record: Record, n_known: int, period: int) -> None:
+        record = Record(record.values, label=record.label, columns=record.columns)
+        self.counts = CountPostprocessor().fit([record])
+        self.mean = MeanNormalizer().fit([record.head(n_known)])
+        scaled = dataclasses.replace(record, values=self.mean.transform(record))
+        self.log = LogTransformer().fit([scaled])
+        self.adjusted = self.log.transform(scaled)
+        low, high = np.nanmin(record.values, axis=0), np.nanmax(record.values, axis=0)
+        self.constants = np.where(low == high, low, np.nan)
+
+        start = max(n_known - _MOST_SEASONS * period, 0)
+        season = np.roll(_season(self.adjusted[start:n_known], period), start, axis=0)
+        self.adjusted = self.adjusted - season[np.arange(len(record)) % period]
+        self.next_season = np.roll(season, -len(record), axis=0)
+
+    def reverse(self, forecast: FloatArray) -> FloatArray:
+        """Bring a (step, channel, ...) forecast after the series back to the data's units."""
+        # Time and any further axes go first, as the transformers want columns last.
+        season = self.next_season[np.arange(len(forecast)) % len(self.next_season)]
+        values = np.moveaxis(forecast, 1, -1) + np.expand_dims(
+            season, (*range(1, forecast.ndim - 1),)
+        )
+        rows = values.reshape(-1, values.shape[-1])
+        for step in (self.log, self.mean, self.counts):
+            rows = step.inverse_transform(Record(rows), Record(rows))
+        rows = np.where(np.isnan(self.constants), rows, self.constants)
+        return np.moveaxis(rows.reshape(values.shape), -1, 1)
+
+
+def _season(values: FloatArray, period: int) -> FloatArray:
+    """One period of STL's fixed season, shrunk by the share of it that noise would explain."""
+    n_seasons = (~np.isnan(values)).sum(axis=0) / period
+    if period == 1 or n_seasons.min() < 2:
+        return np.zeros((period, values.shape[1]))
+    stl = STLTransformer(season_length=period, seasonal_window="periodic").fit([Record(values)])
+    season = stl.seasons_[0, :period]
+    noise = np.nanvar(stl.residual_, axis=0) / (n_seasons - 1)
+    return np.asarray(season * (1 - divide(noise, season.var(axis=0))).clip(0))

@@ -1,0 +1,168 @@
+"""Vector autoregression, on statsmodels."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from tsext import hookimpl
+from tsext.core import FloatArray, Generators, IntArray, LocalForecaster, Model, Record, param
+
+
+class VAR(LocalForecaster):
+    """Regress every column on the last values of all columns, and on the covariates.
+
+    Attributes
+    ----------
+    order_ : int
+        The lags used; a list for a panel.
+    """
+
+    order: int | None = param(None, "Lags. None chooses them by `criterion`.", at_least=1)
+    criterion: Literal["aic", "bic", "hqic"] = param(
+        "aic", "What the choice of lags minimises.", search=("aic", "bic")
+    )
+    max_order: int | None = param(
+        None,
+        "The most lags tried. None is 12 (n / 100)^¼ for n steps. Either is lowered to leave "
+        "three steps for each coefficient of an equation.",
+        at_least=1,
+    )
+    trend: bool = param(False, "Regress on time too.")
+
+    capabilities = LocalForecaster.capabilities | {"future_covariates", "joint"}
+    length_params = ("order",)
+    test_params = ({"order": 1}, {"max_order": 2, "criterion": "bic"})
+
+    @property
+    def context_length(self) -> int:
+        models = [model for series in getattr(self, "models_", ()) for model in series]
+        return int(max([self.order or 1, *(model["order"] for model in models)]))
+
+    @property
+    def min_train_length(self) -> int:
+        # Enough for two columns; `_fit_model` knows how many there are.
+        return self._needed(self.order or 1, 2, self.trend)
+
+    def min_history(self, record: Record) -> int:
+        return int(max((model["order"] for model in self._models_of(record)), default=1))
+
+    def _needed(self, order: int, width: int, n_regressors: int) -> int:
+        return order + order * width + 1 + n_regressors + width
+
+    def _regressors(self, record: Record, length: int) -> FloatArray:
+        known = np.empty((length, 0)) if record.future is None else record.future[:length]
+        time = (record.offset + np.arange(length))[:, None] / 1000
+        return np.hstack([np.nan_to_num(known), time[:, : int(self.trend)]])
+
+    def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
+        super()._fit(records, validation)
+        self.order_ = self._each("order")
+
+    def _fit_model(self, record: Record) -> Model:
+        (length, width), table = record.values.shape, self._regressors(record, len(record))
+        needed = self._needed(self.order or 1, width, table.shape[1])
+        self._check_length(record, length, needed, f"to fit {width} columns")
+        _, sizes, directions = np.linalg.svd(record.values, full_matrices=False)
+        if sizes[-1] < 1e-7 * sizes[0]:
+            names = [*map(str, itertools.compress(record.columns, np.abs(directions[-1]) > 1e-6))]
+            raise ValueError(
+                f"VAR is singular: in {record.label}, each of the columns {names} is a linear "
+                "combination of the others. Drop one."
+            )
+        most = self.max_order or round(12 * (length / 100) ** 0.25)
+        most = max(1, min(most, (length - 3 * (1 + table.shape[1]) - width) // (3 * width + 1)))
+        estimate = _autoregression if width == 1 else _vector_autoregression
+        try:
+            params, covariance = estimate(
+                record.values, table if table.size else None, self.order, most, self.criterion
+            )
+        except np.linalg.LinAlgError as error:
+            raise ValueError(
+                f"VAR is singular: some combination of the columns of {record.label} follows "
+                "exactly from their past, so no criterion can be computed. Drop a column, or set "
+                "order."
+            ) from error
+        sizes, directions = np.linalg.eigh(covariance)
+        lags = params[1 + table.shape[1] :]
+        return {
+            "order": len(lags) // width,
+            "regression": params[: 1 + table.shape[1]],
+            "lags": lags,
+            "root": directions * np.sqrt(sizes.clip(0)) @ directions.T,
+        }
+
+    def _means(self, model: Model, record: Record, origins: IntArray, horizon: int) -> FloatArray:
+        table = self._regressors(record, int(origins.max()) + horizon)
+        known = model["regression"][0] + table @ model["regression"][1:]
+        recent = record.values[origins[:, None] - 1 - np.arange(model["order"])]
+        return _run(model, recent, known[origins[:, None] + np.arange(horizon)])
+
+    def _variances(
+        self, model: Model, record: Record, origins: IntArray, horizon: int
+    ) -> FloatArray:
+        shocks = np.zeros((len(model["root"]), horizon, len(model["root"])))
+        shocks[:, 0] = model["root"]
+        variances = np.square(_run(model, None, shocks)).sum(axis=0).cumsum(axis=0)
+        return np.broadcast_to(variances, (len(origins), *variances.shape))
+
+    def _paths(
+        self,
+        model: Model,
+        record: Record,
+        origins: IntArray,
+        horizon: int,
+        n_samples: int,
+        rngs: Generators,
+    ) -> FloatArray:
+        shape = horizon, n_samples, len(model["root"])
+        shocks = np.concatenate([rng.standard_normal(shape).swapaxes(0, 1) for rng in rngs])
+        noise = _run(model, None, shocks @ model["root"]).reshape(len(rngs), n_samples, horizon, -1)
+        return self._means(model, record, origins, horizon)[..., None] + np.moveaxis(noise, 1, -1)
+
+
+def _run(model: Model, recent: FloatArray | None, inputs: FloatArray) -> FloatArray:
+    """Continue (path, lag, column) values, or zeros, adding (path, step, column) inputs."""
+    count, horizon, width = inputs.shape
+    # Newest first, as the coefficients are.
+    values = np.zeros((count, horizon + model["order"], width))
+    values[:, horizon:] = 0 if recent is None else recent
+    for step, row in enumerate(reversed(range(horizon))):
+        lagged = values[:, row + 1 : row + 1 + model["order"]].reshape(count, -1)
+        values[:, row] = inputs[:, step] + lagged @ model["lags"]
+    return values[:, :horizon][:, ::-1]
+
+
+def _vector_autoregression(
+    values: FloatArray, table: FloatArray | None, order: int | None, most: int, criterion: str
+) -> tuple[FloatArray, FloatArray]:
+    """Rows of the constant, the regressors and the lags; and the errors' covariance."""
+    from statsmodels.tsa.vector_ar import var_model
+
+    model = var_model.VAR(values, table)
+    if order is None:
+        order = 1 if most == 1 else 1 + int(np.argmin(model.select_order(most).ics[criterion][1:]))
+    result = model.fit(order)
+    return result.params, result.sigma_u
+
+
+def _autoregression(
+    values: FloatArray, table: FloatArray | None, order: int | None, most: int, criterion: str
+) -> tuple[FloatArray, FloatArray]:
+    """The same for one column, which statsmodels' VAR refuses."""
+    from statsmodels.tsa.ar_model import AutoReg
+
+    def score(lags: int) -> float:
+        return float(getattr(AutoReg(values, lags, exog=table, hold_back=most).fit(), criterion))
+
+    order = order or min(range(1, most + 1), key=score)
+    result = AutoReg(values, order, exog=table).fit()
+    params = np.r_[result.params[0], result.params[1 + order :], result.params[1 : 1 + order]]
+    return params[:, None], np.array([[result.sigma2]])
+
+
+@hookimpl
+def register_estimators() -> list[type]:
+    """Offer VAR."""
+    return [VAR]

@@ -1,0 +1,157 @@
+"""VAR, HoltWinters, Prophet and Naive2, and what all local models share."""
+
+import logging
+
+import numpy as np
+import pandas as pd
+import pytest
+from darts import TimeSeries
+from sktime.datasets import load_airline
+from statsmodels.tsa.api import VAR, AutoReg, ETSModel, seasonal_decompose
+
+import tsext.darts
+import tsext.sktime
+from helpers import sine
+from tsext.darts import HoltWintersModel, Naive2Model, ProphetModel
+from tsext.sktime import HoltWintersForecaster, Naive2Forecaster, ProphetForecaster, VARForecaster
+
+FH = range(1, 15)
+FILTERS = ["ARIMA", "AutoARIMA", "VAR", "HoltWinters"]
+
+
+def coupled(length=300, seed=0):
+    values = np.random.default_rng(seed).normal(size=(length, 2)) @ [[1, 0.8], [0, 0.6]]
+    for t in range(2, length):
+        values[t] += values[t - 1] @ [[0.5, 0.3], [0, 0.2]] - 0.4 * values[t - 2]
+    return pd.DataFrame(values * [1, 100] + [5, -30], columns=["a", "b"])
+
+
+def test_var_equals_statsmodels():
+    y, X = coupled(), pd.DataFrame({"x": np.random.default_rng(1).normal(4, 2, 314)})
+    ours = VARForecaster(criterion="bic").fit(y, X[:300])
+    theirs = VAR(y.to_numpy(), X[:300].to_numpy()).fit(8, ic="bic")
+    assert ours.order_ == theirs.k_ar == 2
+    mean, low, _ = theirs.forecast_interval(y.to_numpy(), 14, 0.2, X[300:].to_numpy())
+    np.testing.assert_allclose(ours.predict(FH, X), mean)
+    np.testing.assert_allclose(ours.predict_quantiles(FH, X, [0.1]), low)
+    np.testing.assert_allclose(ours.predict(np.arange(-297, 1), X), theirs.fittedvalues)
+
+
+def test_var_of_one_column_is_an_autoregression():
+    y = coupled()["a"]
+    expected = AutoReg(y, 3, trend="ct").fit().forecast(14)
+    np.testing.assert_allclose(VARForecaster(order=3, trend=True).fit(y).predict(FH), expected)
+
+
+def test_var_samples_keep_the_correlation_of_columns():
+    model = tsext.darts.VARModel(random_state=0).fit(TimeSeries.from_dataframe(coupled()))
+    samples = model.predict(1, num_samples=2000).all_values()[0]
+    assert np.corrcoef(samples)[0, 1] == pytest.approx(0.8, abs=0.06)
+
+
+def test_singular_var_names_the_columns():
+    y = coupled().assign(c=np.random.default_rng(0).random(300), total=lambda y: y.a + y.b)
+    with pytest.raises(ValueError, match=r"singular.*\['a', 'b', 'total'\]"):
+        VARForecaster().fit(y)
+
+
+@pytest.mark.parametrize("seasonality", ["additive", "multiplicative"])
+@pytest.mark.parametrize("trend", ["none", "linear", "damped"])
+def test_holt_winters_equals_statsmodels(trend, seasonality):
+    y = load_airline()[:62].reset_index(drop=True)
+    y = (y - y.mean() * (seasonality == "additive")) / y.std(ddof=0)
+    ours = HoltWintersForecaster(trend=trend, seasonality=seasonality, season_length=4).fit(y)
+    form = {"trend": None if trend == "none" else "add", "damped_trend": trend == "damped"}
+    theirs = ETSModel(y, seasonal=seasonality, seasonal_periods=4, **form).fit(disp=False)
+    np.testing.assert_allclose(ours.predict(FH), theirs.forecast(14), atol=5e-3)
+    np.testing.assert_allclose(ours.predict(np.arange(-61, 1)), theirs.fittedvalues, atol=5e-3)
+    if seasonality == "additive":
+        expected = theirs.get_prediction(62, 75).var_pred_mean
+        np.testing.assert_allclose(ours.predict_var(FH).iloc[:, 0], expected, rtol=2e-2)
+
+
+@pytest.mark.parametrize("start", [5, 100, 131])
+def test_holt_winters_keeps_the_phase_on_later_data(start):
+    y = sine(180) + np.random.default_rng(0).normal(0, 0.01, 180)
+    series = TimeSeries.from_series(y)
+    forecast = HoltWintersModel().fit(series[:125]).predict(12, series[start : start + 15] + 3)
+    np.testing.assert_allclose(forecast.values()[:, 0], y[start + 15 : start + 27] + 3, atol=0.1)
+
+
+def test_prophet_equals_its_package_and_learns_holidays():
+    from prophet import Prophet
+
+    days = pd.date_range("2021-01-01", periods=760)
+    is_holiday = (days.month == 12) & (days.day == 25)
+    noise = np.random.default_rng(0).normal(0, 0.3, 760)
+    y = pd.Series(20 + np.arange(760) / 50 + (days.weekday > 4) + 8 * is_holiday + noise, days)
+    ours = ProphetForecaster(country_holidays="DE").fit(y[:700])
+    logging.getLogger("cmdstanpy").disabled = True
+    theirs = Prophet().add_country_holidays("DE").fit(pd.DataFrame({"ds": days, "y": y})[:700])
+    logging.getLogger("cmdstanpy").disabled = False
+    expected = theirs.predict(pd.DataFrame({"ds": days[700:]}))
+    np.testing.assert_allclose(ours.predict(range(1, 61)), expected["yhat"], atol=0.05)
+    np.testing.assert_allclose(ours.predict(range(1, 61)), y[700:], atol=1.2)
+    width = np.diff(ours.predict_interval(range(1, 61), coverage=0.8)).mean()
+    assert width == pytest.approx((expected["yhat_upper"] - expected["yhat_lower"]).mean(), rel=0.1)
+    assert np.abs(ours.predict_residuals(y[:700])).mean(skipna=False) < 0.3
+
+
+def test_prophet_takes_extra_seasons_in_steps_without_dates():
+    values = sine(130, period=12.5).to_numpy()
+    model = ProphetModel(season_length=12.5).fit(TimeSeries.from_values(values[:110]))
+    np.testing.assert_allclose(model.predict(20).values()[:, 0], values[110:], atol=0.02)
+    with pytest.raises(ValueError, match="dates for holidays"):
+        ProphetModel(country_holidays="US").fit(TimeSeries.from_values(values))
+    with pytest.raises(ValueError, match="country_holidays='Atlantis'"):
+        ProphetForecaster(country_holidays="Atlantis").fit(sine(30))
+
+
+@pytest.mark.parametrize("period", [12, 7])
+def test_naive2_follows_the_classical_decomposition(period):
+    y = sine(100, period) * np.linspace(1, 1.2, 100)
+    season = seasonal_decompose(y, "multiplicative", period=period).seasonal.to_numpy()
+    expected = y.iloc[-1] / season[-1] * np.resize(season[-period:], 14)
+    np.testing.assert_allclose(Naive2Forecaster(season_length=period).fit(y).predict(FH), expected)
+
+
+def test_naive2_without_a_season_and_around_zero():
+    noise = TimeSeries.from_values(np.random.default_rng(1).random(100))
+    assert set(Naive2Model(season_length=12).fit(noise).predict(5).values().flat) == {
+        noise.last_value()
+    }
+    wave = sine(114, level=0)
+    forecast = Naive2Forecaster(season_length=12).fit(wave[:100]).predict(FH)
+    np.testing.assert_allclose(forecast, wave[100:], atol=1e-9)
+
+
+@pytest.mark.parametrize("name", FILTERS)
+def test_panel_gets_a_model_for_each_series(name, monkeypatch):
+    monkeypatch.setattr("tsext.core._local._WORTH_PROCESSES", 0 if name == "VAR" else 99)
+    make = getattr(tsext.sktime, f"{name}Forecaster")
+    parts = {key: coupled(60 + 9 * n, n)[["a"]] * 10**n for n, key in enumerate("zyxw")}
+    forecaster = make(n_jobs=2).fit(pd.concat(parts))
+    together = forecaster.predict(FH)
+    for key, part in parts.items():
+        np.testing.assert_allclose(together.loc[key], make().fit(part).predict(FH))
+    with pytest.raises(ValueError, match="none for series 'new'"):
+        forecaster.update(pd.concat({"new": parts["z"]}), update_params=False).predict(FH)
+    with pytest.raises(ValueError, match="fits one series, but got 2"):
+        getattr(tsext.darts, f"{name}Model")().fit([TimeSeries.from_dataframe(parts["z"])] * 2)
+
+
+@pytest.mark.parametrize("name", FILTERS)
+def test_darts_conformal_and_anomaly_models_accept_them(name):
+    from darts.ad import ForecastingAnomalyModel, NormScorer
+    from darts.models import ConformalNaiveModel
+
+    values = coupled()[["a"]].to_numpy().copy()
+    model = getattr(tsext.darts, f"{name}Model")().fit(TimeSeries.from_values(values[:150]))
+    series = TimeSeries.from_values(values)
+    conformal = ConformalNaiveModel(model, [0.1, 0.5, 0.9])
+    low, middle, high = conformal.predict(1, series, predict_likelihood_parameters=True).values()[0]
+    assert middle == pytest.approx(model.predict(1, series).first_value(), abs=0.25)
+    assert 2 < high - low < 4.5
+    values[250] += 15
+    scores = ForecastingAnomalyModel(model, NormScorer()).score(TimeSeries.from_values(values))
+    assert scores.to_series().idxmax() in (250, 251)

@@ -1,0 +1,233 @@
+"""The distributions that a forecasting network can learn.
+
+A network gives raw numbers on a last axis: the location first, in the window's own scale, and then
+what shapes the spread. `natural` turns them into parameters in the data's units.
+"""
+
+import math
+from typing import ClassVar
+
+import numpy as np
+import torch
+from scipy import special
+from torch import Tensor, nn
+from torch.nn import functional
+
+from tsext.core import FloatArray, WindowShape
+from tsext.nn.layers import CovariateEffect, Dense, zeroed
+
+# The logarithm of a spread, relative to the window's scale, stays within this.
+_WIDEST = 9.0
+# Beyond so many deviations an error counts by its logarithm, so that one can't wreck a fit.
+_FARTHEST = 15.0
+
+
+def _spread(raw: Tensor) -> Tensor:
+    return torch.exp(_WIDEST * torch.tanh(raw / _WIDEST))
+
+
+class Likelihood:
+    """A family of distributions. Its methods take parameters along the last axis."""
+
+    n_parameters: ClassVar[int]
+
+    def natural(self, raw: Tensor, level: Tensor | float, scale: Tensor) -> Tensor:
+        """The parameters in the data's units; the first is the point forecast."""
+        raise NotImplementedError
+
+    def losses(self, parameters: Tensor, target: Tensor) -> Tensor:
+        """The loss of each cell."""
+        raise NotImplementedError
+
+    def quantiles(self, parameters: FloatArray, levels: FloatArray) -> FloatArray:
+        """The quantiles, on a new last axis."""
+        raise NotImplementedError
+
+    def variance(self, parameters: FloatArray) -> FloatArray:
+        """The variance of each cell."""
+        raise NotImplementedError
+
+    def draw(
+        self, parameters: FloatArray, shape: tuple[int, ...], rng: np.random.Generator
+    ) -> FloatArray:
+        """Independent draws of some shape, to which the cells broadcast."""
+        raise NotImplementedError
+
+
+class Gaussian(Likelihood):
+    """Mean and deviation."""
+
+    n_parameters = 2
+
+    def natural(self, raw: Tensor, level: Tensor | float, scale: Tensor) -> Tensor:
+        return torch.stack([level + scale * raw[..., 0], scale * _spread(raw[..., 1])], dim=-1)
+
+    def losses(self, parameters: Tensor, target: Tensor) -> Tensor:
+        mean, deviation = parameters.unbind(-1)
+        squares = ((target - mean) / deviation).square()
+        beyond = _FARTHEST**2 * (squares / _FARTHEST**2).clamp(min=1).log()
+        return deviation.log() + (squares.clamp(max=_FARTHEST**2) + beyond) / 2
+
+    def quantiles(self, parameters: FloatArray, levels: FloatArray) -> FloatArray:
+        return np.asarray(parameters[..., :1] + parameters[..., 1:] * special.ndtri(levels))
+
+    def variance(self, parameters: FloatArray) -> FloatArray:
+        return np.square(parameters[..., 1])
+
+    def draw(
+        self, parameters: FloatArray, shape: tuple[int, ...], rng: np.random.Generator
+    ) -> FloatArray:
+        return parameters[..., 0] + parameters[..., 1] * rng.standard_normal(shape)
+
+
+class StudentT(Likelihood):
+    """Location, scale and degrees of freedom, which stay above 2 for a finite variance."""
+
+    n_parameters = 3
+
+    def natural(self, raw: Tensor, level: Tensor | float, scale: Tensor) -> Tensor:
+        freedom = 2.1 + 4 * functional.softplus(raw[..., 2:])
+        return torch.cat([Gaussian().natural(raw, level, scale), freedom], dim=-1)
+
+    def losses(self, parameters: Tensor, target: Tensor) -> Tensor:
+        location, scale, freedom = parameters.unbind(-1)
+        tail = torch.log1p(((target - location) / scale).square() / freedom) * (freedom + 1) / 2
+        constant = torch.lgamma(freedom / 2) - torch.lgamma((freedom + 1) / 2)
+        return tail + constant + torch.log(scale * (math.pi * freedom).sqrt())
+
+    def quantiles(self, parameters: FloatArray, levels: FloatArray) -> FloatArray:
+        standard = special.stdtrit(parameters[..., 2:], levels)
+        return np.asarray(parameters[..., :1] + parameters[..., 1:2] * standard)
+
+    def variance(self, parameters: FloatArray) -> FloatArray:
+        return np.square(parameters[..., 1]) * parameters[..., 2] / (parameters[..., 2] - 2)
+
+    def draw(
+        self, parameters: FloatArray, shape: tuple[int, ...], rng: np.random.Generator
+    ) -> FloatArray:
+        # Bailey's polar method rejects nothing, so a draw moves smoothly with the parameters.
+        freedom = parameters[..., 2]
+        radius = np.sqrt(freedom * np.expm1(2 * rng.standard_exponential(shape) / freedom))
+        cosine = np.cos(rng.random(shape, dtype=np.float32) * np.float32(2 * np.pi))
+        return np.asarray(parameters[..., 0] + parameters[..., 1] * radius * cosine)
+
+
+class NegativeBinomial(Likelihood):
+    """The mean m and the shape r of counts whose variance is m + m² / r."""
+
+    n_parameters = 2
+
+    def natural(self, raw: Tensor, level: Tensor | float, scale: Tensor) -> Tensor:
+        # The bend at zero is narrow, so that well above it the mean is the plain forecast.
+        mean = scale / 4 * functional.softplus(4 * (level / scale + raw[..., 0])) + 1e-8
+        shape = ((level + scale) / (scale * _spread(raw[..., 1] - 1))).square()
+        return torch.stack([mean, shape.clamp(1e-3, 1e9)], dim=-1)
+
+    def losses(self, parameters: Tensor, target: Tensor) -> Tensor:
+        # Differences of large log-gammas need double precision.
+        (mean, shape), count = parameters.double().unbind(-1), target.double().round()
+        ways = torch.lgamma(count + shape) - torch.lgamma(shape) - torch.lgamma(count + 1)
+        return (
+            shape * torch.log1p(mean / shape) + count * torch.log1p(shape / mean) - ways
+        ).float()
+
+    def quantiles(self, parameters: FloatArray, levels: FloatArray) -> FloatArray:
+        from scipy.stats import nbinom
+
+        mean, shape = parameters[..., :1], parameters[..., 1:]
+        return np.asarray(nbinom.ppf(levels, shape, np.minimum(shape / (shape + mean), 1 - 1e-16)))
+
+    def variance(self, parameters: FloatArray) -> FloatArray:
+        return parameters[..., 0] * (1 + parameters[..., 0] / parameters[..., 1])
+
+    def draw(
+        self, parameters: FloatArray, shape: tuple[int, ...], rng: np.random.Generator
+    ) -> FloatArray:
+        rates = rng.gamma(parameters[..., 1], parameters[..., 0] / parameters[..., 1], shape)
+        return np.asarray(rng.poisson(rates), dtype=float)
+
+
+class Quantile(Likelihood):
+    """The median, then the quantiles at fixed levels, which are sums of positive steps from it.
+
+    Between and beyond the levels, quantiles are linear in those of the normal distribution.
+    """
+
+    _LOWER = (0.01, 0.025, 0.05, 0.1, 0.2, 0.3, 0.4)
+    LEVELS = np.array([*_LOWER, 0.5, *(1 - level for level in reversed(_LOWER))])
+    _KNOTS = special.ndtri(LEVELS)
+    n_parameters = len(LEVELS)
+
+    def natural(self, raw: Tensor, level: Tensor | float, scale: Tensor) -> Tensor:
+        median = (level + scale * raw[..., 0])[..., None]
+        steps = scale[..., None] * _spread(raw[..., 1:]) * raw.new_tensor(np.diff(self._KNOTS))
+        below, above = steps.chunk(2, dim=-1)
+        lower = median - below.flip(-1).cumsum(-1).flip(-1)
+        return torch.cat([median, lower, median, median + above.cumsum(-1)], dim=-1)
+
+    def losses(self, parameters: Tensor, target: Tensor) -> Tensor:
+        errors = target[..., None] - parameters[..., 1:]
+        return 2 * (errors * parameters.new_tensor(self.LEVELS) - errors.clamp(max=0)).mean(-1)
+
+    def quantiles(self, parameters: FloatArray, levels: FloatArray) -> FloatArray:
+        return self._at(parameters[..., None, :], special.ndtri(levels))
+
+    def variance(self, parameters: FloatArray) -> FloatArray:
+        scores = np.linspace(-5, 5, 101)
+        weights = special.softmax(-(scores**2) / 2)
+        values = self._at(parameters[..., None, :], scores)
+        return np.asarray(np.square(values - (values @ weights)[..., None]) @ weights)
+
+    def draw(
+        self, parameters: FloatArray, shape: tuple[int, ...], rng: np.random.Generator
+    ) -> FloatArray:
+        return self._at(parameters, rng.standard_normal(shape))
+
+    def _at(self, parameters: FloatArray, scores: FloatArray) -> FloatArray:
+        """The values at some normal scores, to which the cells broadcast."""
+        left = np.searchsorted(self._KNOTS[1:-1], scores)
+        share = (scores - self._KNOTS[left]) / np.diff(self._KNOTS)[left]
+        columns = left.reshape((1,) * (parameters.ndim - 1 - left.ndim) + (*left.shape, 1))
+        low, high = (np.take_along_axis(parameters, columns + k, -1)[..., 0] for k in (1, 2))
+        return np.asarray(low + share * (high - low))
+
+
+LIKELIHOODS: dict[str, Likelihood] = {
+    "gaussian": Gaussian(),
+    "student_t": StudentT(),
+    "negative_binomial": NegativeBinomial(),
+    "quantile": Quantile(),
+}
+
+
+class Spread(nn.Module):
+    """Complete a point forecast to raw parameters, from each channel's window and forecast."""
+
+    def __init__(self, shape: WindowShape, n_parameters: int, width: int = 64) -> None:
+        super().__init__()
+        self.shape, n_extra = shape, n_parameters - 1
+        self.hidden = Dense(2 * shape.input_length + shape.output_length - 1, width)
+        self.by_channel = nn.Parameter(torch.zeros(shape.n_channels, width))
+        self.output = zeroed(Dense(width, shape.output_length * n_extra))
+        self.covariates = CovariateEffect(shape.n_future, shape.n_channels * n_extra)
+
+    def forward(self, values: Tensor, future: Tensor, point: Tensor) -> Tensor:
+        """`point` may have a first axis of ensemble members, which share one spread."""
+        mean = point.detach().reshape(-1, *point.shape[-3:]).mean(0)
+        features = torch.cat([values, values.diff(dim=1).abs(), mean], dim=1).mT.asinh()
+        extra = self.output((self.hidden(features) + self.by_channel).relu())
+        extra = extra.unflatten(-1, (self.shape.output_length, -1)).transpose(1, 2)
+        extra = extra + self.covariates(future[:, self.shape.input_length :]).view(extra.shape)
+        return torch.cat([point[..., None], extra.expand(*point.shape, -1)], dim=-1)
+
+
+class WithSpread(nn.Module):
+    """A network of point forecasts, and the spread around them."""
+
+    def __init__(self, network: nn.Module, spread: Spread) -> None:
+        super().__init__()
+        self.network, self.spread = network, spread
+
+    def forward(self, values: Tensor, past: Tensor, future: Tensor) -> Tensor:
+        raw: Tensor = self.spread(values, future, self.network(values, past, future))
+        return raw
