@@ -30,6 +30,8 @@ def drivers():
         f"{host}-{estimator.public_names[host]}": driver
         for estimator in tsext.all_estimators()
         if estimator.package == "tsext" and hasattr(estimator.source, "fit")
+        # A wrapper's file holds another library's object, which that library may change.
+        if "wrapper" not in estimator.capabilities
         for host, driver in drivers_for(estimator).items()
     }
 

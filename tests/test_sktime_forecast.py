@@ -189,10 +189,11 @@ def test_one_global_model_for_a_ragged_hierarchy():
 
 
 def test_short_member_of_a_panel_is_named():
+    model = LinearForecaster(input_chunk_length=12, output_chunk_length=4)
     with pytest.raises(
         ValueError, match=r"at least 16 steps.*series 'b' has 15.*input_chunk_length"
     ):
-        AutoformerForecaster(**TINY).fit(panel(a=sine(50), b=sine(15)))
+        model.fit(panel(a=sine(50), b=sine(15)))
 
 
 def test_x_is_needed_only_at_the_steps_asked_for():

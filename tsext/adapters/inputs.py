@@ -14,6 +14,12 @@ def as_frame(data: Any) -> pd.DataFrame:
     frame = pd.DataFrame(data)
     if frame.index.nlevels > 1:
         raise ValueError("This takes one series, but got a panel. Select one with .loc[name].")
+    check_frame(frame)
+    return frame.astype(float).sort_index()
+
+
+def check_frame(frame: pd.DataFrame) -> None:
+    """Refuse a frame that is empty, has no time index or holds more than numbers."""
     if frame.empty:
         raise ValueError("The series is empty.")
     if frame.index.dtype.kind not in "iuMm" and not isinstance(frame.index, pd.PeriodIndex):
@@ -24,7 +30,6 @@ def as_frame(data: Any) -> pd.DataFrame:
     for name, dtype in frame.dtypes.items():
         if not pd.api.types.is_numeric_dtype(dtype):
             raise ValueError(f"The column {name!r} holds {dtype}, not numbers. Leave it out.")
-    return frame.astype(float).sort_index()
 
 
 def as_regular_frame(data: Any) -> pd.DataFrame:

@@ -4,7 +4,10 @@ from tsext.core._base import Core, Settings
 from tsext.core._calendar import observable_cycles
 from tsext.core._cases import Cases
 from tsext.core._compute import compiled, in_threads
+from tsext.core._detection_metric import DetectionMetric, Flags, runs
+from tsext.core._detector import Detector, SlidingWindows
 from tsext.core._distance import Distance
+from tsext.core._feature_detector import FeatureDetector, squared_distances
 from tsext.core._forecaster import Forecaster, Generators
 from tsext.core._gaps import carry_forward, end_to_end, interpolate, nan_median
 from tsext.core._imputer import BaseImputer
@@ -14,6 +17,7 @@ from tsext.core._params import Parameter, RandomState, draw_seed, param
 from tsext.core._periods import common_period, dominant_periods, periodogram
 from tsext.core._record import FloatArray, IntArray, Record
 from tsext.core._scaling import Normalization, divide, moments, normalize
+from tsext.core._segmenter import Segmenter
 from tsext.core._supervised import CaseLearner, Classifier, Embedder, Regressor, Supervised
 from tsext.core._transformer import Transformer
 from tsext.core._window_forecaster import WindowForecaster, WindowShape
@@ -26,8 +30,12 @@ __all__ = [
     "Classifier",
     "CompositeMetric",
     "Core",
+    "DetectionMetric",
+    "Detector",
     "Distance",
     "Embedder",
+    "FeatureDetector",
+    "Flags",
     "FloatArray",
     "ForecastMetric",
     "Forecaster",
@@ -41,7 +49,9 @@ __all__ = [
     "Record",
     "Regressor",
     "SampleMetric",
+    "Segmenter",
     "Settings",
+    "SlidingWindows",
     "Supervised",
     "TrainingWindows",
     "Transformer",
@@ -63,4 +73,6 @@ __all__ = [
     "observable_cycles",
     "param",
     "periodogram",
+    "runs",
+    "squared_distances",
 ]

@@ -5,9 +5,11 @@ import typing
 import numpy
 
 from tsext.darts._classify import ClassifierAdapter
+from tsext.darts._detect import ScorerAdapter
 from tsext.darts._embed import EmbedderAdapter
 from tsext.darts._forecast import ModelAdapter
 from tsext.darts._regress import RegressorAdapter
+from tsext.darts._segment import SegmenterAdapter
 from tsext.darts._transform import DecomposerAdapter
 from tsext.darts._transform import SmootherAdapter
 from tsext.darts._transform import TransformerAdapter
@@ -103,6 +105,19 @@ class BoxCoxTransformer(TransformerAdapter):
         columns: str | list[str] | None = None,
     ) -> None: ...
 
+class ClaSPSegmenter(SegmenterAdapter):
+    """Cut a series where nearest neighbours best tell the windows before from those after."""
+
+    def __init__(
+        self,
+        *,
+        n_segments: int | None = None,
+        window: int | None = None,
+        n_estimators: int = 10,
+        significance: float | None = None,
+        random_state: int | numpy.random.RandomState | None = 0,
+    ) -> None: ...
+
 class CountPostprocessor(TransformerAdapter):
     """Round forecasts if the training data was whole, and clip them at 0 if it was not negative."""
 
@@ -142,7 +157,7 @@ class DeepARModel(ModelAdapter):
         season_length: int | None = None,
         d_model: int = 40,
         n_layers: int = 2,
-        dropout: float = 0.0,
+        dropout: float = 0.15,
         use_static_covariates: bool = True,
         add_encoders: dict[str, typing.Any] | None = None,
     ) -> None: ...
@@ -386,6 +401,22 @@ class InceptionTimeRegressor(RegressorAdapter):
     ) -> None: ...
     class_activation_maps: collections.abc.Callable[..., typing.Any]
 
+class KMeansScorer(ScorerAdapter):
+    """Score a window by its distance from the nearest cluster centre of the training windows."""
+
+    def __init__(
+        self,
+        *,
+        window: int | None = None,
+        causal: bool = False,
+        contamination: float | None = None,
+        n_deviations: float | None = None,
+        n_segments: int | None = None,
+        n_clusters: int = 32,
+        random_state: int | numpy.random.RandomState | None = None,
+        difference: typing.Literal['absolute', 'signed'] = 'absolute',
+    ) -> None: ...
+
 class KNNImputer(TransformerAdapter):
     """Fill gaps from the training windows that best match what is observed around them."""
 
@@ -548,6 +579,21 @@ class LogTransformer(TransformerAdapter):
         columns: str | list[str] | None = None,
     ) -> None: ...
 
+class MahalanobisScorer(ScorerAdapter):
+    """Score a window by its distance from the training mean, in the training covariance."""
+
+    def __init__(
+        self,
+        *,
+        window: int | None = None,
+        causal: bool = False,
+        contamination: float | None = None,
+        n_deviations: float | None = None,
+        n_segments: int | None = None,
+        ridge: float = 0.01,
+        difference: typing.Literal['absolute', 'signed'] = 'absolute',
+    ) -> None: ...
+
 class MeanNormalizer(TransformerAdapter):
     """Divide each column by the mean of its absolute training values, or by 1 if that is 0."""
 
@@ -648,6 +694,36 @@ class ProphetModel(ModelAdapter):
         seasonality_prior_scale: float = 10.0,
         holidays_prior_scale: float = 10.0,
         add_encoders: dict[str, typing.Any] | None = None,
+    ) -> None: ...
+
+class PyODScorer(ScorerAdapter):
+    """Score a window by any pyod detector."""
+
+    def __init__(
+        self,
+        *,
+        window: int | None = None,
+        causal: bool = False,
+        contamination: float | None = None,
+        n_deviations: float | None = None,
+        n_segments: int | None = None,
+        estimator: typing.Any = None,
+        random_state: int | numpy.random.RandomState | None = None,
+        difference: typing.Literal['absolute', 'signed'] = 'absolute',
+    ) -> None: ...
+
+class RupturesSegmenter(SegmenterAdapter):
+    """Cut a series where that lowers a cost by more than a penalty."""
+
+    def __init__(
+        self,
+        *,
+        n_segments: int | None = None,
+        method: typing.Literal['pelt', 'binseg', 'window', 'kernel'] = 'pelt',
+        cost: typing.Literal['mean', 'normal'] = 'mean',
+        penalty: float = 3.0,
+        min_length: int = 5,
+        window: int = 50,
     ) -> None: ...
 
 class STLImputer(TransformerAdapter):
@@ -790,6 +866,39 @@ class TS2VecRegressor(RegressorAdapter):
         encoder: dict[str, typing.Any] | None = None,
     ) -> None: ...
 
+class TS2VecScorer(ScorerAdapter):
+    """Score a step by how much hiding it changes its TS2Vec code, relative to the steps before."""
+
+    def __init__(
+        self,
+        *,
+        window: int | None = None,
+        causal: bool = True,
+        contamination: float | None = None,
+        n_deviations: float | None = None,
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 8,
+        learning_rate: float = 0.001,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'constant',
+        weight_decay: float = 0.01,
+        max_gradient_norm: float | None = None,
+        weight_averaging: float = 1.0,
+        validation_size: int | float = 0,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        mixed_precision: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        d_model: int = 320,
+        d_hidden: int = 64,
+        n_layers: int = 10,
+        temporal_unit: int = 0,
+        delay: int = 0,
+        difference: typing.Literal['absolute', 'signed'] = 'absolute',
+    ) -> None: ...
+
 class TS2VecTransformer(EmbedderAdapter):
     """Features of each series or each step, learnt without labels."""
 
@@ -840,6 +949,40 @@ class TSForestRegressor(RegressorAdapter):
         n_estimators: int = 500,
         n_jobs: int = -1,
         random_state: int | numpy.random.RandomState | None = None,
+    ) -> None: ...
+
+class TSIsolationForestScorer(ScorerAdapter):
+    """Score a window by how few random splits set it apart from the training windows."""
+
+    def __init__(
+        self,
+        *,
+        window: int | None = None,
+        causal: bool = False,
+        contamination: float | None = None,
+        n_deviations: float | None = None,
+        n_segments: int | None = 2,
+        n_estimators: int = 100,
+        max_samples: int = 1024,
+        random_state: int | numpy.random.RandomState | None = None,
+        difference: typing.Literal['absolute', 'signed'] = 'absolute',
+    ) -> None: ...
+
+class TSOneClassSVMScorer(ScorerAdapter):
+    """Score a window by a one-class SVM with a Gaussian kernel."""
+
+    def __init__(
+        self,
+        *,
+        window: int | None = None,
+        causal: bool = False,
+        contamination: float | None = None,
+        n_deviations: float | None = None,
+        n_segments: int | None = None,
+        nu: float = 0.2,
+        gamma: float = 4.0,
+        n_landmarks: int = 1024,
+        difference: typing.Literal['absolute', 'signed'] = 'absolute',
     ) -> None: ...
 
 class TimesNetClassifier(ClassifierAdapter):
@@ -941,6 +1084,73 @@ class TimesNetModel(ModelAdapter):
         add_encoders: dict[str, typing.Any] | None = None,
     ) -> None: ...
 
+class TimesNetScorer(ScorerAdapter):
+    """Score each step by how far TimesNet's reconstruction of its window lies from it."""
+
+    def __init__(
+        self,
+        *,
+        window: int | None = None,
+        causal: bool = False,
+        contamination: float | None = None,
+        n_deviations: float | None = None,
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 32,
+        learning_rate: float = 0.005,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'cosine',
+        weight_decay: float = 0.0,
+        max_gradient_norm: float | None = 1.0,
+        weight_averaging: float = 0.99,
+        validation_size: int | float = 0.1,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        mixed_precision: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        d_model: int = 32,
+        d_ff: int = 32,
+        n_layers: int = 1,
+        n_periods: int = 3,
+        n_kernels: int = 3,
+        dropout: float = 0.0,
+        difference: typing.Literal['absolute', 'signed'] = 'absolute',
+    ) -> None: ...
+    score_channels: collections.abc.Callable[..., typing.Any]
+
+class VAEScorer(ScorerAdapter):
+    """Score each step by how far a variational autoencoder's reconstruction lies from it."""
+
+    def __init__(
+        self,
+        *,
+        window: int | None = None,
+        causal: bool = False,
+        contamination: float | None = None,
+        n_deviations: float | None = None,
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 64,
+        learning_rate: float = 0.003,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'cosine',
+        weight_decay: float = 0.0,
+        max_gradient_norm: float | None = 1.0,
+        weight_averaging: float = 0.99,
+        validation_size: int | float = 0.1,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        mixed_precision: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        d_model: int = 64,
+        d_latent: int = 16,
+        beta: float = 0.1,
+        difference: typing.Literal['absolute', 'signed'] = 'absolute',
+    ) -> None: ...
+    score_channels: collections.abc.Callable[..., typing.Any]
+
 class VARModel(ModelAdapter):
     """Regress every column on the last values of all columns, and on the covariates."""
 
@@ -966,6 +1176,59 @@ class YeoJohnsonTransformer(TransformerAdapter):
         columns: str | list[str] | None = None,
     ) -> None: ...
 
+def affiliation_f1(
+    actual_series: typing.Any,
+    pred_series: typing.Any,
+    *,
+    intersect: bool = True,
+    component_reduction: collections.abc.Callable[..., typing.Any] | None = ...,
+    series_reduction: collections.abc.Callable[..., typing.Any] | None = None,
+    n_jobs: int = 1,
+    verbose: bool = False,
+    name: str | None = None,
+) -> typing.Any:
+    """How much nearer alarms are to their events than random ones would be. Chance is over 0.5."""
+
+def auc_pr(
+    actual_series: typing.Any,
+    pred_series: typing.Any,
+    *,
+    intersect: bool = True,
+    component_reduction: collections.abc.Callable[..., typing.Any] | None = ...,
+    series_reduction: collections.abc.Callable[..., typing.Any] | None = None,
+    n_jobs: int = 1,
+    verbose: bool = False,
+    name: str | None = None,
+) -> typing.Any:
+    """The average precision over the steps; NaN if they are all of one kind."""
+
+def auc_roc(
+    actual_series: typing.Any,
+    pred_series: typing.Any,
+    *,
+    intersect: bool = True,
+    component_reduction: collections.abc.Callable[..., typing.Any] | None = ...,
+    series_reduction: collections.abc.Callable[..., typing.Any] | None = None,
+    n_jobs: int = 1,
+    verbose: bool = False,
+    name: str | None = None,
+) -> typing.Any:
+    """The area under the ROC curve of the steps; NaN if they are all of one kind."""
+
+def change_point_f1(
+    actual_series: typing.Any,
+    pred_series: typing.Any,
+    *,
+    margin: int = 5,
+    intersect: bool = True,
+    component_reduction: collections.abc.Callable[..., typing.Any] | None = ...,
+    series_reduction: collections.abc.Callable[..., typing.Any] | None = None,
+    n_jobs: int = 1,
+    verbose: bool = False,
+    name: str | None = None,
+) -> typing.Any:
+    """The F1 score of change points, each true one taking the nearest free one within a margin."""
+
 def corr(
     actual_series: typing.Any,
     pred_series: typing.Any,
@@ -979,6 +1242,19 @@ def corr(
     name: str | None = None,
 ) -> typing.Any:
     """Pearson's correlation over time in each column; higher is better."""
+
+def covering(
+    actual_series: typing.Any,
+    pred_series: typing.Any,
+    *,
+    intersect: bool = True,
+    component_reduction: collections.abc.Callable[..., typing.Any] | None = ...,
+    series_reduction: collections.abc.Callable[..., typing.Any] | None = None,
+    n_jobs: int = 1,
+    verbose: bool = False,
+    name: str | None = None,
+) -> typing.Any:
+    """The mean over the steps of how well some predicted segment overlaps their true one."""
 
 def crps(
     actual_series: typing.Any,
@@ -1013,6 +1289,47 @@ def dtw_distance(
 ) -> typing.Any:
     """Dynamic time warping: the least sum of squared differences over an alignment, with no root."""
 
+def event_f1(
+    actual_series: typing.Any,
+    pred_series: typing.Any,
+    *,
+    intersect: bool = True,
+    component_reduction: collections.abc.Callable[..., typing.Any] | None = ...,
+    series_reduction: collections.abc.Callable[..., typing.Any] | None = None,
+    n_jobs: int = 1,
+    verbose: bool = False,
+    name: str | None = None,
+) -> typing.Any:
+    """The harmonic mean of the share of events found and the share of flagged steps that are true."""
+
+def false_negatives(
+    actual_series: typing.Any,
+    pred_series: typing.Any,
+    *,
+    by: typing.Literal['point', 'event'] = 'point',
+    intersect: bool = True,
+    component_reduction: collections.abc.Callable[..., typing.Any] | None = ...,
+    series_reduction: collections.abc.Callable[..., typing.Any] | None = None,
+    n_jobs: int = 1,
+    verbose: bool = False,
+    name: str | None = None,
+) -> typing.Any:
+    """Anomalous steps that are not flagged, or true events without a flag."""
+
+def false_positives(
+    actual_series: typing.Any,
+    pred_series: typing.Any,
+    *,
+    by: typing.Literal['point', 'event'] = 'point',
+    intersect: bool = True,
+    component_reduction: collections.abc.Callable[..., typing.Any] | None = ...,
+    series_reduction: collections.abc.Callable[..., typing.Any] | None = None,
+    n_jobs: int = 1,
+    verbose: bool = False,
+    name: str | None = None,
+) -> typing.Any:
+    """Normal steps that are flagged, or runs of flags that touch no true event."""
+
 def gak_distance(
     series: typing.Any,
     others: typing.Any,
@@ -1020,6 +1337,19 @@ def gak_distance(
     sigma: float = 10.0,
 ) -> typing.Any:
     """One minus the normalised global alignment kernel."""
+
+def hausdorff(
+    actual_series: typing.Any,
+    pred_series: typing.Any,
+    *,
+    intersect: bool = True,
+    component_reduction: collections.abc.Callable[..., typing.Any] | None = ...,
+    series_reduction: collections.abc.Callable[..., typing.Any] | None = None,
+    n_jobs: int = 1,
+    verbose: bool = False,
+    name: str | None = None,
+) -> typing.Any:
+    """The farthest, in steps, that a change point of either kind lies from one of the other."""
 
 def lcss_distance(
     series: typing.Any,
@@ -1090,6 +1420,21 @@ def mse(
 ) -> typing.Any:
     """Mean squared error."""
 
+def nab_score(
+    actual_series: typing.Any,
+    pred_series: typing.Any,
+    *,
+    profile: typing.Literal['standard', 'low_fp', 'low_fn'] = 'standard',
+    probation: float = 0.0,
+    intersect: bool = True,
+    component_reduction: collections.abc.Callable[..., typing.Any] | None = ...,
+    series_reduction: collections.abc.Callable[..., typing.Any] | None = None,
+    n_jobs: int = 1,
+    verbose: bool = False,
+    name: str | None = None,
+) -> typing.Any:
+    """The Numenta benchmark's score, with each true event as a window."""
+
 def owa(
     actual_series: typing.Any,
     pred_series: typing.Any,
@@ -1105,6 +1450,81 @@ def owa(
     name: str | None = None,
 ) -> typing.Any:
     """M4's overall weighted average: the mean of sMAPE and MASE, each over that of Naive2."""
+
+def point_adjusted_f1(
+    actual_series: typing.Any,
+    pred_series: typing.Any,
+    *,
+    k: float = 0.0,
+    delay: int | None = None,
+    intersect: bool = True,
+    component_reduction: collections.abc.Callable[..., typing.Any] | None = ...,
+    series_reduction: collections.abc.Callable[..., typing.Any] | None = None,
+    n_jobs: int = 1,
+    verbose: bool = False,
+    name: str | None = None,
+) -> typing.Any:
+    """The F1 score after a found event counts as flagged throughout."""
+
+def point_f1(
+    actual_series: typing.Any,
+    pred_series: typing.Any,
+    *,
+    intersect: bool = True,
+    component_reduction: collections.abc.Callable[..., typing.Any] | None = ...,
+    series_reduction: collections.abc.Callable[..., typing.Any] | None = None,
+    n_jobs: int = 1,
+    verbose: bool = False,
+    name: str | None = None,
+) -> typing.Any:
+    """The F1 score over steps, with no adjustment."""
+
+def range_f1(
+    actual_series: typing.Any,
+    pred_series: typing.Any,
+    *,
+    bias: typing.Literal['flat', 'front', 'middle', 'back'] = 'flat',
+    cardinality: typing.Literal['reciprocal', 'one'] = 'reciprocal',
+    alpha: float = 0.2,
+    intersect: bool = True,
+    component_reduction: collections.abc.Callable[..., typing.Any] | None = ...,
+    series_reduction: collections.abc.Callable[..., typing.Any] | None = None,
+    n_jobs: int = 1,
+    verbose: bool = False,
+    name: str | None = None,
+) -> typing.Any:
+    """The harmonic mean of range precision and range recall."""
+
+def range_precision(
+    actual_series: typing.Any,
+    pred_series: typing.Any,
+    *,
+    bias: typing.Literal['flat', 'front', 'middle', 'back'] = 'flat',
+    cardinality: typing.Literal['reciprocal', 'one'] = 'reciprocal',
+    intersect: bool = True,
+    component_reduction: collections.abc.Callable[..., typing.Any] | None = ...,
+    series_reduction: collections.abc.Callable[..., typing.Any] | None = None,
+    n_jobs: int = 1,
+    verbose: bool = False,
+    name: str | None = None,
+) -> typing.Any:
+    """The mean over the predicted ranges of how much of each is true."""
+
+def range_recall(
+    actual_series: typing.Any,
+    pred_series: typing.Any,
+    *,
+    bias: typing.Literal['flat', 'front', 'middle', 'back'] = 'flat',
+    cardinality: typing.Literal['reciprocal', 'one'] = 'reciprocal',
+    alpha: float = 0.2,
+    intersect: bool = True,
+    component_reduction: collections.abc.Callable[..., typing.Any] | None = ...,
+    series_reduction: collections.abc.Callable[..., typing.Any] | None = None,
+    n_jobs: int = 1,
+    verbose: bool = False,
+    name: str | None = None,
+) -> typing.Any:
+    """The mean over the true events of a reward for finding each, and of how much is covered."""
 
 def rmse(
     actual_series: typing.Any,
@@ -1155,6 +1575,62 @@ def soft_dtw_distance(
     gamma: float = 1.0,
 ) -> typing.Any:
     """The soft-DTW divergence: soft-DTW of a pair, less the mean of each with itself."""
+
+def true_negatives(
+    actual_series: typing.Any,
+    pred_series: typing.Any,
+    *,
+    by: typing.Literal['point', 'event'] = 'point',
+    intersect: bool = True,
+    component_reduction: collections.abc.Callable[..., typing.Any] | None = ...,
+    series_reduction: collections.abc.Callable[..., typing.Any] | None = None,
+    n_jobs: int = 1,
+    verbose: bool = False,
+    name: str | None = None,
+) -> typing.Any:
+    """Normal steps that are not flagged, or whole normal stretches without a flag."""
+
+def true_positives(
+    actual_series: typing.Any,
+    pred_series: typing.Any,
+    *,
+    by: typing.Literal['point', 'event'] = 'point',
+    intersect: bool = True,
+    component_reduction: collections.abc.Callable[..., typing.Any] | None = ...,
+    series_reduction: collections.abc.Callable[..., typing.Any] | None = None,
+    n_jobs: int = 1,
+    verbose: bool = False,
+    name: str | None = None,
+) -> typing.Any:
+    """Anomalous steps that are flagged, or true events with a flag in them."""
+
+def vus_pr(
+    actual_series: typing.Any,
+    pred_series: typing.Any,
+    *,
+    window: int = 100,
+    intersect: bool = True,
+    component_reduction: collections.abc.Callable[..., typing.Any] | None = ...,
+    series_reduction: collections.abc.Callable[..., typing.Any] | None = None,
+    n_jobs: int = 1,
+    verbose: bool = False,
+    name: str | None = None,
+) -> typing.Any:
+    """The volume under the precision-recall surface over buffers of every width, as in TSB-AD."""
+
+def vus_roc(
+    actual_series: typing.Any,
+    pred_series: typing.Any,
+    *,
+    window: int = 100,
+    intersect: bool = True,
+    component_reduction: collections.abc.Callable[..., typing.Any] | None = ...,
+    series_reduction: collections.abc.Callable[..., typing.Any] | None = None,
+    n_jobs: int = 1,
+    verbose: bool = False,
+    name: str | None = None,
+) -> typing.Any:
+    """The volume under the ROC surface over buffers of every width, as TSB-AD defines it."""
 
 def wdtw_distance(
     series: typing.Any,

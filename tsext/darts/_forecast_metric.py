@@ -9,11 +9,11 @@ from darts import TimeSeries
 from darts.metrics.utils import multi_ts_support, multivariate_support
 
 from tsext.adapters.classes import publish_function
-from tsext.core import CompositeMetric, FloatArray, ForecastMetric, Parameter, SampleMetric
+from tsext.core import CompositeMetric, Core, FloatArray, ForecastMetric, Parameter, SampleMetric
 from tsext.darts._private import paired_values
 
 _REDUCTION = Callable[..., Any] | None
-_HOST_PARAMETERS = (
+HOST_PARAMETERS = (
     Parameter("intersect", bool, True, "Compare the series only where their times overlap."),
     Parameter("q", float | list[float] | None, None, "Quantiles of a sampled forecast to score."),
     Parameter("component_reduction", _REDUCTION, np.nanmean, "Combines the components' errors."),
@@ -42,7 +42,7 @@ def adapt(core: type[ForecastMetric]) -> Callable[..., Any]:
 
     @functools.wraps(whole)
     def combined(*args: Any, **kwargs: Any) -> Any:
-        scorer: Any = _scorer(core, kwargs)
+        scorer: Any = core_from(core, kwargs)
         means = [part(number)(*args, **kwargs) for number in range(len(scorer.parts()))]
         if isinstance(means[0], list):
             return [scorer.combine(*of_series)[()] for of_series in zip(*means, strict=True)]
@@ -51,8 +51,29 @@ def adapt(core: type[ForecastMetric]) -> Callable[..., Any]:
     return combined
 
 
-def _scorer(core: type[ForecastMetric], options: dict[str, Any]) -> ForecastMetric:
+def core_from(core: type[Core], options: dict[str, Any]) -> Any:
+    """A core with those keywords of a call that are its own."""
     return core(**{p.name: options[p.name] for p in core.parameters() if p.name in options})
+
+
+def paired(
+    name: str, actual: TimeSeries, predicted: TimeSeries, options: dict[str, Any]
+) -> tuple[FloatArray, FloatArray]:
+    """The (time, component) actual values, and the predicted ones with a last axis of samples."""
+    names = list(actual.components)
+    if list(predicted.components) != names and set(predicted.components) == set(names):
+        predicted = predicted[names]
+    # Without quantiles, Darts hands over every sample.
+    truth, forecasts = paired_values(
+        actual, predicted, options.get("intersect", True), options.get("q")
+    )
+    if not len(truth) or len(truth) != len(forecasts):
+        raise ValueError(
+            f"{name} got actual values from {actual.start_time()} to {actual.end_time()} and "
+            f"a prediction from {predicted.start_time()} to {predicted.end_time()}, which can't "
+            "be paired. Pass series that overlap."
+        )
+    return truth[..., 0], forecasts
 
 
 def _function(
@@ -67,20 +88,8 @@ def _function(
     def metric(
         actual: TimeSeries, predicted: TimeSeries, *insample: Any, **options: Any
     ) -> FloatArray:
-        scorer = select(_scorer(core, options))
-        names = list(actual.components)
-        if list(predicted.components) != names and set(predicted.components) == set(names):
-            predicted = predicted[names]
-        # Without quantiles, Darts hands over every sample.
-        truth, forecasts = paired_values(
-            actual, predicted, options.get("intersect", True), options.get("q")
-        )
-        if not len(truth) or len(truth) != len(forecasts):
-            raise ValueError(
-                f"{name} got actual values from {actual.start_time()} to {actual.end_time()} and "
-                f"a forecast from {predicted.start_time()} to {predicted.end_time()}, which can't "
-                "be paired. Pass series that overlap."
-            )
+        scorer = select(core_from(core, options))
+        truth, forecasts = paired(name, actual, predicted, options)
         train = None
         if needs_train:
             train = paired_values(insample[0], predicted, False, is_insample=True)[0][..., 0]
@@ -88,13 +97,13 @@ def _function(
         late = predicted.time_index.searchsorted(actual.start_time()) if needs_train else 0
         steps, forecasts = late + np.arange(1, len(truth) + 1), forecasts.astype(float, copy=False)
         scores = [
-            scorer.score(truth[..., 0], scorer.scored(one, train, steps), train)
+            scorer.score(truth, scorer.scored(one, train, steps), train)
             for one in (forecasts[None] if takes_samples else np.moveaxis(forecasts, 2, 0))
         ]
         return unit * np.stack(scores, axis=1)
 
     example = _EXAMPLE.replace("{insample}", ", series" * needs_train)
-    options = [p for p in _HOST_PARAMETERS if p.name != "q" or not takes_samples]
+    options = [p for p in HOST_PARAMETERS if p.name != "q" or not takes_samples]
     public = publish_function(metric, core, inputs, options, example)
     wrapped: Callable[..., Any] = multi_ts_support(multivariate_support(public))
     return wrapped

@@ -1,5 +1,6 @@
 """Bases for neural networks. Importing this package does not load torch; `layers` does."""
 
+from tsext.nn._detector import NeuralDetector
 from tsext.nn._estimator import Callback, Loss, NeuralCore, Samples, Schedule
 from tsext.nn._forecaster import LikelihoodName, NeuralForecaster, NeuralWindowForecaster
 from tsext.nn._supervised import NeuralSupervised
@@ -9,6 +10,7 @@ __all__ = [
     "LikelihoodName",
     "Loss",
     "NeuralCore",
+    "NeuralDetector",
     "NeuralForecaster",
     "NeuralSupervised",
     "NeuralWindowForecaster",

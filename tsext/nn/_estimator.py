@@ -77,6 +77,8 @@ class NeuralCore(Core):
     )
 
     requires: ClassVar[Mapping[str, str]] = {"torch": "torch"}
+    #: Whether the untrained network is a sound model, which training has to beat on validation.
+    starts_as_baseline: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         super().__post_init__()

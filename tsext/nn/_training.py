@@ -48,7 +48,8 @@ def train(
         if start is not None:
             set_weights(network, start)
         trainer = _Trainer(core, network.to(device), samples, device)
-        return trainer.run(validation, np.random.default_rng(seed), is_warm=start is not None)
+        is_warm = start is not None or core.starts_as_baseline
+        return trainer.run(validation, np.random.default_rng(seed), is_warm=is_warm)
 
 
 class _Trainer:

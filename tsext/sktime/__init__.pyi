@@ -5,6 +5,8 @@ import typing
 import numpy
 
 from tsext.sktime._classify import ClassifierAdapter
+from tsext.sktime._detect import DetectorAdapter
+from tsext.sktime._detection_metric import DetectionMetricAdapter
 from tsext.sktime._distance import DistanceAdapter
 from tsext.sktime._embed import EmbedderAdapter
 from tsext.sktime._forecast import PretrainableAdapter
@@ -13,6 +15,7 @@ from tsext.sktime._forecast_metric import CompositeAdapter
 from tsext.sktime._forecast_metric import MetricAdapter
 from tsext.sktime._regress import RegressorAdapter
 from tsext.sktime._sample_metric import SampleMetricAdapter
+from tsext.sktime._segment import SegmenterAdapter
 from tsext.sktime._transform import DecomposerAdapter
 from tsext.sktime._transform import TransformerAdapter
 
@@ -31,6 +34,27 @@ class ARIMAForecaster(ProbabilisticAdapter):
         constant: bool | None = None,
     ) -> None: ...
     summary: collections.abc.Callable[..., typing.Any]
+
+class AUCPR(DetectionMetricAdapter):
+    """The average precision over the steps; NaN if they are all of one kind."""
+
+    def __init__(
+        self,
+    ) -> None: ...
+
+class AUCROC(DetectionMetricAdapter):
+    """The area under the ROC curve of the steps; NaN if they are all of one kind."""
+
+    def __init__(
+        self,
+    ) -> None: ...
+
+class AffiliationF1(DetectionMetricAdapter):
+    """How much nearer alarms are to their events than random ones would be. Chance is over 0.5."""
+
+    def __init__(
+        self,
+    ) -> None: ...
 
 class AutoARIMAForecaster(ProbabilisticAdapter):
     """The ARIMA with the best information criterion, after unit-root tests choose the differences."""
@@ -123,8 +147,37 @@ class CRPS(SampleMetricAdapter):
         multioutput: typing.Literal['uniform_average', 'raw_values'] = 'uniform_average',
     ) -> None: ...
 
+class ChangePointF1(DetectionMetricAdapter):
+    """The F1 score of change points, each true one taking the nearest free one within a margin."""
+
+    def __init__(
+        self,
+        *,
+        margin: int = 5,
+    ) -> None: ...
+
+class ClaSPSegmenter(SegmenterAdapter):
+    """Cut a series where nearest neighbours best tell the windows before from those after."""
+
+    def __init__(
+        self,
+        *,
+        n_segments: int | None = None,
+        window: int | None = None,
+        n_estimators: int = 10,
+        significance: float | None = None,
+        random_state: int | numpy.random.RandomState | None = 0,
+    ) -> None: ...
+
 class CountPostprocessor(TransformerAdapter):
     """Round forecasts if the training data was whole, and clip them at 0 if it was not negative."""
+
+    def __init__(
+        self,
+    ) -> None: ...
+
+class Covering(DetectionMetricAdapter):
+    """The mean over the steps of how well some predicted segment overlaps their true one."""
 
     def __init__(
         self,
@@ -180,7 +233,7 @@ class DeepARForecaster(PretrainableAdapter):
         season_length: int | None = None,
         d_model: int = 40,
         n_layers: int = 2,
-        dropout: float = 0.0,
+        dropout: float = 0.15,
         use_static_covariates: bool = True,
     ) -> None: ...
 
@@ -195,6 +248,13 @@ class Differencer(TransformerAdapter):
         seasonal_order: int = 1,
     ) -> None: ...
 
+class EventF1(DetectionMetricAdapter):
+    """The harmonic mean of the share of events found and the share of flagged steps that are true."""
+
+    def __init__(
+        self,
+    ) -> None: ...
+
 class ExponentialSmoother(TransformerAdapter):
     """The level, plus the season if there is one, of additive exponential smoothing."""
 
@@ -206,6 +266,24 @@ class ExponentialSmoother(TransformerAdapter):
         beta: float | None = None,
         gamma: float = 0.1,
         season_length: int | None = None,
+    ) -> None: ...
+
+class FalseNegatives(DetectionMetricAdapter):
+    """Anomalous steps that are not flagged, or true events without a flag."""
+
+    def __init__(
+        self,
+        *,
+        by: typing.Literal['point', 'event'] = 'point',
+    ) -> None: ...
+
+class FalsePositives(DetectionMetricAdapter):
+    """Normal steps that are flagged, or runs of flags that touch no true event."""
+
+    def __init__(
+        self,
+        *,
+        by: typing.Literal['point', 'event'] = 'point',
     ) -> None: ...
 
 class GAKDistance(DistanceAdapter):
@@ -254,6 +332,13 @@ class GlobalRNNForecaster(PretrainableAdapter):
         n_layers: int = 1,
         noise: float = 0.0005,
         n_estimators: int = 5,
+    ) -> None: ...
+
+class Hausdorff(DetectionMetricAdapter):
+    """The farthest, in steps, that a change point of either kind lies from one of the other."""
+
+    def __init__(
+        self,
     ) -> None: ...
 
 class HoltWintersForecaster(ProbabilisticAdapter):
@@ -425,6 +510,21 @@ class InceptionTimeRegressor(RegressorAdapter):
         kernel_size: int = 40,
     ) -> None: ...
     class_activation_maps: collections.abc.Callable[..., typing.Any]
+
+class KMeansDetector(DetectorAdapter):
+    """Score a window by its distance from the nearest cluster centre of the training windows."""
+
+    def __init__(
+        self,
+        *,
+        window: int | None = None,
+        causal: bool = False,
+        contamination: float | None = None,
+        n_deviations: float | None = None,
+        n_segments: int | None = None,
+        n_clusters: int = 32,
+        random_state: int | numpy.random.RandomState | None = None,
+    ) -> None: ...
 
 class KNNImputer(TransformerAdapter):
     """Fill gaps from the training windows that best match what is observed around them."""
@@ -640,6 +740,20 @@ class MSE(MetricAdapter):
         by_index: bool = False,
     ) -> None: ...
 
+class MahalanobisDetector(DetectorAdapter):
+    """Score a window by its distance from the training mean, in the training covariance."""
+
+    def __init__(
+        self,
+        *,
+        window: int | None = None,
+        causal: bool = False,
+        contamination: float | None = None,
+        n_deviations: float | None = None,
+        n_segments: int | None = None,
+        ridge: float = 0.01,
+    ) -> None: ...
+
 class MeanNormalizer(TransformerAdapter):
     """Divide each column by the mean of its absolute training values, or by 1 if that is 0."""
 
@@ -665,6 +779,16 @@ class MovingAverageSmoother(TransformerAdapter):
         *,
         window: int = 5,
         center: bool = False,
+    ) -> None: ...
+
+class NABScore(DetectionMetricAdapter):
+    """The Numenta benchmark's score, with each true event as a window."""
+
+    def __init__(
+        self,
+        *,
+        profile: typing.Literal['standard', 'low_fp', 'low_fn'] = 'standard',
+        probation: float = 0.0,
     ) -> None: ...
 
 class NBEATSForecaster(PretrainableAdapter):
@@ -726,6 +850,23 @@ class OWA(CompositeAdapter):
         by_index: bool = False,
     ) -> None: ...
 
+class PointAdjustedF1(DetectionMetricAdapter):
+    """The F1 score after a found event counts as flagged throughout."""
+
+    def __init__(
+        self,
+        *,
+        k: float = 0.0,
+        delay: int | None = None,
+    ) -> None: ...
+
+class PointF1(DetectionMetricAdapter):
+    """The F1 score over steps, with no adjustment."""
+
+    def __init__(
+        self,
+    ) -> None: ...
+
 class ProphetForecaster(ProbabilisticAdapter):
     """A piecewise linear trend, Fourier seasons, holidays and regressors."""
 
@@ -745,6 +886,21 @@ class ProphetForecaster(ProbabilisticAdapter):
         changepoint_prior_scale: float = 0.05,
         seasonality_prior_scale: float = 10.0,
         holidays_prior_scale: float = 10.0,
+    ) -> None: ...
+
+class PyODDetector(DetectorAdapter):
+    """Score a window by any pyod detector."""
+
+    def __init__(
+        self,
+        *,
+        window: int | None = None,
+        causal: bool = False,
+        contamination: float | None = None,
+        n_deviations: float | None = None,
+        n_segments: int | None = None,
+        estimator: typing.Any = None,
+        random_state: int | numpy.random.RandomState | None = None,
     ) -> None: ...
 
 class RMSE(MetricAdapter):
@@ -767,6 +923,52 @@ class RSE(CompositeAdapter):
         multioutput: typing.Union[typing.Literal['uniform_average', 'raw_values'], collections.abc.Sequence[float]] = 'uniform_average',
         multilevel: typing.Literal['uniform_average', 'uniform_average_time', 'raw_values'] = 'uniform_average',
         by_index: bool = False,
+    ) -> None: ...
+
+class RangeF1(DetectionMetricAdapter):
+    """The harmonic mean of range precision and range recall."""
+
+    def __init__(
+        self,
+        *,
+        bias: typing.Literal['flat', 'front', 'middle', 'back'] = 'flat',
+        cardinality: typing.Literal['reciprocal', 'one'] = 'reciprocal',
+        alpha: float = 0.2,
+    ) -> None: ...
+
+class RangePrecision(DetectionMetricAdapter):
+    """The mean over the predicted ranges of how much of each is true."""
+
+    def __init__(
+        self,
+        *,
+        bias: typing.Literal['flat', 'front', 'middle', 'back'] = 'flat',
+        cardinality: typing.Literal['reciprocal', 'one'] = 'reciprocal',
+    ) -> None: ...
+
+class RangeRecall(DetectionMetricAdapter):
+    """The mean over the true events of a reward for finding each, and of how much is covered."""
+
+    def __init__(
+        self,
+        *,
+        bias: typing.Literal['flat', 'front', 'middle', 'back'] = 'flat',
+        cardinality: typing.Literal['reciprocal', 'one'] = 'reciprocal',
+        alpha: float = 0.2,
+    ) -> None: ...
+
+class RupturesSegmenter(SegmenterAdapter):
+    """Cut a series where that lowers a cost by more than a penalty."""
+
+    def __init__(
+        self,
+        *,
+        n_segments: int | None = None,
+        method: typing.Literal['pelt', 'binseg', 'window', 'kernel'] = 'pelt',
+        cost: typing.Literal['mean', 'normal'] = 'mean',
+        penalty: float = 3.0,
+        min_length: int = 5,
+        window: int = 50,
     ) -> None: ...
 
 class SMAPE(MetricAdapter):
@@ -861,6 +1063,38 @@ class TS2VecClassifier(ClassifierAdapter):
         n_layers: int = 10,
         temporal_unit: int = 0,
         encoder: dict[str, typing.Any] | None = None,
+    ) -> None: ...
+
+class TS2VecDetector(DetectorAdapter):
+    """Score a step by how much hiding it changes its TS2Vec code, relative to the steps before."""
+
+    def __init__(
+        self,
+        *,
+        window: int | None = None,
+        causal: bool = True,
+        contamination: float | None = None,
+        n_deviations: float | None = None,
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 8,
+        learning_rate: float = 0.001,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'constant',
+        weight_decay: float = 0.01,
+        max_gradient_norm: float | None = None,
+        weight_averaging: float = 1.0,
+        validation_size: int | float = 0,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        mixed_precision: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        d_model: int = 320,
+        d_hidden: int = 64,
+        n_layers: int = 10,
+        temporal_unit: int = 0,
+        delay: int = 0,
     ) -> None: ...
 
 class TS2VecForecaster(PretrainableAdapter):
@@ -976,6 +1210,38 @@ class TSForestRegressor(RegressorAdapter):
         random_state: int | numpy.random.RandomState | None = None,
     ) -> None: ...
 
+class TSIsolationForestDetector(DetectorAdapter):
+    """Score a window by how few random splits set it apart from the training windows."""
+
+    def __init__(
+        self,
+        *,
+        window: int | None = None,
+        causal: bool = False,
+        contamination: float | None = None,
+        n_deviations: float | None = None,
+        n_segments: int | None = 2,
+        n_estimators: int = 100,
+        max_samples: int = 1024,
+        random_state: int | numpy.random.RandomState | None = None,
+    ) -> None: ...
+
+class TSOneClassSVMDetector(DetectorAdapter):
+    """Score a window by a one-class SVM with a Gaussian kernel."""
+
+    def __init__(
+        self,
+        *,
+        window: int | None = None,
+        causal: bool = False,
+        contamination: float | None = None,
+        n_deviations: float | None = None,
+        n_segments: int | None = None,
+        nu: float = 0.2,
+        gamma: float = 4.0,
+        n_landmarks: int = 1024,
+    ) -> None: ...
+
 class TimesNetClassifier(ClassifierAdapter):
     """Classify from TimesNet's whole hidden sequence."""
 
@@ -1005,6 +1271,40 @@ class TimesNetClassifier(ClassifierAdapter):
         n_kernels: int = 3,
         dropout: float = 0.1,
     ) -> None: ...
+
+class TimesNetDetector(DetectorAdapter):
+    """Score each step by how far TimesNet's reconstruction of its window lies from it."""
+
+    def __init__(
+        self,
+        *,
+        window: int | None = None,
+        causal: bool = False,
+        contamination: float | None = None,
+        n_deviations: float | None = None,
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 32,
+        learning_rate: float = 0.005,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'cosine',
+        weight_decay: float = 0.0,
+        max_gradient_norm: float | None = 1.0,
+        weight_averaging: float = 0.99,
+        validation_size: int | float = 0.1,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        mixed_precision: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        d_model: int = 32,
+        d_ff: int = 32,
+        n_layers: int = 1,
+        n_periods: int = 3,
+        n_kernels: int = 3,
+        dropout: float = 0.0,
+    ) -> None: ...
+    transform_channel_scores: collections.abc.Callable[..., typing.Any]
 
 class TimesNetForecaster(PretrainableAdapter):
     """Forecast by folding a hidden sequence at its strongest periods and convolving the images."""
@@ -1073,6 +1373,55 @@ class TimesNetImputer(TransformerAdapter):
         window: int | None = None,
     ) -> None: ...
 
+class TrueNegatives(DetectionMetricAdapter):
+    """Normal steps that are not flagged, or whole normal stretches without a flag."""
+
+    def __init__(
+        self,
+        *,
+        by: typing.Literal['point', 'event'] = 'point',
+    ) -> None: ...
+
+class TruePositives(DetectionMetricAdapter):
+    """Anomalous steps that are flagged, or true events with a flag in them."""
+
+    def __init__(
+        self,
+        *,
+        by: typing.Literal['point', 'event'] = 'point',
+    ) -> None: ...
+
+class VAEDetector(DetectorAdapter):
+    """Score each step by how far a variational autoencoder's reconstruction lies from it."""
+
+    def __init__(
+        self,
+        *,
+        window: int | None = None,
+        causal: bool = False,
+        contamination: float | None = None,
+        n_deviations: float | None = None,
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        batch_size: int = 64,
+        learning_rate: float = 0.003,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'cosine',
+        weight_decay: float = 0.0,
+        max_gradient_norm: float | None = 1.0,
+        weight_averaging: float = 0.99,
+        validation_size: int | float = 0.1,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        mixed_precision: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        d_model: int = 64,
+        d_latent: int = 16,
+        beta: float = 0.1,
+    ) -> None: ...
+    transform_channel_scores: collections.abc.Callable[..., typing.Any]
+
 class VARForecaster(ProbabilisticAdapter):
     """Regress every column on the last values of all columns, and on the covariates."""
 
@@ -1085,6 +1434,24 @@ class VARForecaster(ProbabilisticAdapter):
         criterion: typing.Literal['aic', 'bic', 'hqic'] = 'aic',
         max_order: int | None = None,
         trend: bool = False,
+    ) -> None: ...
+
+class VUSPR(DetectionMetricAdapter):
+    """The volume under the precision-recall surface over buffers of every width, as in TSB-AD."""
+
+    def __init__(
+        self,
+        *,
+        window: int = 100,
+    ) -> None: ...
+
+class VUSROC(DetectionMetricAdapter):
+    """The volume under the ROC surface over buffers of every width, as TSB-AD defines it."""
+
+    def __init__(
+        self,
+        *,
+        window: int = 100,
     ) -> None: ...
 
 class WDTWDistance(DistanceAdapter):

@@ -115,7 +115,8 @@ def check_saved_state(driver: Driver) -> None:
     frame = driver.sample()
     model = driver.fit(driver.make(callbacks=[lambda row: None]), frame)
     expected = driver.apply(model, frame)
-    expect(_is_plain(model._fitted_state()), "The fitted state is not plain data.")
+    is_exempt = driver.can("wrapper")
+    expect(is_exempt or _is_plain(model._fitted_state()), "The fitted state is not plain data.")
     strings = {arg for _, arg, _ in pickletools.genops(pickle.dumps(model)) if isinstance(arg, str)}
     private = {text for text in strings if text.startswith(("tsext.", "tsext_builtin"))}
     expect(private <= {"tsext.persistence"}, f"The saved model refers to {private}.")
@@ -203,7 +204,7 @@ def _through_host(driver: Driver, model: Any, path: Path) -> Any:
 
     path.write_bytes(pickle.dumps(model))
     with path.open("rb") as file:
-        return restricted_pickle_load(file)
+        return (pickle.load if driver.can("wrapper") else restricted_pickle_load)(file)
 
 
 def _global_state() -> dict[str, Any]:

@@ -52,7 +52,7 @@ class DeepAR(NeuralWindowForecaster):
     )
     d_model: int = param(40, "Units in each layer.", at_least=1, search=(40, 80))
     n_layers: int = param(2, "Stacked LSTM layers.", at_least=1, search=(1, 2, 3))
-    dropout: float = param(0.0, "Share of the last layer's outputs dropped.", at_least=0, below=1)
+    dropout: float = param(0.15, "Share of the last layer's outputs dropped.", at_least=0, below=1)
     use_static_covariates: bool = param(
         True, "Read Darts' static covariates: numbers as they are, strings through an embedding."
     )
@@ -64,7 +64,7 @@ class DeepAR(NeuralWindowForecaster):
     )
 
     def step_budget(self, samples: Samples) -> int:
-        return int(np.clip(20 * len(samples) // self.batch_size, 300, 3000))
+        return int(np.clip(20 * len(samples) // self.batch_size, 300, 2000))
 
     def build_network(self) -> "nn.Module":
         from tsext_builtin.deepar.network import DeepARNetwork

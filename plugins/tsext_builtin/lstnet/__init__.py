@@ -80,9 +80,10 @@ class LSTNetForecaster(LSTNetCore, NeuralForecaster):
         168, "Last steps in the autoregressive term, or all if there are fewer.", at_least=1
     )
 
+    starts_as_baseline = True
     test_params = (
-        {**_TINY, "input_chunk_length": 4, "kernel_size": 2, "window": 3},
-        {**_TINY, "input_chunk_length": 4, "output_chunk_length": 2, "likelihood": "gaussian"},
+        {**_TINY, "input_chunk_length": 4, "kernel_size": 2, "window": 3, "likelihood": "gaussian"},
+        {**_TINY, "input_chunk_length": 4, "output_chunk_length": 2, "validation_size": 0},
     )
 
     def build_network(self) -> "nn.Module":

@@ -194,3 +194,16 @@ class ClassifierNetwork(nn.Module):
         hidden = functional.gelu(self.backbone(self.backbone.embed(values)))
         logits: Tensor = self.projection(self.backbone.dropout(hidden).flatten(1))
         return logits
+
+
+class ReconstructionNetwork(nn.Module):
+    """Rebuild a window from the hidden sequence."""
+
+    def __init__(self, n_channels: int, backbone: Backbone) -> None:
+        super().__init__()
+        self.backbone = backbone
+        self.projection = nn.Linear(backbone.d_model, n_channels)
+
+    def forward(self, values: Tensor) -> Tensor:
+        rebuilt: Tensor = self.projection(self.backbone(self.backbone.embed(values)))
+        return rebuilt

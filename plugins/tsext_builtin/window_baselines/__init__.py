@@ -1,0 +1,62 @@
+"""The two simple detectors that a network has to beat."""
+
+import warnings
+
+import numpy as np
+
+from tsext import hookimpl
+from tsext.core import FeatureDetector, FloatArray, RandomState, draw_seed, param, squared_distances
+
+
+class Mahalanobis(FeatureDetector):
+    """Score a window by its distance from the training mean, in the training covariance."""
+
+    ridge: float = param(
+        0.01, "Added to each variance, of standardised columns.", above=0, search=(1e-3, 0.01, 0.1)
+    )
+
+    test_params = ({"window": 4, "causal": True}, {"window": 6, "n_segments": 3})
+
+    def _fit_features(self, features: FloatArray) -> None:
+        self.mean_ = features.mean(axis=0)
+        centred = features - self.mean_
+        variances, directions = np.linalg.eigh(centred.T @ centred / len(centred))
+        self.whitening_ = directions / np.sqrt(variances.clip(0) + self.ridge)
+
+    def _feature_scores(self, features: FloatArray) -> FloatArray:
+        return np.asarray(np.linalg.norm((features - self.mean_) @ self.whitening_, axis=1))
+
+
+class KMeans(FeatureDetector):
+    """Score a window by its distance from the nearest cluster centre of the training windows."""
+
+    n_clusters: int = param(
+        32,
+        "Centres; fewer if there is under a window's length of training steps for each.",
+        at_least=1,
+        search=(8, 32, 64),
+    )
+    random_state: RandomState = param(None, "Seed of the first centres.", at_least=0)
+
+    most_windows = 8192
+    test_params = ({"window": 4, "causal": True}, {"window": 6, "n_clusters": 3})
+
+    def _fit_features(self, features: FloatArray) -> None:
+        from sklearn import cluster
+        from sklearn.exceptions import ConvergenceWarning
+
+        count = min(self.n_clusters, max(len(features) // self.window_, 1))
+        model = cluster.KMeans(count, max_iter=30, random_state=draw_seed(self.random_state))
+        # Flat data has fewer distinct windows than centres, which does no harm.
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            self.centres_ = model.fit(features).cluster_centers_
+
+    def _feature_scores(self, features: FloatArray) -> FloatArray:
+        nearest = self.centres_[squared_distances(features, self.centres_).argmin(axis=1)]
+        return np.asarray(np.linalg.norm(features - nearest, axis=1))
+
+
+@hookimpl
+def register_estimators() -> list[type]:
+    """Offer both detectors."""
+    return [Mahalanobis, KMeans]

@@ -1,0 +1,60 @@
+"""The detection-metric task."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsext.core._base import Core
+from tsext.core._record import FloatArray, IntArray
+
+Flags = NDArray[np.bool_]
+
+
+def runs(flags: Flags) -> tuple[IntArray, IntArray]:
+    """The start and the end, which is excluded, of each run of true values."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    return edges[::2], edges[1::2]
+
+
+class DetectionMetric(Core):
+    """Base of the metrics of anomalies and change points: implement `_score`.
+
+    It is given the true flags and the predicted ones, a value for each step. The words for
+    `capabilities` are:
+
+    - ``scores``: the prediction is a score for each step, not a flag.
+    - ``change_points``: a flag marks the first step of a segment.
+    - ``needs_length``: unflagged steps at the end of the series matter.
+    - ``lower_is_better``.
+    """
+
+    task: ClassVar[str] = "detection_metric"
+    #: The function's name in Darts, where the snake case of the class would not split it.
+    function_name: ClassVar[str | None] = None
+
+    @classmethod
+    def public_name(cls, host: str) -> str:
+        return (cls.function_name or cls._snake_name()) if host == "darts" else cls.name()
+
+    def score(self, truth: FloatArray, predicted: FloatArray) -> float:
+        """The metric of two arrays of one length."""
+        flags = self._flags(truth, "The true labels")
+        if "scores" not in self.capabilities:
+            return float(self._score(flags, self._flags(predicted, "The predictions")))
+        for row in np.flatnonzero(~np.isfinite(predicted))[:1]:
+            raise ValueError(
+                f"{self.name()} needs finite scores, but row {row} has {predicted[row]}."
+            )
+        return float(self._score(flags, predicted))
+
+    def _score(self, truth: Flags, predicted: NDArray[Any]) -> float:
+        raise NotImplementedError(f"{type(self).__name__} must implement _score.")
+
+    def _flags(self, values: FloatArray, what: str) -> Flags:
+        for row in np.flatnonzero((values != 0) & (values != 1))[:1]:
+            raise ValueError(
+                f"{what} must be 0 or 1 for {self.name()}, but row {row} has {values[row]:g}. "
+                "Apply a threshold to scores, or use a metric of scores such as VUSPR."
+            )
+        return np.asarray(values == 1)

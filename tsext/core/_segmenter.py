@@ -1,0 +1,69 @@
+"""The change-point task."""
+
+from collections.abc import Mapping, Sequence
+from typing import ClassVar, Self
+
+import numpy as np
+
+from tsext.core._base import Core
+from tsext.core._gaps import interpolate
+from tsext.core._params import param
+from tsext.core._record import FloatArray, IntArray, Record
+from tsext.core._scaling import moments
+
+
+class Segmenter(Core):
+    """Base of change-point detectors: implement `_change_points`. Each series is taken alone.
+
+    The methods are given the columns that vary, standardised, with gaps bridged. The words for
+    `capabilities` are ``missing_values``, and ``profile`` if it implements `_profile`.
+    """
+
+    n_segments: int | None = param(None, "Segments to find. None lets the data tell.", at_least=1)
+
+    task: ClassVar[str] = "segment"
+    suffixes: ClassVar[Mapping[str, str]] = {"sktime": "Segmenter", "darts": "Segmenter"}
+    capabilities: ClassVar[frozenset[str]] = frozenset({"missing_values"})
+    #: Longer series are refused, since the time grows with the square of the length.
+    most_steps: ClassVar[int] = 200_000
+
+    def fit(self, records: Sequence[Record]) -> Self:
+        """Check the series; there is nothing to learn."""
+        for record in records:
+            self._standardized(record)
+        return self
+
+    def change_points(self, record: Record) -> IntArray:
+        """The first row of each segment but the first, in order."""
+        values = self._standardized(record)
+        wanted = self.n_segments or 1
+        found = self._change_points(values) if values.size and self.n_segments != 1 else []
+        if len(found) + 1 < wanted:
+            raise ValueError(
+                f"{self.name()} can't cut {record.label}, of {len(record)} steps and "
+                f"{values.shape[1]} varying columns, into n_segments={wanted}. Lower "
+                f"{' or '.join(('n_segments', *self.length_params))}."
+            )
+        return np.sort(np.array(found, dtype=int))
+
+    def profile(self, record: Record) -> FloatArray:
+        """For each step, the evidence that a segment starts there."""
+        values = self._standardized(record)
+        return self._profile(values) if values.size else np.zeros(len(record))
+
+    def _change_points(self, values: FloatArray) -> list[int]:
+        raise NotImplementedError(f"{type(self).__name__} must implement _change_points.")
+
+    def _profile(self, values: FloatArray) -> FloatArray:
+        raise NotImplementedError(f"{type(self).__name__} must implement _profile.")
+
+    def _standardized(self, record: Record) -> FloatArray:
+        if len(record) > self.most_steps:
+            raise ValueError(
+                f"{self.name()} takes at most {self.most_steps} steps, but {record.label} has "
+                f"{len(record)}. Resample it, or segment it in parts."
+            )
+        self._check_values(record)
+        self._check_observed(record, len(record))
+        level, deviation = moments(record.values)
+        return interpolate((record.values - level)[:, deviation > 0] / deviation[deviation > 0])

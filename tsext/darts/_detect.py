@@ -1,0 +1,117 @@
+"""Anomaly scorers in Darts."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from darts import TimeSeries, metrics
+from darts.ad.scorers import FittableAnomalyScorer
+from darts.utils.ts_utils import series2seq
+
+from tsext.adapters.classes import make_class, unchanged_on_failure
+from tsext.adapters.stream import StreamingAdapter
+from tsext.adapters.timeline import Track
+from tsext.core import Detector, FloatArray, Parameter, Record
+from tsext.darts import _series
+from tsext.darts._private import time_axis
+
+
+class ScorerAdapter(StreamingAdapter, FittableAnomalyScorer):
+    """Runs a detector core. Its scores are one for each step, so to Darts its window is 1."""
+
+    _host: ClassVar[str] = "darts"
+    _host_parameters: ClassVar[Sequence[Parameter]] = (
+        Parameter(
+            "difference",
+            Literal["absolute", "signed"],
+            "absolute",
+            "What is scored of a series and its prediction, in Darts' anomaly models.",
+        ),
+    )
+    _example = """
+        >>> from darts.utils.timeseries_generation import sine_timeseries
+        >>> from tsext.darts import {name}
+        >>> series = sine_timeseries(length=100)
+        >>> len({call}.fit(series[:60]).score(series))
+        100
+    """
+
+    def _init_host(self) -> None:
+        self._new_core()
+        if self.difference not in ("absolute", "signed"):
+            raise ValueError(f"difference must be 'absolute' or 'signed'. Got {self.difference!r}.")
+        FittableAnomalyScorer.__init__(self, is_univariate=True, window=1, window_agg=True)
+
+    def __str__(self) -> str:
+        return type(self).__name__
+
+    # Darts' constructor sets these two. As properties, they leave our `window` parameter alone,
+    # and keep Darts' function out of saved models.
+    window = property(lambda self: 1, lambda self, value: None)
+    diff_fn = property(
+        lambda self: metrics.ae if self.difference == "absolute" else metrics.err,
+        lambda self, value: None,
+    )
+
+    def _is_trained(self) -> bool:
+        return "_core" in vars(self)
+
+    def _require_fit(self) -> None:
+        if not self._is_trained():
+            raise ValueError(f"{self} has not been fitted yet. Call fit first.")
+
+    def fit(self, series: TimeSeries | Sequence[TimeSeries]) -> Self:
+        """Learn what is normal from one series or several."""
+        with unchanged_on_failure(self):
+            super().fit(series)
+        return self
+
+    def detect(self, series: TimeSeries | Sequence[TimeSeries]) -> Any:
+        """1 where the score is above the threshold from training, and 0 elsewhere."""
+        return self._each(
+            series, lambda record: self._core.flags(self._core.score(record)), "label"
+        )
+
+    def update(self, series: TimeSeries) -> Self:
+        """Add a chunk to the stream of a causal scorer. The model stays as it is."""
+        self._require_fit()
+        self._remember(self._track(series, "the series"), "the series")
+        return self
+
+    def update_scores(self, series: TimeSeries) -> TimeSeries:
+        """Add a chunk to the stream, and score it."""
+        return self.update(series).score(series)
+
+    def _fit_core(self, series: Sequence[TimeSeries]) -> None:
+        self._columns = list(series[0].components)
+        labels = [_series.label(number, len(series)) for number in range(len(series))]
+        tracks = {label: self._track(one, label) for label, one in zip(labels, series, strict=True)}
+        self._fit_tracks(tracks, self._columns)
+
+    def _score_core(self, series: Sequence[TimeSeries]) -> Any:
+        return self._each(series, self._core.score, "score")
+
+    def _track(self, series: TimeSeries, label: str) -> Track:
+        return time_axis(series), _series.floats(series, self._columns, label)
+
+    def _each(self, given: Any, method: Callable[[Record], Any], name: str | None) -> Any:
+        self._require_fit()
+        series, results = series2seq(given), []
+        for number, one in enumerate(series):
+            label = _series.label(number, len(series))
+            record, rows = self._in_context(self._track(one, label), label)
+            values: FloatArray = np.asarray(method(record)[rows], dtype=float)
+            components = [name] if name else self._columns
+            results.append(TimeSeries(time_axis(one), values, components=components, copy=False))
+        return results[0] if isinstance(given, TimeSeries) else results
+
+
+def score_channels(self: ScorerAdapter, series: TimeSeries | Sequence[TimeSeries]) -> Any:
+    """Each component's error at each step; the largest tell which components are to blame."""
+    return self._each(series, lambda record: self._core.channel_scores(record), None)
+
+
+def adapt(core: type[Detector]) -> type[Any]:
+    """Make the core's Darts scorer."""
+    methods = [score_channels] * ("channel_scores" in core.capabilities)
+    return make_class(ScorerAdapter, core, **{one.__name__: one for one in methods})
