@@ -45,8 +45,8 @@ class ClaSP(Segmenter):
 
     window: int | None = param(
         None,
-        "Steps in a window; a segment holds at least five. None is the shortest whose mean, "
-        "deviation and range resemble the series' own (SuSS).",
+        "Steps in a window; a segment holds at least five. None tries the shortest whose mean, "
+        "deviation and range resemble the series' own (SuSS), and half of that.",
         at_least=3,
     )
     n_estimators: int = param(
@@ -54,7 +54,7 @@ class ClaSP(Segmenter):
     )
     significance: float | None = param(
         None,
-        "Without `n_segments`, a cut needs a p-value below this. None is 1e-15, or 1e-30 for "
+        "Without `n_segments`, a cut needs a p-value below this. None is 1e-11, or 1e-30 for "
         "several columns.",
         above=0,
         below=1,
@@ -90,14 +90,18 @@ class ClaSP(Segmenter):
             window = max(
                 3, min(window, len(values) // (2 * _WINDOWS_IN_A_SEGMENT * self.n_segments))
             )
+        # One window for all segments suits the slowest, and can miss a change among the others.
+        windows = [window] if self.window or window < 10 else [window, window // 2]
         rng = np.random.default_rng(draw_seed(self.random_state))
         values = values + rng.normal(0, _JITTER, values.shape)
         queue: list[_Split] = []
         parts, n_left = [(0, len(values))], (self.n_segments or len(values)) - 1
         while n_left:
             for start, stop in parts:
-                if split := self._best_split(values, start, stop, window, rng):
-                    heapq.heappush(queue, split)
+                tried = [self._best_split(values, start, stop, size, rng) for size in windows]
+                if splits := [split for split in tried if split]:
+                    significant = [split for split in splits if split.is_significant]
+                    heapq.heappush(queue, min(significant or splits[:1], key=lambda s: s.loss))
             if not queue:
                 return
             split = heapq.heappop(queue)
@@ -118,7 +122,7 @@ class ClaSP(Segmenter):
         firsts, sizes = rng.integers(length, size=(2, 20 * self.n_estimators))
         drawn = zip(np.minimum(sizes, length - firsts).tolist(), firsts.tolist(), strict=True)
         stretches = [(length, 0), *(pair for pair in drawn if pair[0] > 2 * margin)]
-        level = self.significance or (1e-15 if values.shape[1] == 1 else 1e-30)
+        level = self.significance or (1e-11 if values.shape[1] == 1 else 1e-30)
         best = None
         for size, offset in sorted(stretches[: self.n_estimators], reverse=True):
             first = start + offset
