@@ -20,6 +20,8 @@ _SHARPNESS = 0.8
 _DRIFT_ALLOWANCE = 30.0
 # A column's range spans at most this many units, so that a rare flag is not a huge value.
 _UNITS_IN_RANGE = 4.0
+# A column of two values is a switch, whose ordinary flips would drown the measured columns.
+_SWITCH_ALLOWANCE = 4.0
 # No value counts as farther out than this, which keeps squares finite in float32.
 _FARTHEST = 1e6
 _CELLS_PER_BATCH = 2**19
@@ -230,7 +232,7 @@ class Detector(Core):
 
 
 def _scaling(values: FloatArray) -> FloatArray:
-    """Each column's mean, and its unit: the deviation, or more if it has rare values or drifts."""
+    """Each column's mean, and its unit: the deviation, or more if it jumps or drifts."""
     level, deviation = moments(values)
     quantile = np.nanquantile if np.isnan(values).any() else np.quantile
     lowest, low, high, highest = quantile(values, [0, 0.0005, 0.9995, 1], axis=0)
@@ -240,7 +242,9 @@ def _scaling(values: FloatArray) -> FloatArray:
     parts = np.array_split(centred, 8) if len(values) >= 8 * _SHORTEST_WINDOW else [centred]
     drift = np.mean([np.square(part.mean(axis=0)) for part in parts], axis=0)
     widened = deviation * (1 + _DRIFT_ALLOWANCE * drift**2)
-    return np.stack([level, np.maximum(widened, extent / _UNITS_IN_RANGE)])
+    unit = np.maximum(widened, extent / _UNITS_IN_RANGE)
+    is_switch = ~((values > lowest) & (values < highest)).any(axis=0)
+    return np.stack([level, np.where(is_switch, _SWITCH_ALLOWANCE * unit, unit)])
 
 
 def _pieces(series: Sequence[FloatArray], length: int) -> Sequence[FloatArray]:
