@@ -99,3 +99,27 @@ def test_temporal_importance():
     np.testing.assert_allclose(
         drawn(panel), forest.temporal_importance_["mean"][:, 0] * 10 / [9, 12, 9]
     )
+
+
+def spans(collection):
+    return [tuple(path.vertices[:, 0][[1, 2]]) for path in collection.get_paths()]
+
+
+@pytest.mark.parametrize("wrap", [pd.Series, TimeSeries.from_series])
+def test_anomalies(wrap):
+    y, steps = Y.reset_index(drop=True), np.arange(96)
+    scores, truth = pd.Series(1.0 * np.isin(steps, [20, 50, 51])), (steps >= 48) & (steps < 55)
+    top, bottom = plotting.plot_anomalies(wrap(y), wrap(scores[5:]), 0.5, truth).axes
+    np.testing.assert_array_equal(drawn(bottom)[5:], scores[5:])
+    assert [*map(spans, top.collections)] == [[(48, 55)], [(20, 21), (50, 52)]]
+    with pytest.raises(ValueError, match="each of the series' 96 steps"):
+        plotting.plot_anomalies(y, np.zeros(90))
+
+
+def test_segments():
+    y, profile = Y.reset_index(drop=True), np.linspace(0, 1, 96)
+    top, bottom = plotting.plot_segments(y, pd.DataFrame({"ilocs": [30, 60]}), profile, [31]).axes
+    assert [line.get_xdata()[0] for line in top.lines[1:]] == [30, 60, 31]
+    assert spans(top.collections[0]) == [(30, 60)]
+    np.testing.assert_array_equal(drawn(bottom), profile)
+    assert len(plotting.plot_segments(TimeSeries.from_series(Y), []).axes) == 1

@@ -1,5 +1,6 @@
 """TS2Vec for anomaly detection."""
 
+import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -119,5 +120,5 @@ def _has_unit_root(column: FloatArray) -> bool:
     if not np.ptp(column):
         return False
     lags = min(int(len(column) ** (1 / 3)), len(column) // 2 - 3)
-    with np.errstate(all="ignore"):
+    with warnings.catch_warnings(action="ignore"):
         return bool(adfuller(column, lags, autolag=None)[1] > 0.05)
