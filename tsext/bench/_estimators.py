@@ -1,0 +1,49 @@
+"""What the protocols need to know of an estimator, whoever wrote it."""
+
+import contextlib
+import copy
+import time
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+from tsext import registry
+from tsext.adapters.classes import Adapter
+
+Scores: TypeAlias = dict[str, float]
+
+
+def is_darts(estimator: Any) -> bool:
+    """Whether it takes `TimeSeries`; anything else is treated as sktime's."""
+    modules = (f"{base.__module__}." for base in type(estimator).__mro__)
+    return any(module.startswith(("darts.", "tsext.darts.")) for module in modules)
+
+
+def is_plugin(estimator: Any) -> bool:
+    """Whether it is made from a tsext core."""
+    return isinstance(estimator, Adapter)
+
+
+def can(estimator: Any, capability: str) -> bool:
+    """Whether it is made from a core that declares this capability."""
+    return is_plugin(estimator) and capability in estimator._core_class.capabilities
+
+
+def fresh(estimator: Any) -> Any:
+    """A copy to fit, so that the caller's estimator stays as it is."""
+    for method in ("untrained_model", "clone"):
+        if hasattr(estimator, method):
+            return getattr(estimator, method)()
+    return copy.deepcopy(estimator)
+
+
+def metric(name: str, **params: Any) -> Any:
+    """The core of a registered metric, which scores plain arrays."""
+    return registry.installed().find("sktime", name).source(**params)
+
+
+@contextlib.contextmanager
+def timing(scores: Scores, step: str) -> Iterator[None]:
+    """Add the block's seconds to those of a step."""
+    start = time.perf_counter()
+    yield
+    scores[f"{step} (s)"] = scores.get(f"{step} (s)", 0.0) + time.perf_counter() - start

@@ -1,0 +1,203 @@
+"""Every data set by name, with its licence and citation."""
+
+import dataclasses
+import difflib
+import functools
+import os
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tsext.datasets import (
+    _anomalies,
+    _archives,
+    _change_points,
+    _competitions,
+    _long_horizon,
+    _swat,
+)
+from tsext.datasets._checksums import CHECKSUMS
+from tsext.datasets._files import DataUnavailableError, Folder, home
+
+_OPEN = "No formal licence; open for research, with a citation"
+_LSTNET = "Lai, Chang, Yang and Liu (2018)"
+_ETT = "CC BY-ND 4.0", "Zhou and others, Informer (2021)"
+_NASA = "Caltech's BSD-style licence", "Hundman and others, NASA JPL (2018)"
+_SINGLES = {
+    **dict.fromkeys(("ETTh1", "ETTh2", "ETTm1", "ETTm2"), _ETT),
+    "Electricity": ("CC BY 4.0", f"Artur Trindade, UCI repository; {_LSTNET}"),
+    "Traffic": ("Public domain", f"Caltrans PeMS; {_LSTNET}"),
+    "Weather": ("CC BY 4.0", "Max Planck Institute for Biogeochemistry, Jena"),
+    "ILI": ("Public domain", "US CDC, FluView"),
+    "Exchange": (_OPEN, _LSTNET),
+    "ExchangeLSTNet": (_OPEN, _LSTNET),
+    "SWaT": ("iTrust's request agreement", "iTrust, Singapore University of Technology and Design"),
+}
+_READERS: dict[str, Callable[[Path], Any]] = {
+    ".csv": _long_horizon.read,
+    ".csv.gz": _long_horizon.read,
+    ".tsf": _competitions.read_tsf,
+    **dict.fromkeys(_archives.SUFFIXES, _archives.read),
+}
+
+
+class _Collection(NamedTuple):
+    load: Callable[[str, Folder], Any]
+    licence: str
+    citation: str
+    #: A folder, and the pattern of the members' paths in it; the group is the member's name.
+    files: tuple[str, str]
+    #: The publisher's members, where they can be told.
+    members: Callable[[Folder], Iterable[str]] | None = None
+
+
+def _archive(folder: str, citation: str) -> _Collection:
+    files = folder, r"([^/]+)/\1_TRAIN\.(?:tsv|ts|arff)"
+    return _Collection(functools.partial(_archives.load, folder), _OPEN, citation, files)
+
+
+def _telemanom(craft: str) -> _Collection:
+    return _Collection(
+        functools.partial(_anomalies.load_telemanom, craft),
+        *_NASA,
+        ("anomaly/telemanom/data/test", r"(.+)\.npy"),
+        functools.partial(_anomalies.telemanom_labels, craft),
+    )
+
+
+_COLLECTIONS = {
+    "M4": _Collection(
+        _competitions.load_m4,
+        _OPEN,
+        "Makridakis, Spiliotis and Assimakopoulos (2020)",
+        ("m4/Train", r"(.+)-train\.csv"),
+        lambda _: _competitions.M4,
+    ),
+    "Monash": _Collection(
+        _competitions.load_monash,
+        "CC BY 4.0",
+        "Godahewa and others (2021), and the source in the file's header",
+        ("monash", r"(.+?)(?:_dataset)?\.tsf"),
+    ),
+    "UCR": _archive("ucr", "Dau, Keogh, Bagnall and others (2019)"),
+    "UEA": _archive("uea", "Bagnall and others (2018)"),
+    "Regression": _archive("regression", "Tan and others (2021); Guijo-Rubio and others (2023)"),
+    "SMD": _Collection(
+        _anomalies.load_smd,
+        "MIT",
+        "Su, Zhao, Niu, Liu, Sun and Pei (2019)",
+        ("anomaly/ServerMachineDataset/test", r"(.+)\.txt"),
+        lambda _: _anomalies.SMD,
+    ),
+    "SMAP": _telemanom("SMAP"),
+    "MSL": _telemanom("MSL"),
+    "NAB": _Collection(
+        _anomalies.load_nab,
+        "MIT",
+        "Lavin and Ahmad, Numenta (2015)",
+        ("anomaly/NAB/data", r"(.+)\.csv"),
+        _anomalies.nab_windows,
+    ),
+    "UCRAnomaly": _Collection(
+        _anomalies.load_ucr,
+        _OPEN,
+        "Keogh, Wu and others (2021)",
+        ("anomaly/ucr_anomaly", r"(.+)\.txt"),
+    ),
+    "SKAB": _Collection(
+        _anomalies.load_skab,
+        "GPL-3.0",
+        "Katser and Kozitsin (2020)",
+        ("changepoint/SKAB/data", r"(.+)\.csv"),
+        lambda _: _anomalies.SKAB,
+    ),
+    "TSSB": _Collection(
+        _change_points.load_tssb,
+        "BSD-3-Clause",
+        "Ermshaus, Schäfer and Leser (2023)",
+        ("changepoint/TSSB", r"(.+)\.txt"),
+        _change_points.tssb_descriptions,
+    ),
+    "TCPD": _Collection(
+        _change_points.load_tcpd,
+        "MIT; each series under the terms in its own README",
+        "van den Burg and Williams (2020), and their annotators",
+        ("changepoint/TCPD/datasets", r"([^/]+)/\1\.json"),
+    ),
+}
+COLLECTIONS = tuple(_COLLECTIONS)
+
+
+def load(name: str | os.PathLike[str], data_home: Folder = None) -> Any:
+    """Load a data set.
+
+    Parameters
+    ----------
+    name : str or path
+        A set such as "ETTh1", a member of a collection such as "UCR/GunPoint", or the path of
+        a `.csv`, `.csv.gz`, `.tsf`, `.ts`, `.tsv` or `.arff` file.
+    data_home : path, optional
+        The folder to look in before downloading; by default the one that TSEXT_DATA names.
+
+    Returns
+    -------
+    LongHorizon, Competition, CaseSet, Anomalies or ChangePoints
+    """
+    name = os.fspath(name)
+    for suffix, reader in _READERS.items():
+        if name.lower().endswith(suffix):
+            if not (path := Path(name).expanduser()).is_file():
+                raise DataUnavailableError(f"There is no file {name}.")
+            return dataclasses.replace(reader(path), name=name)
+    if name in _SINGLES:
+        data = _swat.load(data_home) if name == "SWaT" else _long_horizon.load(name, data_home)
+        licence, citation = _SINGLES[name]
+    else:
+        group, _, member = name.partition("/")
+        _check_known(group, [*_SINGLES, *_COLLECTIONS] if not member else COLLECTIONS, "tsext")
+        if not member:
+            raise ValueError(f"{group} is a collection. Load one of names({group!r}).")
+        read, licence, citation, _, members = _COLLECTIONS[group]
+        if members and name != f"SKAB/{_anomalies.SKAB_NORMAL}":
+            _check_known(member, members(data_home), group)
+        data = read(member, data_home)
+    return dataclasses.replace(data, name=name, licence=licence, citation=citation)
+
+
+def names(collection: str | None = None, data_home: Folder = None) -> list[str]:
+    """The names that `load` takes: the single sets, or the members of one of `COLLECTIONS`.
+
+    The members are those in the data folder or, if it has none, those that can be downloaded.
+    """
+    if collection is None:
+        return list(_SINGLES)
+    _check_known(collection, COLLECTIONS, "tsext")
+    (folder, pattern), members = _COLLECTIONS[collection][-2:]
+
+    def among(paths: Iterable[str]) -> set[str]:
+        matches = (re.fullmatch(rf"{folder}/{pattern}(?:\.gz)?", path) for path in paths)
+        return {match[1] for match in matches if match}
+
+    root = home(data_home)
+    found = (
+        among(p.relative_to(root).as_posix() for p in root.glob(f"{folder}/**/*"))
+        if root
+        else set()
+    )
+    if members:
+        published = set(members(data_home))
+        found = found & published or published
+    if not (found := found or among(CHECKSUMS)):
+        raise DataUnavailableError(
+            f"The data folder has no set in {folder}/. Name one to download, as {collection}/NAME."
+        )
+    return [f"{collection}/{member}" for member in sorted(found)]
+
+
+def _check_known(name: str, known: Iterable[str], owner: str) -> None:
+    if name not in (known := list(known)):
+        lower = {one.lower(): one for one in known}
+        close = [lower[one] for one in difflib.get_close_matches(name.lower(), lower)]
+        hint = f"Did you mean {' or '.join(close)}?" if close else f"It has: {', '.join(known)}."
+        raise ValueError(f"{owner} has no data set {name!r}. {hint}")

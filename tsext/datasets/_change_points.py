@@ -1,0 +1,47 @@
+"""TSSB and TCPD."""
+
+import json
+import re
+
+import pandas as pd
+
+from tsext.datasets import _tables
+from tsext.datasets._files import Folder, fetch, reading
+from tsext.datasets._kinds import ChangePoints
+
+
+def tssb_descriptions(data_home: Folder) -> dict[str, list[int]]:
+    """By series, the window and then the change points."""
+    with reading(path := fetch("changepoint/TSSB/desc.txt", data_home)):
+        lines = _tables.read_text(path).splitlines()
+        rows = filter(None, (re.findall(r'[^\s,;"]+', line) for line in lines))
+        return {name: [int(window), *map(int, points)] for name, window, *points in rows}
+
+
+def load_tssb(name: str, data_home: Folder) -> ChangePoints:
+    """A series, with its true change points as the annotator "truth"."""
+    window, *points = tssb_descriptions(data_home)[name]
+    with reading(path := fetch(f"changepoint/TSSB/{name}.txt", data_home)):
+        values = _tables.read_numbers(path, 1)
+        return ChangePoints(name=name, values=values, annotations={"truth": points}, window=window)
+
+
+def load_tcpd(name: str, data_home: Folder) -> ChangePoints:
+    """A series with its annotators' change points; nulls become NaN."""
+    with reading(path := fetch("changepoint/TCPD/annotations.json", data_home)):
+        annotations = dict(json.loads(_tables.read_text(path)))
+    if name not in annotations:
+        raise ValueError(f"TCPD has no series {name!r}. It has: {', '.join(annotations)}.")
+    with reading(path := fetch(f"changepoint/TCPD/datasets/{name}/{name}.json", data_home)):
+        content = json.loads(_tables.read_text(path))
+        channels = content["series"]
+        labels = [one.get("label", f"V{number}") for number, one in enumerate(channels, 1)]
+        values = pd.DataFrame([one["raw"] for one in channels], labels, dtype=float).T
+        if any(len(one["raw"]) != content["n_obs"] for one in channels):
+            raise ValueError(f"each of its channels should have {content['n_obs']} values.")
+        return ChangePoints(
+            name=name,
+            values=values,
+            annotations=annotations[name],
+            times=content["time"].get("raw"),
+        )

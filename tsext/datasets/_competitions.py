@@ -1,0 +1,89 @@
+"""M4 and the Monash archive."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from tsext.datasets import _tables
+from tsext.datasets._files import Folder, fetch, reading
+from tsext.datasets._kinds import Competition, hold_out
+
+#: The number of series, the horizon and the competition's season.
+M4 = {
+    "Yearly": (23000, 6, 1),
+    "Quarterly": (24000, 8, 4),
+    "Monthly": (48000, 18, 12),
+    "Weekly": (359, 13, 1),
+    "Daily": (4227, 14, 1),
+    "Hourly": (414, 48, 24),
+}
+_SEASONS = {
+    "quarterly": 4,
+    "monthly": 12,
+    "weekly": 52,
+    "daily": 7,
+    "hourly": 24,
+    "half_hourly": 48,
+    "10_minutes": 144,
+    "minutely": 1440,
+}
+
+
+def load_m4(name: str, data_home: Folder) -> Competition:
+    """One frequency of M4."""
+    count, horizon, season = M4[name]
+    with reading(path := fetch(f"m4/Train/{name}-train.csv", data_home)):
+        train = _read_m4(path, count)
+    with reading(path := fetch(f"m4/Test/{name}-test.csv", data_home)):
+        test = _read_m4(path, count)
+        for key in train:
+            if len(test.get(key, ())) != horizon:
+                raise ValueError(f"it should have {horizon} values for the series {key}.")
+    return Competition(
+        name=name,
+        **hold_out([np.r_[train[key], test[key]] for key in train], horizon),
+        attributes=pd.DataFrame({"series_name": list(train)}),
+        horizon=horizon,
+        season_length=season,
+    )
+
+
+def load_monash(name: str, data_home: Folder) -> Competition:
+    """A set by its file's name, which may leave out "_dataset"."""
+    stem = name if "_dataset" in name else f"{name}_dataset"
+    return read_tsf(fetch(f"monash/{stem}.tsf", data_home))
+
+
+def read_tsf(path: Path) -> Competition:
+    """A `.tsf` file. If it gives no horizon, one season is held out."""
+    from sktime.datasets import load_tsf_to_dataframe
+
+    with reading(path):
+        table, about = load_tsf_to_dataframe(str(path), np.nan, return_type="default_tsf")
+        series = [np.asarray(one, dtype=float) for one in table.pop("series_value")]
+        if about["contain_equal_length"] and len(lengths := set(map(len, series))) > 1:
+            raise ValueError(
+                f"its series should have one length, but have {min(lengths)} to {max(lengths)} "
+                "steps. Is it cut off?"
+            )
+        season = _SEASONS.get(about["frequency"], 1)
+        horizon = about["forecast_horizon"] or season
+        parts = hold_out(series, horizon)
+    return Competition(
+        name=path.name, **parts, attributes=table, horizon=horizon, season_length=season
+    )
+
+
+def _read_m4(path: Path, count: int) -> dict[str, np.ndarray]:
+    table = _tables.read_table(path, "V1")
+    names = _tables.take(table, "V1").astype(str).str.strip()
+    values = _tables.floats(table, may_be_missing=True).to_numpy()
+    if (len(names), names.nunique()) != (count, count):
+        raise ValueError(
+            f"it has {names.nunique()} series on {len(names)} lines, but should have {count}."
+        )
+    is_empty = np.isnan(values)
+    for row in np.flatnonzero((is_empty[:, :-1] & ~is_empty[:, 1:]).any(axis=1))[:1]:
+        raise ValueError(f"line {table.index[row]} has an empty cell between its values.")
+    return {name: row[~np.isnan(row)] for name, row in zip(names, values, strict=True)}
