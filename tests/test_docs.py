@@ -1,13 +1,21 @@
-"""The `python` blocks of each page run, in order, as printed."""
+"""The `python` blocks of each page run, in order, as printed.
+
+With TSEXT_REDRAW=1, the pictures that the examples draw replace those in the manual.
+"""
 
 import doctest
+import os
 import re
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import pyplot
 
 import tsext.explore
 import tsext.registry
@@ -15,9 +23,9 @@ import tsext.registry
 matplotlib.use("Agg")
 ROOT = Path(__file__).parents[1]
 PAGES = {
-    page.name: code
-    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
-    if (code := re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
+    path.relative_to(ROOT).as_posix(): code
+    for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")))
+    if (code := re.findall(r"```python\n(.*?)```", path.read_text("utf-8"), re.DOTALL))
 }
 
 
@@ -30,19 +38,84 @@ def write_weather():
     pd.concat([frame[:501], frame[500:900], frame[909:]]).to_csv("weather.csv.gz")
 
 
-@pytest.mark.parametrize("page", PAGES)
+def check_pipelines(forecast, error, **_):
+    expected = 400 - np.sin(2 * np.pi * np.arange(3000, 3144) / 144)
+    np.testing.assert_allclose(forecast["OT"], expected, atol=0.05)
+    assert error < 0.05
+
+
+def check_demand(forecast, relative_error, **_):
+    assert relative_error < 0.6
+    assert forecast["2024-12-11"] > forecast["2024-12-04"] + 60
+    assert forecast["2024-12-25"] < forecast["2024-12-04"] - 100
+
+
+def check_activity(predicted, y_test, **_):
+    assert (predicted == y_test).mean() >= 0.95
+
+
+def check_servers(scores, scorer, truth, **_):
+    alarms, faults = scores.values()[:, 0] > scorer.threshold_, truth.values()[:, 0] == 1
+    assert alarms[faults].mean() > 0.9
+    assert alarms[~faults].mean() < 0.05
+
+
+def check_segmentation(covering, points, best, truth, **_):
+    assert covering > 0.9
+    assert len(points) == 2
+    assert best["ilocs"].tolist() == [points["ilocs"][0]] == pytest.approx(truth, abs=50)
+
+
+CLAIMS = {
+    "docs/pipelines.md": check_pipelines,
+    "docs/examples/demand.md": check_demand,
+    "docs/examples/activity.md": check_activity,
+    "docs/examples/servers.md": check_servers,
+    "docs/examples/segmentation.md": check_segmentation,
+}
+
+
+@pytest.mark.parametrize("page", sorted({*PAGES, *CLAIMS}))
 def test_page_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    write_weather()
-    names = {"__name__": __name__}
-    exec("\n".join(PAGES[page]), names)
-    if page == "preprocessing.md":
-        expected = 400 - np.sin(2 * np.pi * np.arange(3000, 3144) / 144)
-        np.testing.assert_allclose(names["forecast"]["OT"], expected, atol=0.05)
-        assert names["error"] < 0.05
+    code, names = "\n".join(PAGES[page]), {"__name__": __name__}
+    if "weather.csv.gz" in code:
+        write_weather()
+    exec(code, names)
+    pyplot.close("all")
+    if page.startswith("docs/examples/"):
+        picture = (ROOT / page).with_suffix(".png")
+        assert Path(picture.name).is_file()
+        if os.environ.get("TSEXT_REDRAW"):
+            shutil.copy(picture.name, picture)
+    if page in CLAIMS:
+        CLAIMS[page](**names)
 
 
 @pytest.mark.parametrize("module", [tsext.explore, tsext.registry])
 def test_docstring_examples(module):
     results = doctest.testmod(module)
     assert results.attempted > results.failed == 0
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("docs/models/*.md")), ids=lambda path: path.stem)
+def test_model_page_has_an_example_and_limits(path):
+    assert re.search(r"\n## Example\n.*```python\n.*\n## Limits\n", path.read_text("utf-8"), re.S)
+
+
+def test_manual_lists_every_estimator_and_fetches_nothing(tmp_path):
+    command = [sys.executable, "-m", "mkdocs", "build", "--quiet", "--site-dir", tmp_path]
+    subprocess.run(command, cwd=ROOT, check=True)
+    pages = {
+        path.relative_to(tmp_path).as_posix(): path.read_text("utf-8")
+        for path in tmp_path.rglob("*.html")
+    }
+    for one in tsext.all_estimators():
+        if one.package == "tsext":
+            (home, *_) = re.findall(rf'<td><a href="(.*?)">{one.name}</a>', pages["models.html"])
+            if home != "metrics.html":
+                words = [*one.public_names.values(), *(p.name for p in one.source.parameters())]
+                assert [word for word in words if f"<code>{word}</code>" not in pages[home]] == []
+    assert "NeurIPS 2021" in pages["models/autoformer.html"]
+    remote = re.compile(r'<(?:link|script|img)\b[^>]*(?:href|src)="(?:https?:)?//')
+    assert [name for name, page in pages.items() if remote.search(page)] == []

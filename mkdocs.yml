@@ -1,0 +1,111 @@
+site_name: tsext
+site_description: Time-series algorithms written once, native in both sktime and Darts.
+site_dir: build/manual
+use_directory_urls: false
+
+theme:
+  name: material
+  font: false # The reader's own fonts, so that a page fetches nothing.
+  features: [content.code.copy, navigation.footer, navigation.tabs]
+
+hooks: [docs/hooks.py]
+exclude_docs: |
+  *.py
+  __pycache__/
+
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+
+markdown_extensions:
+  - pymdownx.details
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+
+nav:
+  - Start:
+      - index.md
+      - installation.md
+      - quickstart-sktime.md
+      - quickstart-darts.md
+      - choosing.md
+  - Examples:
+      - examples/demand.md
+      - examples/activity.md
+      - examples/servers.md
+      - examples/segmentation.md
+  - Guide:
+      - forecasting.md
+      - statistical.md
+      - uncertainty.md
+      - classification.md
+      - distances.md
+      - detection.md
+      - change-points.md
+      - preprocessing.md
+      - pipelines.md
+      - exploration.md
+      - metrics.md
+      - training.md
+      - tuning.md
+      - bridges.md
+      - scaling.md
+      - saving.md
+  - Models:
+      - models.md
+      - Baselines:
+          - models/seasonalnaive.md
+          - models/naive2.md
+          - models/linear.md
+      - Statistical:
+          - models/arima.md
+          - models/autoarima.md
+          - models/holtwinters.md
+          - models/prophet.md
+          - models/var.md
+      - Networks:
+          - models/autoformer.md
+          - models/deepar.md
+          - models/globalrnn.md
+          - models/hybridrnn.md
+          - models/inceptiontime.md
+          - models/lstnet.md
+          - models/nbeats.md
+          - models/timesnet.md
+          - models/ts2vec.md
+      - Searches:
+          - models/auto.md
+          - models/nas.md
+      - Neighbours and trees:
+          - models/kneighbors.md
+          - models/tsforest.md
+          - models/elastic-distances.md
+          - models/soft-distances.md
+      - Detectors:
+          - models/kmeans.md
+          - models/mahalanobis.md
+          - models/pyod.md
+          - models/tsisolationforest.md
+          - models/tsoneclasssvm.md
+          - models/vae.md
+      - Segmenters:
+          - models/clasp.md
+          - models/ruptures.md
+      - Transformers:
+          - models/smoothers.md
+          - models/imputers.md
+          - models/stl.md
+          - models/power-transforms.md
+          - models/differencer.md
+          - models/meannormalizer.md
+          - models/countpostprocessor.md
+  - Benchmarks:
+      - benchmarks.md
+      - datasets.md
+      - bench.md
+  - Extending:
+      - plugins.md
+      - architecture.md
