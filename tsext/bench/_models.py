@@ -27,7 +27,7 @@ class Model:
         call = node if isinstance(node, ast.Call) else ast.Call(node, [], [])
         name = ast.unparse(call.func)
         source = _find(name, task, host)
-        places = list(inspect.signature(source).parameters)
+        places = [one.name for one in _signature(source)]
         arguments = dict(zip(places, call.args, strict=False))
         arguments |= {str(keyword.arg): keyword.value for keyword in call.keywords}
         model = cls(name, source, {key: ast.unparse(one) for key, one in arguments.items()})
@@ -45,7 +45,7 @@ class Model:
         """The constructor's parameters with their defaults."""
         named = {
             one.name: one.default
-            for one in inspect.signature(self.source).parameters.values()
+            for one in _signature(self.source)
             if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)
         }
         # Darts' networks pass their common settings on as **kwargs.
@@ -62,9 +62,7 @@ class Model:
 
     @property
     def _takes_any_keyword(self) -> bool:
-        return any(
-            p.kind is p.VAR_KEYWORD for p in inspect.signature(self.source).parameters.values()
-        )
+        return any(p.kind is p.VAR_KEYWORD for p in _signature(self.source))
 
     def with_params(self, params: Mapping[str, Any]) -> Self:
         """Add those of some values that the class takes; its own arguments come first."""
@@ -75,6 +73,13 @@ class Model:
         """A new estimator."""
         arguments = self.arguments.items()
         return self.source(**{key: _evaluate(_expression(text), host) for key, text in arguments})
+
+
+def _signature(source: Any) -> list[inspect.Parameter]:
+    if not inspect.isclass(source):
+        return list(inspect.signature(source).parameters.values())
+    # Darts' metaclass hides the constructor's signature from that of the class.
+    return list(inspect.signature(source.__init__).parameters.values())[1:]
 
 
 def _expression(text: str) -> ast.expr:

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -119,14 +120,15 @@ def flags(column: pd.Series) -> pd.Series:
 def dates(column: pd.Series, *, is_day_first: bool = False) -> pd.DatetimeIndex:
     """A column of times in one spelling. Day and month are never guessed."""
     texts = column.fillna("").astype(str).str.strip()
+    # pandas can't tell the format of a time whose hour on a 12-hour clock isn't its true one.
+    sample = re.sub(r"(?i)\d+((?::\d\d)+ ?)[ap]m$", r"10\1AM", texts.iloc[0])
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        orders = (True,) if is_day_first else (False, True)
-        guesses = [guess_datetime_format(texts.iloc[0], dayfirst=order) for order in orders]
-    # Nobody writes the day between the year and the month.
-    formats = [one for one in guesses if one and not one.startswith("%Y")] or [
-        "ISO8601",
-        *filter(None, [guess_datetime_format(texts.iloc[0])]),
-    ]
+        month_first, day_first = (guess_datetime_format(sample, one) for one in (False, True))
+    guesses = [day_first] if is_day_first else [month_first, day_first]
+    if month_first is None or month_first.startswith("%Y"):
+        # Nobody writes the day between the year and the month.
+        guesses = ["ISO8601", month_first]
+    formats = dict.fromkeys(filter(None, guesses)) or ["ISO8601"]
     readings = [pd.to_datetime(texts, format=one, errors="coerce") for one in formats]
     whole = [one for one in readings if one.notna().all()]
     if not whole:
