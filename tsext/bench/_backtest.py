@@ -93,7 +93,7 @@ def _fit_sktime(estimator: Any, split: Split, first_origin: int) -> Forecast:
     from sktime.split import SlidingWindowSplitter
 
     forecaster, y, end = fresh(estimator), split.y, split.train_end
-    if can(forecaster, "validation") and getattr(forecaster, "validation_size", 0):
+    if can(forecaster, "validation") and forecaster.get_params().get("validation_size"):
         forecaster.set_params(validation_size=split.validation_end - split.train_end)
         end = split.validation_end
     steps = np.arange(1, split.horizon + 1)

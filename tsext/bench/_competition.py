@@ -44,7 +44,7 @@ def _through_sktime(estimator: Any, data: Competition, times: Scores) -> tuple[F
 def _through_darts(estimator: Any, data: Competition, times: Scores) -> tuple[FloatArray, Scores]:
     from darts.models.forecasting.forecasting_model import GlobalForecastingModel
 
-    series, forecasts = data.to_darts().train, []
+    series, forecasts = data.to_darts().train, list[Any]()
     is_global = isinstance(estimator, GlobalForecastingModel) and not can(estimator, "local")
     for part in [series] if is_global else series:
         with timing(times, "fit"):

@@ -114,7 +114,7 @@ def _find(name: str, task: str | None, host: str) -> Any:
             return pkgutil.resolve_name(name)
         except (ImportError, AttributeError, ValueError) as error:
             raise ValueError(f"Can't import {name}: {error}") from error
-    plugins = {}
+    plugins: dict[str, tuple[str, str]] = {}
     for one in registry.all_estimators():
         if task in (None, one.task) or one.task == "native":
             plugins |= {public: (own, public) for own, public in one.public_names.items()}

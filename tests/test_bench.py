@@ -1,0 +1,143 @@
+"""The runner and the `tsext bench` command."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from tsext import bench
+from tsext.bench import _plan, report
+from tsext.cli import app
+
+RAMP = pd.DataFrame(
+    {"y": np.arange(100.0)}, pd.date_range("2020-01-01", periods=100, freq="D", name="date")
+)
+VARIANCE = (70**2 - 1) / 12
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TSEXT_OFFLINE", "1")
+    monkeypatch.setenv("TSEXT_DATA", str(tmp_path))
+    monkeypatch.setenv("TSEXT_CACHE", str(tmp_path / "cache"))
+    RAMP.to_csv("ramp.csv")
+    return tmp_path
+
+
+@pytest.fixture
+def scored(monkeypatch):
+    """The calls of the cells that were scored, rather than read from the store."""
+    calls, score = [], _plan.Cell.score
+    monkeypatch.setattr(
+        _plan.Cell, "score", lambda cell: calls.append(cell.about["call"]) or score(cell)
+    )
+    return calls
+
+
+def command(line):
+    return CliRunner().invoke(app, ["bench", *line.split()])
+
+
+def test_command_prints_and_writes_the_results(folder):
+    result = command("Linear darts.models.NaiveDrift -d ramp.csv -H 1,2 -s input_chunk_length=5")
+    assert result.exit_code == 0, result.output
+    table = pd.read_csv("tsext-bench/results.csv").set_index(["model", "horizon"])
+    assert table["MSE"]["SeasonalNaive"].to_dict() == pytest.approx(
+        {1: 1 / VARIANCE, 2: 2.5 / VARIANCE}
+    )
+    assert table["MSE"]["darts.models.NaiveDrift"].max() < 1e-20
+    assert (
+        table["call"]["Linear(input_chunk_length=5)", 2]
+        == "Linear(input_chunk_length=5, output_chunk_length=2)"
+    )
+    assert f"| {2.5 / VARIANCE:.4f} |" in result.output
+    assert (folder / "tsext-bench/results.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_results_are_kept_by_parameters_split_and_values(scored):
+    def run(model="Linear(input_chunk_length=5)", **options):
+        scored.clear()
+        bench.run(model, "ramp.csv", horizons=[2], output="out", **options)
+        return len(scored)
+
+    assert [run(), run(), run("Linear", params={"input_chunk_length": 5})] == [2, 0, 0]
+    assert [run("Linear(input_chunk_length=None)"), run(validation=True)] == [1, 2]
+    assert [run(host="sktime"), run(again=True)] == [2, 2]
+    (RAMP**2).to_csv("ramp.csv")
+    assert run() == 2
+    assert len(pd.read_csv("out/results.csv")) == 9
+
+
+def test_stopped_run_resumes(scored, monkeypatch):
+    score = _plan.Cell.score
+
+    def stop_at_two(cell):
+        if cell.about["horizon"] == 2:
+            raise KeyboardInterrupt
+        return score(cell)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(_plan.Cell, "score", stop_at_two)
+        with pytest.raises(KeyboardInterrupt):
+            bench.run("SeasonalNaive", "ramp.csv", horizons=[1, 2], output="out")
+    assert pd.read_csv("out/results.csv")["horizon"].tolist() == [1]
+    results = bench.run("SeasonalNaive", "ramp.csv", horizons=[1, 2], output="out")
+    assert (results["windows"].tolist(), len(scored)) == ([20, 19], 2)
+
+
+def test_failed_cell_ends_no_other_and_is_tried_again(scored):
+    for _ in range(2):
+        result = command("Linear SeasonalNaive(season_length=2) -d ramp.csv -H 2")
+        assert result.exit_code == 1
+        assert "output_chunk_length=2) failed on ramp.csv: ValueError: Linear" in result.output
+    assert len(scored) == 4
+    assert pd.read_csv("tsext-bench/results.csv")["error"].isna().tolist() == [True, True, False]
+
+
+def test_only_random_models_run_for_each_seed(folder):
+    (folder / "anomaly/ucr_anomaly").mkdir(parents=True)
+    np.savetxt("anomaly/ucr_anomaly/1_A_60_80_84.txt", np.sin(np.arange(100)))
+    nested = "darts.ad.PyODScorer(pyod.models.knn.KNN(n_neighbors=2), window=3)"
+    results = bench.run(["Mahalanobis", nested], "UCRAnomaly", seeds=2)
+    assert "error" not in results
+    assert results["seed"].tolist() == [0, 1, 0, 0]
+    random = report.summarize(results).iloc[0]
+    assert [random["AUC-PR"], random["sd"]] == pytest.approx(
+        results["AUC-PR"][:2].agg(["mean", "std"]).tolist()
+    )
+
+
+def test_published_figure_stands_beside_test_scores_alone(folder):
+    (folder / "forecasting/illness").mkdir(parents=True)
+    times = pd.date_range("2002-01-01", periods=966, freq="7D", name="date")
+    pd.DataFrame(np.ones((966, 7)), times).to_csv("forecasting/illness/national_illness.csv")
+    assert "0.0000 (6.587) | 0.0000 (1.701) | 170" in command("SeasonalNaive -d ILI -H 24").output
+    for line in ("SeasonalNaive --validation", "SeasonalNaive(season_length=52) --no-baseline"):
+        output = command(f"{line} -d ILI -H 24").output
+        assert "0.0000" in output
+        assert "6.587" not in output
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("Linaer -d ramp.csv", "Did you mean Linear?"),
+        ("TSForest -d ramp.csv", "no model 'TSForest' for the task forecast"),
+        ("Linear(alhpa=1) -d ramp.csv", "Linear has no parameter 'alhpa'"),
+        ("Linear(normalization=mean) -d ramp.csv", "Put text in quotes"),
+        ("Linear(alpha=1 -d ramp.csv", "Can't read"),
+        ("darts.models.Nothing -d ramp.csv", "Can't import darts.models.Nothing"),
+        ("Linear -d ramp.csv -s season_length=2", "None of the models has a parameter"),
+        ("Linear -d ramp.csv -s alpha", "NAME=VALUE"),
+        ("Linear -d ramp.csv -H 9x", "96,192"),
+        ("Linear -d ramp.csv --protocol anomalies", "takes the protocol long-horizon or"),
+        ("Linear -d ramp.csv --host both", "sktime or darts"),
+        ("Linear -d ramp.csv,ETTh1", "Could not download forecasting/ETT-small/ETTh1.csv"),
+    ],
+)
+def test_mistake_is_named_before_any_fit(line, message, scored):
+    result = command(line)
+    assert result.exit_code != 0
+    assert message in result.output
+    assert not scored
