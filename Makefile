@@ -8,7 +8,7 @@ demo: .venv/installed
 
 # One thread for each worker: tests are small, and more threads only contend.
 test: .venv/installed
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto tests plugins/example
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -19,9 +19,10 @@ lint: .venv/installed
 stubs: .venv/installed
 	$(BIN)/python -m tsext.testing.stubs
 
-.venv/installed: pyproject.toml constraints.txt
+.venv/installed: pyproject.toml constraints.txt plugins/example/pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]" \
+		--editable plugins/example
 	touch $@
 
 saved-models: .venv/installed

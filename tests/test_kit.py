@@ -73,8 +73,9 @@ def test_fault_is_found(install_plugin, tmp_path, monkeypatch, check, body, mess
     monkeypatch.chdir(tmp_path)
     source = DRIFT_PLUGIN + FAULTY.format(body=textwrap.indent(textwrap.dedent(body), "    "))
     (faulty,) = [one for one in install_plugin("faulty", source).estimators if one.name == "Faulty"]
-    with pytest.raises(Exception, match=message):
+    with pytest.raises(Exception, match=r"Promise") as failure:
         checks_for(faulty)[check]()
+    assert message in str(failure.value)
 
 
 @pytest.mark.parametrize("host", ["sktime", "darts"])
@@ -92,5 +93,5 @@ def test_metric_that_looks_perfect_on_zeros_is_found(install_plugin, host):
             return [Faulty]
     """
     (faulty,) = [one for one in install_plugin("faulty", source).estimators if one.name == "Faulty"]
-    with pytest.raises(AssertionError, match="On zeros"):
+    with pytest.raises(AssertionError, match="On zeros, a wrong"):
         checks_for(faulty)[f"zeros[{host}]"]()

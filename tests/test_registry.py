@@ -54,6 +54,12 @@ def test_outside_plugin_is_native_in_both_hosts(install_plugin):
         ("def register_estimators(): return []", "marked with @tsext.hookimpl"),
         ("import tsext\n@tsext.hookimpl\ndef register_estimator(): ...", "unknown hook"),
         ("import tsext\n@tsext.hookimpl\ndef register_estimators(): return [1]", "not a subclass"),
+        (
+            "import tsext\n@tsext.hookimpl(api_version=2)\ndef register_estimators(new): ...",
+            "version 2 of the plugin API, but this tsext serves version 1. Upgrade tsext",
+        ),
+        ("import tsext\ntsext.hookimpl(api_version=0)", "version 0 .* Upgrade the plugin"),
+        ("import tsext\ntsext.hookimpl(api_version='1')", "must be a whole number"),
     ],
 )
 def test_broken_plugin_is_reported_and_the_rest_load(install_plugin, source, cause):
@@ -63,6 +69,14 @@ def test_broken_plugin_is_reported_and_the_rest_load(install_plugin, source, cau
     with pytest.warns(tsext.PluginWarning, match=f"'a-broken'.*{cause}"):
         names = {estimator.name for estimator in tsext.all_estimators()}
     assert names >= {"Drift", "Linear"}
+
+
+@pytest.mark.parametrize(
+    "mark", ["hookimpl", "hookimpl(tryfirst=True)", "hookimpl(api_version=tsext.API_VERSION)"]
+)
+def test_plugin_loads_with_or_without_a_version(install_plugin, mark):
+    plugins = install_plugin("tsext-drift", DRIFT_PLUGIN.replace("hookimpl", mark))
+    assert (plugins.problems, plugins.find("darts", "DriftModel").name) == ([], "Drift")
 
 
 def test_clash_names_both_packages(install_plugin, monkeypatch):
@@ -91,7 +105,7 @@ def test_allow_and_block_lists(install_plugin, monkeypatch, variables, expected)
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
     plugins = install_plugin("tsext-drift", DRIFT_PLUGIN)
-    assert {estimator.plugin for estimator in plugins.estimators} == expected
+    assert {one.plugin for one in plugins.estimators if one.package != "tsext-example"} == expected
 
 
 def test_blocked_plugin_is_never_imported(install_plugin, monkeypatch):
@@ -142,30 +156,35 @@ def test_missing_dependency_leaves_the_estimator_listed():
 
 
 @pytest.mark.parametrize(
-    ("absent", "code"),
+    ("absent", "bridge", "code"),
     [
         (
             "darts",
+            "sktime.DartsForecaster",
             "from tsext.sktime import SeasonalNaiveForecaster as F; f = F().fit(y).predict(1)",
         ),
         (
             "sktime",
+            "darts.SktimeModel",
             "from darts import TimeSeries; from tsext.darts import SeasonalNaiveModel as M;"
             "f = M().fit(TimeSeries.from_series(y)).predict(1).to_series()",
         ),
     ],
 )
-def test_each_host_works_without_the_other(absent, code):
+def test_each_host_works_without_the_other(absent, bridge, code):
     lines = [
         f"import sys, pandas; sys.modules[{absent!r}] = None; y = pandas.Series([1.0, 2.0, 5.0])",
         code,
         "print(f.item())",
         f"try: import tsext.{absent}",
         "except ImportError as error: print(error)",
+        f"try: import tsext; tsext.{bridge}",
+        "except ImportError as error: print(error)",
     ]
     assert run_python("\n".join(lines)).splitlines() == [
         "5.0",
         f"tsext.{absent} needs {absent}. Run: python -m pip install {absent}",
+        f"tsext.{bridge} needs {absent}. Run: python -m pip install {absent}",
     ]
 
 

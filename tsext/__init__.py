@@ -1,6 +1,13 @@
 """Time-series algorithms written once, native in both sktime and Darts."""
 
-from tsext.hookspecs import hookimpl
+from tsext.hookspecs import API_VERSION, hookimpl
 from tsext.registry import Estimator, PluginError, PluginWarning, all_estimators
 
-__all__ = ["Estimator", "PluginError", "PluginWarning", "all_estimators", "hookimpl"]
+__all__ = [
+    "API_VERSION",
+    "Estimator",
+    "PluginError",
+    "PluginWarning",
+    "all_estimators",
+    "hookimpl",
+]

@@ -161,6 +161,34 @@ def all_estimators(task: str | None = None) -> list[Estimator]:
     return sorted(chosen, key=lambda estimator: (estimator.task, estimator.name))
 
 
+def named(name: str, task: str | None = None) -> list[Estimator]:
+    """The usable estimators of a package, or with this name or plugin; else a `PluginError`.
+
+    Case, hyphens and underscores don't matter, and a package's "tsext-" may be left out.
+    """
+    estimators, wanted = all_estimators(task), _letters(name)
+    aliases: dict[str, list[Estimator]] = {}
+    for one in estimators:
+        for alias in dict.fromkeys([one.name, *one.public_names.values(), one.plugin]):
+            aliases.setdefault(alias, []).append(one)
+    # An author's own package comes before a built-in of the same name.
+    found = (
+        [one for one in estimators if _letters(one.package) in (wanted, f"tsext{wanted}")]
+        or aliases.get(name)
+        or next((same for alias, same in aliases.items() if _letters(alias) == wanted), None)
+    )
+    if not found:
+        close = " or ".join(difflib.get_close_matches(name, aliases))
+        hint = f"Did you mean {close}?" if close else "Run `tsext list` to see all."
+        kind = f"{task} estimator" if task else "estimator"
+        message = f"No installed {kind}, plugin or package is named {name!r}. {hint}"
+        raise PluginError("\n".join([message, *installed().problems]))
+    for one in found:
+        for host, public_name in one.public_names.items():
+            installed().find(host, public_name)
+    return found
+
+
 def describe(source: type[Any], plugin: str, package: str) -> Estimator:
     """Make the registry's entry for a core or a ready-made host class."""
     if inspect.isclass(source) and issubclass(source, Core):
@@ -206,6 +234,10 @@ def _package(entry_point: importlib.metadata.EntryPoint) -> str:
 def _names_in(variable: str) -> set[str] | None:
     text = os.environ.get(variable)
     return None if text is None else set(map(_canonical, text.replace(",", " ").split()))
+
+
+def _letters(name: str) -> str:
+    return _canonical(name).replace("-", "")
 
 
 def _canonical(name: str) -> str:

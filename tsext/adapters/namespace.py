@@ -9,15 +9,29 @@ from typing import Any
 from tsext import registry
 from tsext.core import Core
 
+#: The names in each namespace that no plugin offers, and their modules.
+BRIDGES = {
+    "sktime": {
+        "DartsForecaster": "tsext.bridges.darts_forecaster",
+        "craft": "tsext.bridges.craft",
+        "craft_namespace": "tsext.bridges.craft",
+    },
+    "darts": {"SktimeModel": "tsext.bridges.sktime_model"},
+}
+#: What the namespaces hold besides estimators.
+RESERVED = frozenset({"Any", "add_safe_globals", "compose", "namespace", "persistence"}).union(
+    *BRIDGES.values()
+)
+
 # Pickle compares classes by identity, so each is made once.
 _MAKING = threading.RLock()
 
 
-def require_host(host: str) -> None:
+def require_host(host: str, user: str | None = None) -> None:
     """Raise an error with the install command if the host is not installed."""
     if importlib.util.find_spec(host) is None:
         raise ModuleNotFoundError(
-            f"tsext.{host} needs {host}. Run: python -m pip install {host}", name=host
+            f"tsext.{user or host} needs {host}. Run: python -m pip install {host}", name=host
         )
 
 
@@ -36,11 +50,27 @@ def resolve(host: str, name: str) -> Any:
     return namespace[name]
 
 
+def public_names(host: str) -> list[str]:
+    """Serve a namespace's `__dir__`."""
+    return [*registry.installed().names(host), *usable_bridges(host)]
+
+
+def usable_bridges(host: str) -> list[str]:
+    """The names in `BRIDGES` whose hosts are installed."""
+    has_both = all(map(importlib.util.find_spec, registry.HOSTS))
+    return [name for name in BRIDGES[host] if has_both or name.startswith("craft")]
+
+
 def module_attribute(host: str, name: str) -> Any:
     """Serve a namespace's `__getattr__`."""
+    if name in BRIDGES[host]:
+        if name not in usable_bridges(host):
+            for needed in registry.HOSTS:
+                require_host(needed, f"{host}.{name}")
+        return getattr(importlib.import_module(BRIDGES[host][name]), name)
     plugins = registry.installed()
     if name == "__all__":
-        return [
+        return usable_bridges(host) + [
             estimator.public_names[host]
             for estimator in plugins.estimators
             if estimator.available and host in estimator.public_names

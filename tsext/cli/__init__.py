@@ -11,6 +11,8 @@ from rich.table import Table
 from rich.text import Text
 
 from tsext import registry
+from tsext.cli import _author
+from tsext.cli._bench import bench
 
 app = typer.Typer(
     help="Time-series algorithms for sktime and Darts.",
@@ -18,6 +20,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+
+for command in (_author.new, _author.check, _author.stubs, bench):
+    app.command()(command)
 
 _JSON_FIELDS = (
     "name",

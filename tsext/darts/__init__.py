@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tsext import persistence, registry
+from tsext import persistence
 from tsext.adapters import namespace
 
 namespace.require_host("darts")
@@ -18,4 +18,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return registry.installed().names("darts")
+    return namespace.public_names("darts")

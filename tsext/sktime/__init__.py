@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from tsext import registry
 from tsext.adapters import namespace
 
 namespace.require_host("sktime")
@@ -13,4 +12,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return registry.installed().names("sktime")
+    return namespace.public_names("sktime")

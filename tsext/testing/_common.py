@@ -39,7 +39,12 @@ def check_sktime_contract(sktime: Driver, *, tests: list[str] | None = None) -> 
     with warnings.catch_warnings(action="ignore"):
         results = check_estimator(sktime.public, tests_to_run=tests, verbose=False)
     failed = {test: result for test, result in results.items() if result != "PASSED"}
-    expect(results and not failed, f"sktime's checks failed: {failed}")
+    # One fault fails hundreds of cases, so each error is shown once.
+    examples = {repr(result): test for test, result in failed.items()}
+    causes = "".join(f"\n{test}: {cause}" for cause, test in examples.items())
+    expect(
+        results and not failed, f"{len(failed)} of sktime's {len(results)} checks failed:{causes}"
+    )
 
 
 def check_same_numbers(sktime: Driver, darts: Driver) -> None:

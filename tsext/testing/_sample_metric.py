@@ -24,7 +24,8 @@ def check_samples(sktime: SampleMetricDriver, darts: SampleMetricDriver) -> None
     series = darts.native(actual)
     sampled = series.with_times_and_values(series.time_index, np.stack(samples, axis=2))
     expected = sktime.make()(actual, sktime.forecast(*samples))
-    expect_close(darts.public(series, sampled), expected, "The hosts disagree.", 1e-12)
+    result = darts.public(series, sampled, **darts.params())
+    expect_close(result, expected, "The hosts disagree.", 1e-12)
 
 
 DRIVER = SampleMetricDriver

@@ -161,6 +161,9 @@ def check_missing_dates(sktime: TransformDriver) -> None:
     if sktime.can("missing_values"):
         expected = sktime.run(gapped.reindex(frame.index)).loc[gapped.index]
         pd.testing.assert_frame_equal(sktime.run(gapped), expected)
+    elif sktime.can("pointwise"):
+        expected = sktime.run(gapped.reset_index(drop=True)).set_axis(gapped.index)
+        pd.testing.assert_frame_equal(sktime.run(gapped), expected)
     else:
         day = str(frame.index[30].date())
         expect_refusal(lambda: sktime.run(gapped), [day], "A missing date must be named")

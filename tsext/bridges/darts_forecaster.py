@@ -1,0 +1,147 @@
+"""Any Darts forecasting model as an sktime forecaster."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, ClassVar, Self
+
+import pandas as pd
+from darts.models.forecasting.forecasting_model import ForecastingModel
+from sktime.utils.deep_equals import deep_equals
+
+from tsext.adapters import timeline
+from tsext.adapters.timeline import Track
+from tsext.bridges import _darts_core, _nested
+from tsext.bridges._wrapper import Dated
+from tsext.core import FloatArray, Forecaster, IntArray, RandomState, Record
+from tsext.sktime import _frames as frames
+from tsext.sktime._forecast import ProbabilisticAdapter
+
+
+class DartsForecaster(ProbabilisticAdapter):
+    """Any Darts forecasting model as an sktime forecaster.
+
+    The model's constructor arguments are nested parameters, such as ``model__theta``. On a panel, a
+    global model is fitted once, and a local model to each series.
+
+    Parameters
+    ----------
+    model : darts.models.forecasting.forecasting_model.ForecastingModel
+        Untrained copies of it are fitted; it is never changed.
+    past_covariates : sequence, optional
+        The columns of `X` that are known only up to the present; the rest are future covariates.
+        By default there are none, unless the model takes no other kind.
+    n_paths : int, default=1000
+        Sample paths behind a probabilistic model's quantiles and variances.
+    random_state : int or numpy.random.RandomState, optional
+        Seed of the paths of ``predict_proba(marginal=False)``. That of training is
+        ``model__random_state``.
+
+    Attributes
+    ----------
+    models_ : list
+        The fitted Darts models, by series and then by column.
+
+    Examples
+    --------
+    >>> from darts.models import Theta
+    >>> from sktime.datasets import load_airline
+    >>> from tsext.sktime import DartsForecaster
+    >>> DartsForecaster(Theta()).fit(load_airline()).predict([1, 2, 3]).shape
+    (3,)
+    """
+
+    _core_class: ClassVar[Any] = _darts_core.DartsForecaster
+    _tags: ClassVar[dict[str, Any]] = {
+        "authors": "tsext",
+        "maintainers": "tsext",
+        "python_dependencies": "darts",
+        "capability:insample": False,
+        "capability:pred_int": True,
+        "capability:pred_int:insample": False,
+        "capability:random_state": True,
+        "property:randomness": "derandomized",
+    }
+
+    def __init__(
+        self,
+        model: ForecastingModel,
+        *,
+        past_covariates: Sequence[Hashable] | None = None,
+        n_paths: int = 1000,
+        random_state: RandomState = None,
+    ) -> None:
+        self.model, self.past_covariates = _checked(model), past_covariates
+        self.n_paths, self.random_state = n_paths, random_state
+        super().__init__()
+
+    def __dynamic_tags__(self) -> None:
+        takes_x = self.model.supports_past_covariates or self.model.supports_future_covariates
+        is_able = self.model.supports_probabilistic_prediction
+        self.set_tags(**{"capability:exogenous": takes_x, "capability:pred_int": is_able})
+
+    def __eq__(self, other: Any) -> bool:
+        # Darts models compare by identity, so a clone would differ from its original.
+        return type(self) is type(other) and bool(deep_equals(*map(_nested.plain, (self, other))))
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The parameters and, if `deep`, those of the Darts model as ``model__name``."""
+        params: dict[str, Any] = super().get_params(deep=False)
+        return params | _nested.flattened("model", self.model) if deep else params
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters; ``model__name`` rebuilds the Darts model with that argument."""
+        nested = {key[7:]: params.pop(key) for key in list(params) if key.startswith("model__")}
+        if nested or "model" in params:
+            params["model"] = _nested.rebuilt(_checked(params.get("model", self.model)), nested)
+        super().set_params(**params)
+        return self
+
+    @classmethod
+    def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:
+        """Return a local and a global model, for sktime's checks."""
+        from darts.models import LinearRegressionModel, Theta
+
+        return [{"model": Theta()}, {"model": LinearRegressionModel(lags=2)}]
+
+    def _train(self, fh: Any) -> Forecaster:
+        core: _darts_core.DartsForecaster = self._new_core()
+        core.assign_covariates([] if self._exog_columns is None else list(self._exog_columns))
+        ends = {key: self._end(key) for key in self._history}
+        return core.fit(
+            [
+                self._record(key, index[: ends[key]], values[: ends[key]], self._exog)
+                for key, (index, values) in self._history.items()
+            ]
+        )
+
+    def _with_exog(self, X: pd.DataFrame | None) -> dict[frames.Key, Track]:
+        if X is not None and self._exog_columns is not None:
+            # What is known only up to the present may be left out of a forecast's X.
+            X = X.reindex(columns=X.columns.union(list(self.past_covariates or ()), sort=False))
+        return super()._with_exog(X)
+
+    def _record(
+        self,
+        key: frames.Key,
+        axis: pd.Index,
+        values: FloatArray,
+        exog: Mapping[frames.Key, Track],
+        required: IntArray | None = None,
+    ) -> Record:
+        # Only the model knows which lags of X it reads, so it gets them all, and checks the range.
+        label, covariates = frames.label(key), None
+        if key in exog:
+            whole = timeline.on_grid(exog[key][0], timeline.step_of(axis), f"X for {label}")
+            covariates = whole, timeline.place(*exog[key], whole)
+        times = timeline.wall_clock(axis)
+        return Dated(
+            values, 0, times, label=label, columns=self._columns, axis=axis, covariates=covariates
+        )
+
+
+def _checked(model: Any) -> Any:
+    if not isinstance(model, ForecastingModel):
+        raise TypeError(
+            f"DartsForecaster needs an instance of a Darts forecasting model, such as Theta(). "
+            f"Got {model!r}."
+        )
+    return model
