@@ -190,3 +190,13 @@ def test_cell_follows_its_equations(cell):
             ].tanh()
             h = (a[3] + peep[2] * c).sigmoid() * c.tanh()
     torch.testing.assert_close(layer(x, None, None)[0][1, -1, 0], h)
+
+
+def test_deepar_sampling_errors_cancel_across_series():
+    rng = np.random.default_rng(0)
+    series = [TimeSeries.from_values(rng.normal(size=60)) for _ in range(200)]
+    model = DeepARModel(input_chunk_length=24, max_steps=1, n_paths=20, likelihood="gaussian")
+    forecasts = np.stack([one.values()[:, 0] for one in model.fit(series).predict(8, series)])
+    steps = np.diff(forecasts)
+    # With shared draws, all series would move the same way at each step.
+    assert np.abs(np.sign(steps).mean(axis=0)).max() < 0.5

@@ -5,6 +5,8 @@ import logging
 import numpy as np
 import pandas as pd
 import pytest
+import tsext.darts
+import tsext.sktime
 from darts import TimeSeries
 from sktime.datasets import load_airline
 from statsmodels.tsa.api import VAR, AutoReg, ETSModel, seasonal_decompose
@@ -155,3 +157,25 @@ def test_darts_conformal_and_anomaly_models_accept_them(name):
     values[250] += 15
     scores = ForecastingAnomalyModel(model, NormScorer()).score(TimeSeries.from_values(values))
     assert scores.to_series().idxmax() in (250, 251)
+
+
+@pytest.mark.parametrize("name", ["ARIMA", "HoltWinters", "VAR"])
+def test_default_darts_backtest_starts_where_a_fit_is_possible(name):
+    series = TimeSeries.from_values(np.random.default_rng(0).normal(size=14))
+    model = getattr(tsext.darts, f"{name}Model")()
+    last = model.historical_forecasts(series).values()[-1:]
+    np.testing.assert_allclose(last, model.fit(series[:-1]).predict(1).values())
+
+
+def test_var_with_a_column_that_starts_late():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 2)), columns=["a", "late"])
+    frame.iloc[:-3, 1] = 0
+    assert tsext.sktime.VARForecaster().fit(frame).order_ <= 2
+    with pytest.raises(ValueError, match="'late' of the series varies only at one end"):
+        tsext.sktime.VARForecaster(order=3).fit(frame)
+
+
+def test_auto_arima_continues_a_parabola():
+    y = pd.Series(np.arange(63.0) ** 2)
+    forecaster = tsext.sktime.AutoARIMAForecaster(season_length=12).fit(y[:60])
+    np.testing.assert_allclose(forecaster.predict([1, 2, 3]), y[60:], rtol=0.01)

@@ -70,11 +70,18 @@ class StreamingAdapter(Adapter):
                 f"{type(self).__name__} reads both sides of a step, so it can't follow a stream. "
                 "Set causal=True, or call fit to learn from new data."
             )
-        if self._latest is not None and track[0][0] < self._latest[0][0]:
-            raise ValueError(
-                f"The chunk starts at {track[0][0]}, but the stream has reached "
-                f"{self._latest[0][-1]}. Pass chunks in order, or call reset_stream first."
-            )
+        if self._latest is not None:
+            times, known = self._latest
+            rows = times.get_indexer(track[0])
+            changes = np.abs(track[1] - known[rows])[rows >= 0]
+            if track[0][0] < times[0] or (changes > 1e-9 * np.abs(known[rows[rows >= 0]])).any():
+                raise ValueError(
+                    f"The chunk starts at {track[0][0]}, but the stream has reached {times[-1]}, "
+                    "with other values. Pass chunks in order, each with its own times, or call "
+                    "reset_stream first."
+                )
+            if track[0][-1] <= times[-1]:
+                return
         whole, _ = self._joined(track, label)
         self._latest = _last(whole, len(whole[0]))
 
@@ -99,11 +106,8 @@ class StreamingAdapter(Adapter):
                 continue
             whole = timeline.on_grid(index, step, label)
             before = known[1].take(np.arange(max(start - reach, 0), start), axis=0, mode="clip")
-            axis = timeline.grid(
-                timeline.grid(index, -step, periods=len(before) + 1)[-1:],
-                step,
-                periods=len(before) + len(whole),
-            )
+            first = index[:1] - len(before) * step
+            axis = timeline.grid(first, step, periods=len(before) + len(whole))
             values = np.concatenate([before, timeline.place(index, track[1], whole)])
             rows = np.arange(len(index)) if len(whole) == len(index) else whole.get_indexer(index)
             return (axis, values), len(before) + rows

@@ -3,7 +3,7 @@
 from tsext.core._base import Core, Settings
 from tsext.core._calendar import observable_cycles
 from tsext.core._cases import Cases
-from tsext.core._compute import compiled, in_threads
+from tsext.core._compute import compiled, in_threads, worker_count
 from tsext.core._detection_metric import DetectionMetric, Flags, runs
 from tsext.core._detector import Detector, SlidingWindows
 from tsext.core._distance import Distance
@@ -12,6 +12,7 @@ from tsext.core._forecaster import Forecaster, Generators
 from tsext.core._gaps import carry_forward, end_to_end, interpolate, nan_median
 from tsext.core._imputer import BaseImputer
 from tsext.core._local import LocalForecaster, Model
+from tsext.core._memory import check_memory
 from tsext.core._metric import CompositeMetric, ForecastMetric, SampleMetric
 from tsext.core._params import Parameter, RandomState, draw_seed, param
 from tsext.core._periods import common_period, dominant_periods, periodogram
@@ -59,6 +60,7 @@ __all__ = [
     "WindowShape",
     "Windows",
     "carry_forward",
+    "check_memory",
     "common_period",
     "compiled",
     "divide",
@@ -75,4 +77,5 @@ __all__ = [
     "periodogram",
     "runs",
     "squared_distances",
+    "worker_count",
 ]

@@ -34,7 +34,7 @@ def in_threads(function: Callable[[IntArray], T], count: int, n_jobs: int, work:
 
     Plain threads are safe beside torch and after a fork, which numba's own pools are not.
     """
-    n_threads = _thread_count(n_jobs) if work > _WORTH_THREADS else 1
+    n_threads = worker_count(n_jobs) if work > _WORTH_THREADS else 1
     n_parts = max(1 if n_threads == 1 else 4 * n_threads, int(work / _WORK_IN_A_PART))
     parts = np.array_split(np.arange(count), min(count, n_parts))
     if n_threads == 1 or len(parts) == 1:
@@ -43,11 +43,12 @@ def in_threads(function: Callable[[IntArray], T], count: int, n_jobs: int, work:
         return list(pool.map(function, parts))
 
 
-def _thread_count(n_jobs: int) -> int:
+def worker_count(n_jobs: int) -> int:
+    """Resolve `n_jobs`: a negative one counts back from the cores that this process may use."""
     if n_jobs > 0:
         return n_jobs
     import joblib
 
-    # joblib sets this in its workers, so that together they fill the machine once.
+    # joblib and Dask set this in their workers, so that together they fill the machine once.
     limit = os.environ.get("OMP_NUM_THREADS", "")
     return max(1, (int(limit) if limit.isdigit() else joblib.cpu_count()) + 1 + n_jobs)

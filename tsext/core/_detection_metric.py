@@ -10,6 +10,8 @@ from tsext.core._record import FloatArray, IntArray
 
 Flags = NDArray[np.bool_]
 
+_LONGEST_RUN_OF_CHANGES = 10
+
 
 def runs(flags: Flags) -> tuple[IntArray, IntArray]:
     """The start and the end, which is excluded, of each run of true values."""
@@ -57,4 +59,12 @@ class DetectionMetric(Core):
                 f"{what} must be 0 or 1 for {self.name()}, but row {row} has {values[row]:g}. "
                 "Apply a threshold to scores, or use a metric of scores such as VUSPR."
             )
-        return np.asarray(values == 1)
+        flags = np.asarray(values == 1)
+        if "change_points" in self.capabilities:
+            starts, stops = runs(flags)
+            for start in starts[stops - starts > _LONGEST_RUN_OF_CHANGES][:1]:
+                raise ValueError(
+                    f"{what} look like segment labels: they stay 1 from row {start} on. "
+                    f"{self.name()} needs a 1 only where a segment starts."
+                )
+        return flags

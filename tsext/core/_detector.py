@@ -141,10 +141,12 @@ class Detector(Core):
     def score(self, record: Record) -> FloatArray:
         """A score for each step; higher is stranger.
 
-        If `causal`, the steps before the first whole window get the usual training score.
+        Steps without a value get the usual training score and so, if `causal`, do those before
+        the first whole window.
         """
         scores = self._step_scores(self._checked(record))
-        return np.where(np.isnan(scores), self.usual_score_, scores)
+        is_unknown = np.isnan(scores) | np.isnan(record.values).all(axis=1)
+        return np.where(is_unknown, self.usual_score_, scores)
 
     def channel_scores(self, record: Record) -> FloatArray:
         """A (time, channel) score of each column's part in what is strange."""

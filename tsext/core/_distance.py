@@ -7,6 +7,7 @@ import numpy as np
 
 from tsext.core._base import Core
 from tsext.core._cases import Cases
+from tsext.core._memory import check_memory
 from tsext.core._record import FloatArray, IntArray
 
 _PAIRS_AT_ONCE = 2**20
@@ -29,7 +30,10 @@ class Distance(Core):
 
     def pairwise(self, first: Cases, second: Cases | None = None) -> FloatArray:
         """The distance from each of `first` to each of `second`, by default `first` again."""
-        return self._pairwise(*self._prepare(first, first if second is None else second))
+        second = first if second is None else second
+        purpose = f"for {len(first):,} by {len(second):,} distances"
+        check_memory(self.name(), 8 * len(first) * len(second), purpose, "Pass fewer series.")
+        return self._pairwise(*self._prepare(first, second))
 
     def nearest(self, queries: Cases, references: Cases, count: int) -> tuple[FloatArray, IntArray]:
         """Each query's distances to its nearest references, and their numbers; first wins ties."""
@@ -41,6 +45,8 @@ class Distance(Core):
             raise ValueError(f"{self.name()} has no single warping path. Use DTW for one.")
         if len(first) > 1 or len(second) > 1:
             raise ValueError("A warping path joins one series to one other, but got several.")
+        size = len(first.values) * len(second.values)
+        check_memory(self.name(), size, "for a warping path", "Pass shorter series.")
         return self._path(*self._prepare(first, second))
 
     def _pairwise(self, first: Cases, second: Cases) -> FloatArray:

@@ -2,11 +2,13 @@
 
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tsext.core._base import Core
+from tsext.core._memory import check_memory
 from tsext.core._params import RandomState, draw_seed
 from tsext.core._record import FloatArray, IntArray, Record
 
@@ -155,15 +157,10 @@ class Forecaster(Core):
         A forecast's draws follow from the seed, by default the core's own, and from the values
         before it. So they differ between series, and don't depend on the batch.
         """
+        self._check_size(records, origins, horizon, n_samples)
         own = getattr(self, "random_state", None)
         seed = draw_seed(own if random_state is None else random_state)
-        rngs = [
-            np.random.default_rng(
-                [seed, row, zlib.crc32(record.values[:row][-_SEEDING_STEPS:].tobytes())]
-            )
-            for record, rows in zip(records, origins, strict=True)
-            for row in rows.tolist()
-        ]
+        rngs = _generators(seed, records, origins, lambda last: last)
         return self._checked(self._sample, records, origins, horizon, n_samples, rngs)
 
     def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
@@ -216,11 +213,12 @@ class Forecaster(Core):
         horizon: int,
         statistic: Callable[[FloatArray], FloatArray],
     ) -> FloatArray:
-        """A statistic of sample paths. All origins get the same draws, so it is repeatable."""
+        """A statistic of sample paths. It is repeatable, and the same in any units."""
         n_paths, results = getattr(self, "n_paths", 1000), []
+        self._check_size(records, [origins[0][:1]], horizon, n_paths)
         size = max(1, _CELLS_PER_PART // (n_paths * horizon * records[0].values.shape[1]))
         for some, rows in _in_parts(records, origins, size):
-            rngs = [np.random.default_rng(0) for _ in range(sum(map(len, rows)))]
+            rngs = _generators(0, some, rows, lambda last: np.diff(last, axis=0) > 0)
             results.append(statistic(self._sample(some, rows, horizon, n_paths, rngs)))
         return np.concatenate(results)
 
@@ -228,27 +226,55 @@ class Forecaster(Core):
         for record in (*records, *validation):
             self._check_length(record, len(record), self.min_train_length, "to fit")
 
+    def _check_size(
+        self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int, n_paths: int = 1
+    ) -> None:
+        count = sum(map(len, origins))
+        # The host's copy is as large as ours.
+        size = 2 * 8 * count * int(horizon) * records[0].values.shape[1] * int(n_paths)
+        remedy = "Lower num_samples or n_paths" if n_paths > 1 else "Raise the backtest's stride"
+        purpose = f"for {count * n_paths:,} forecasts of {horizon:,} steps"
+        check_memory(self.name(), size, purpose, f"{remedy}, or shorten the horizon.")
+
     def _checked(
         self,
         method: Callable[..., FloatArray],
         records: Sequence[Record],
         origins: Sequence[IntArray],
+        horizon: int,
         *arguments: object,
     ) -> FloatArray:
         """Call a forecasting method, with checks of what goes in and what comes out."""
+        self._check_size(records, origins, horizon)
         for record, starts in zip(records, origins, strict=True):
             length, needed = int(starts.min()), self.min_history(record)
             self._check_length(record, length, needed, "to forecast")
             self._check_values(record)
             if needed:
                 self._check_observed(record, length)
-        forecasts = method(records, origins, *arguments)
+        forecasts = method(records, origins, horizon, *arguments)
         if not np.isfinite(forecasts).all():
             raise FloatingPointError(
                 f"{self.name()} gave a forecast that is not finite. Check that the series is on "
                 "the scale of the training data, or shorten the horizon."
             )
         return forecasts
+
+
+def _generators(
+    seed: int,
+    records: Sequence[Record],
+    origins: Sequence[IntArray],
+    signature: Callable[[FloatArray], NDArray[Any]],
+) -> Generators:
+    """A generator for each origin, seeded also by a signature of the values before it."""
+    return [
+        np.random.default_rng(
+            [seed, row, zlib.crc32(signature(record.values[:row][-_SEEDING_STEPS:]).tobytes())]
+        )
+        for record, rows in zip(records, origins, strict=True)
+        for row in rows.tolist()
+    ]
 
 
 def _in_parts(

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from tsext.core._compute import worker_count
 from tsext.core._forecaster import Forecaster, Generators
 from tsext.core._gaps import carry_forward
 from tsext.core._params import RandomState, param
@@ -98,9 +99,10 @@ class LocalForecaster(Forecaster):
             results.append(self._fit_quietly(record))
         remaining = (time.perf_counter() - start) * (len(tasks) - 2)
         is_worth = remaining > (0.01 if self.workers == "threads" else _WORTH_PROCESSES)
+        n_jobs = worker_count(self.n_jobs) if is_worth else 1
         # Threads would restore each other's warning filters, so those are restored here too.
         with warnings.catch_warnings(action="ignore"):
-            results += joblib.Parallel(self.n_jobs if is_worth else 1, prefer=self.workers)(
+            results += joblib.Parallel(n_jobs, prefer=self.workers)(
                 joblib.delayed(self._fit_quietly)(record) for _, record in tasks[2:]
             )
         for (model, _), result in zip(tasks, results, strict=True):

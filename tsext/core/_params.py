@@ -78,6 +78,11 @@ class Parameter:
         limits = " and ".join(f"{word} {limit}" for word, limit in self.bounds.items())
         return _describe(self.annotation) + (f" ({limits})" if limits else "")
 
+    @property
+    def candidates(self) -> tuple[Any, ...]:
+        """The default, then the other values to search; none if it is not worth searching."""
+        return tuple(dict.fromkeys((self.default, *self.search))) if self.search else ()
+
     def accepts(self, value: object) -> bool:
         """Tell whether `value` has a valid type and lies within the bounds."""
         if not _is_instance(value, self.annotation):

@@ -11,12 +11,16 @@ from tsext.core._params import param
 from tsext.core._record import FloatArray, IntArray, Record
 from tsext.core._scaling import moments
 
+# A straight line over more steps than this would look like a segment of its own.
+_LONGEST_BRIDGE = 3
+
 
 class Segmenter(Core):
     """Base of change-point detectors: implement `_change_points`. Each series is taken alone.
 
-    The methods are given the columns that vary, standardised, with gaps bridged. The words for
-    `capabilities` are ``missing_values``, and ``profile`` if it implements `_profile`.
+    The methods are given the columns that vary, standardised, with short gaps bridged and long
+    ones cut out. The words for `capabilities` are ``missing_values``, and ``profile`` if it
+    implements `_profile`.
     """
 
     n_segments: int | None = param(None, "Segments to find. None lets the data tell.", at_least=1)
@@ -35,7 +39,7 @@ class Segmenter(Core):
 
     def change_points(self, record: Record) -> IntArray:
         """The first row of each segment but the first, in order."""
-        values = self._standardized(record)
+        values, rows = self._standardized(record)
         wanted = self.n_segments or 1
         found = self._change_points(values) if values.size and self.n_segments != 1 else []
         if len(found) + 1 < wanted:
@@ -44,12 +48,14 @@ class Segmenter(Core):
                 f"{values.shape[1]} varying columns, into n_segments={wanted}. Lower "
                 f"{' or '.join(('n_segments', *self.length_params))}."
             )
-        return np.sort(np.array(found, dtype=int))
+        return rows[np.sort(np.array(found, dtype=int))]
 
     def profile(self, record: Record) -> FloatArray:
         """For each step, the evidence that a segment starts there."""
-        values = self._standardized(record)
-        return self._profile(values) if values.size else np.zeros(len(record))
+        (values, rows), profile = self._standardized(record), np.zeros(len(record))
+        if values.size:
+            profile[rows] = self._profile(values)
+        return profile
 
     def _change_points(self, values: FloatArray) -> list[int]:
         raise NotImplementedError(f"{type(self).__name__} must implement _change_points.")
@@ -57,7 +63,10 @@ class Segmenter(Core):
     def _profile(self, values: FloatArray) -> FloatArray:
         raise NotImplementedError(f"{type(self).__name__} must implement _profile.")
 
-    def _standardized(self, record: Record) -> FloatArray:
+    def _standardized(self, record: Record) -> tuple[FloatArray, IntArray]:
+        """The values to segment, and the rows that they come from."""
+        from scipy.ndimage import binary_opening
+
         if len(record) > self.most_steps:
             raise ValueError(
                 f"{self.name()} takes at most {self.most_steps} steps, but {record.label} has "
@@ -66,4 +75,9 @@ class Segmenter(Core):
         self._check_values(record)
         self._check_observed(record, len(record))
         level, deviation = moments(record.values)
-        return interpolate((record.values - level)[:, deviation > 0] / deviation[deviation > 0])
+        values = (record.values - level)[:, deviation > 0] / deviation[deviation > 0]
+        gaps = binary_opening(np.isnan(values), np.ones((_LONGEST_BRIDGE + 1, 1)))
+        # A column that is mostly missing must not take the others' rows with it.
+        is_cut = gaps.any(axis=1) if gaps.any(axis=1).mean() <= 0.5 else gaps.all(axis=1)
+        rows = np.flatnonzero(~is_cut)
+        return interpolate(values)[rows], rows

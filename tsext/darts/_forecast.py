@@ -195,7 +195,8 @@ class ModelAdapter(Adapter, GlobalModel):
 
     @property
     def min_train_samples(self) -> int:
-        return 1
+        core = self._core
+        return max(1, core.min_train_length - core.context_length - core.chunk_length + 1)
 
     @property
     def extreme_lags(self) -> tuple[int | None, ...]:

@@ -36,6 +36,12 @@ class NeuralCore(Core):
         "of steps applies, whatever the size of the data.",
         at_least=1,
     )
+    time_budget: float | None = param(
+        None,
+        "The most seconds of training; the learning rate's schedule is shortened to fit. Results "
+        "then depend on the machine.",
+        above=0,
+    )
     batch_size: int = param(32, "Samples in a training step.", at_least=1)
     learning_rate: float = param(
         1e-3, "AdamW's highest learning rate.", above=0, search=(3e-4, 1e-3, 3e-3)
@@ -66,6 +72,9 @@ class NeuralCore(Core):
         "Functions called with each new row of `history_`. One that returns True stops training.",
     )
     device: str = param("auto", "A torch device; 'auto' takes CUDA if there is one, else the CPU.")
+    distributed: bool = param(
+        True, "Under torchrun, share each batch among the ranks. False trains a model on each."
+    )
     mixed_precision: bool | None = param(
         None,
         "Train in bfloat16 where the hardware has it. None does so on CUDA only. Weights and "

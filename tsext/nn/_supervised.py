@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -74,6 +75,7 @@ class NeuralSupervised(NeuralCore, Supervised):
         return masked_loss(output[:, 0], batch["target"], "mse")
 
     def _fit(self, cases: Cases, targets: NDArray[Any]) -> None:
+        from tsext.nn._ranks import Ranks
         from tsext.nn._training import train
 
         self.length_ = max(cases.usual_length, 2)
@@ -85,10 +87,16 @@ class NeuralSupervised(NeuralCore, Supervised):
         samples = _Labelled(values[~held], targets[~held])
         validation = _Labelled(values[held], targets[held]) if held.any() else None
         self.weights_, self.history_ = {}, []
+        started = time.perf_counter()
         for member, seed in enumerate(rng.integers(2**31, size=self.n_estimators).tolist()):
             weights, history = train(self, samples, validation, None, seed)
             self.weights_ |= {f"{member}.{name}": weight for name, weight in weights.items()}
             self.history_ += [{"member": member, **row} for row in history]
+            # A time budget buys fewer whole networks, not many half-trained ones.
+            with_next = (time.perf_counter() - started) * (member + 2) / (member + 1)
+            is_late = with_next > (self.time_budget or math.inf)
+            if Ranks(is_wanted=self.distributed).gather(is_late)[0]:
+                break
 
     def _predict(self, cases: Cases) -> FloatArray:
         from scipy.special import softmax
@@ -112,7 +120,8 @@ class NeuralSupervised(NeuralCore, Supervised):
         from tsext.nn._torch import load_network
 
         def build() -> nn.Module:
-            return nn.ModuleList(self.build_network() for _ in range(self.n_estimators))
+            members = {name.partition(".")[0] for name in self.weights_}
+            return nn.ModuleList(self.build_network() for _ in members)
 
         return load_network(build, self.weights_, self.device)
 

@@ -1,17 +1,20 @@
 """The one training loop."""
 
 import copy
-import itertools
 import math
+import time
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
+import joblib
 import numpy as np
 import torch
 from torch import Tensor, nn
 from tqdm.auto import tqdm
 
 from tsext.core import IntArray
+from tsext.nn._memory import check_batch, weights_checked
+from tsext.nn._ranks import Objective, Ranks
 from tsext.nn._torch import (
     Weights,
     choose_device,
@@ -30,6 +33,7 @@ _VALIDATIONS = 15
 # Neighbouring windows tell nearly the same, so an even selection is enough.
 _MOST_VALIDATION_SAMPLES = 512
 _WARM_UP_SHARE = 0.05
+_FEW_SAMPLES = 512
 # A training loss this many times its first value will not recover.
 _DIVERGED = 1e3
 
@@ -42,21 +46,43 @@ def train(
     seed: int,
 ) -> tuple[Weights, list[dict[str, float]]]:
     """Train a core's network, from `start` if given; return the best weights and the history."""
-    device = choose_device(core.device)
-    with seeded(seed, device), torch.enable_grad():
-        network = core._assemble()
+    ranks = Ranks(is_wanted=core.distributed)
+    device, seed = choose_device(core.device), ranks.gather(seed)[0]
+    if ranks.count > 1:
+        _check_same_job(core, samples, ranks)
+    # All ranks draw the same batches, but each its own dropout. Rank 0's weights are shared.
+    with seeded(seed + ranks.own, device), torch.enable_grad():
+        with weights_checked(core):
+            network = core._assemble()
         if start is not None:
             set_weights(network, start)
-        trainer = _Trainer(core, network.to(device), samples, device)
+        trainer = _Trainer(core, network.to(device), samples, device, ranks)
         is_warm = start is not None or core.starts_as_baseline
         return trainer.run(validation, np.random.default_rng(seed), is_warm=is_warm)
 
 
+def _check_same_job(core: "NeuralCore", samples: "Samples", ranks: Ranks) -> None:
+    some = samples[np.linspace(0, len(samples) - 1, 16).astype(int)]
+    limits = core.max_steps, core.n_epochs, core.batch_size, core.time_budget
+    if len(set(ranks.gather(joblib.hash((core.name(), limits, len(samples), some))))) > 1:
+        raise ValueError(
+            f"{core.name()} got different data or settings on the {ranks.count} ranks. Give each "
+            "the same data and random_state, or set distributed=False to train a model on each."
+        )
+
+
 class _Trainer:
     def __init__(
-        self, core: "NeuralCore", network: nn.Module, samples: "Samples", device: torch.device
+        self,
+        core: "NeuralCore",
+        network: nn.Module,
+        samples: "Samples",
+        device: torch.device,
+        ranks: Ranks,
     ) -> None:
         self.core, self.network, self.samples, self.device = core, network, samples, device
+        self.ranks, self.objective = ranks, ranks.wrap(Objective(network, core.batch_loss))
+        self.started = time.perf_counter()
         self.average = copy.deepcopy(network).eval()
         self.parameters = list(network.parameters())
         self.averages: list[Tensor] = list(self.average.parameters())
@@ -67,23 +93,26 @@ class _Trainer:
         is_wanted = device.type == "cuda" if core.mixed_precision is None else core.mixed_precision
         self.is_mixed = is_wanted and has_bfloat16(device)
         self.step = 0
+        #: How far the schedule has come, in steps; a time budget can move it faster than they do.
+        self.position = 0.0
         self.first_loss: float | None = None
 
     def run(
         self, validation: "Samples | None", rng: np.random.Generator, *, is_warm: bool
     ) -> tuple[Weights, list[dict[str, float]]]:
         core, batches = self.core, self._shuffled_batches(rng)
+        self._check_batch_fits()
         interval = self.steps_per_epoch if core.n_epochs else math.ceil(self.n_steps / _VALIDATIONS)
         # Fine-tuning has to beat the weights it started from.
         best = (self._validate(validation) if is_warm else None) or math.inf
         weights, history, stale = get_weights(self.average), [], 0
-        hidden = None if core.verbose is None else not core.verbose
+        hidden = bool(self.ranks.own) or (None if core.verbose is None else not core.verbose)
         with tqdm(total=self.n_steps, desc=core.name(), disable=hidden, leave=False) as bar:
-            while self.step < self.n_steps and stale < core.patience:
-                losses = []
-                for rows in itertools.islice(batches, min(interval, self.n_steps - self.step)):
-                    losses.append(self._train_step(rows))
-                    bar.update()
+            while self.position < self.n_steps and stale < core.patience:
+                losses, stop = [], min(self.position + interval, self.n_steps)
+                while self.position < stop:
+                    losses.append(self._train_step(next(batches)))
+                    bar.update(int(self.position) - bar.n)
                 row = self._history_row(float(torch.stack(losses).mean()), validation)
                 history.append(row)
                 bar.set_postfix({name: row[name] for name in row if name.endswith("loss")})
@@ -91,12 +120,23 @@ class _Trainer:
                 if row.get("validation_loss", -math.inf) < best:
                     best = row.get("validation_loss", best)
                     weights, stale = get_weights(self.average), 0
-                if any([callback(dict(row)) for callback in core.callbacks]):  # noqa: C419
+                answers = [callback(dict(row)) for callback in core.callbacks]
+                if any(self.ranks.gather(any(answers))):
                     break
         if validation is None:
             self._update_buffers()
             weights = get_weights(self.average)
         return weights, history
+
+    def _check_batch_fits(self) -> None:
+        def step(count: int) -> object:
+            rows = np.zeros(count, dtype=int)
+            return self.core.batch_loss(self.average, self._batch(self.samples, rows))
+
+        # A GPU refuses by itself, and a tiny run would mostly be this check.
+        size = min(self.core.batch_size, len(self.samples))
+        if self.device.type == "cpu" and size > 4 and size * self.n_steps > _FEW_SAMPLES:
+            check_batch(self.core, step, size)
 
     def _shuffled_batches(self, rng: np.random.Generator) -> Iterator[IntArray]:
         while True:
@@ -110,17 +150,21 @@ class _Trainer:
         self.optimizer.param_groups[0]["lr"] = self.core.learning_rate * self._rate_factor()
         # bfloat16 has float32's range, so the loss needs no scaling.
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.is_mixed):
-            total, count = self.core.batch_loss(self.network, self._batch(self.samples, rows))
-        loss = total / count.clamp(min=1)
+            total, count = self.objective(self._batch(self.samples, self.ranks.share(rows)))
+        loss = self.ranks.mean_loss(total, count)
         self.optimizer.zero_grad()
         torch.autograd.backward(loss)
         if self.core.max_gradient_norm is not None:
             nn.utils.clip_grad_norm_(self.parameters, self.core.max_gradient_norm, foreach=True)
         self.optimizer.step()
         self.step += 1
+        self.position = self.step
+        if self.core.time_budget is not None:
+            elapsed = self.ranks.gather(time.perf_counter() - self.started)[0]
+            self.position = max(self.step, self.n_steps * min(elapsed / self.core.time_budget, 1))
         self._update_average()
         if self.first_loss is None:
-            self.first_loss = loss.item()
+            self.first_loss = self.ranks.gather(loss.item())[0]
         return loss.detach()
 
     def _rate_factor(self) -> float:
@@ -128,8 +172,8 @@ class _Trainer:
             return 1.0
         if self.core.schedule == "halving":
             return 0.5 ** max(0, self.step // self.steps_per_epoch - 1)
-        warm_up = min(1.0, (self.step + 1) / (_WARM_UP_SHARE * self.n_steps))
-        return warm_up * (1 + math.cos(math.pi * self.step / self.n_steps)) / 2
+        warm_up = min(1.0, (self.position + 1) / (_WARM_UP_SHARE * self.n_steps))
+        return warm_up * (1 + math.cos(math.pi * self.position / self.n_steps)) / 2
 
     @torch.no_grad()
     def _update_average(self) -> None:
@@ -170,9 +214,10 @@ class _Trainer:
             for rows in np.array_split(chosen, math.ceil(size / (4 * self.core.batch_size)))
         ]
         total, count = (float(sum(terms)) for terms in zip(*sums, strict=True))
-        return total / count if count else None
+        return self.ranks.gather(total / count if count else None)[0]
 
     def _history_row(self, train_loss: float, validation: "Samples | None") -> dict[str, float]:
+        train_loss = float(np.mean(self.ranks.gather(train_loss)))
         row = {
             "step": self.step,
             "epoch": self.step / self.steps_per_epoch,

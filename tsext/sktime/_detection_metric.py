@@ -78,6 +78,8 @@ class DetectionMetricAdapter(SktimeAdapter, BaseDetectionMetric):
         if "change_points" in self._core_class.capabilities:
             marks = np.r_[starts, stops] if y["ilocs"].dtype == "interval" else starts
             return np.isin(np.arange(length), marks[marks > 0]).astype(float)
+        if "labels" in y:
+            starts, stops = (rows[y["labels"].to_numpy() != 0] for rows in (starts, stops))
         opened, closed = (np.bincount(rows, minlength=length + 1) for rows in (starts, stops))
         return (np.cumsum(opened - closed)[:length] > 0).astype(float)
 

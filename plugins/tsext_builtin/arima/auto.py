@@ -1,5 +1,6 @@
 """The search for an ARIMA's orders."""
 
+import contextlib
 import itertools
 import math
 from collections.abc import Iterator
@@ -108,7 +109,7 @@ class AutoARIMA(ARIMACore):
         return problem, min(final, best, key=lambda fit: fit.criteria["aic"])
 
     def _differences(self, record: Record) -> tuple[int, int]:
-        """D and D, from tests of what a regression on the covariates leaves."""
+        """The orders d and D, from tests of what a regression on the covariates leaves."""
         from pmdarima.arima import ndiffs, nsdiffs
 
         values, period = interpolate(record.values)[:, 0], self.season_length
@@ -121,7 +122,10 @@ class AutoARIMA(ARIMACore):
             if big_d and _varies(difference(values, 0, 1, period)):
                 is_strong = self.seasonal_test == "auto" and _strength(values, period) > _STRONG
                 test = "ocsb" if self.seasonal_test == "auto" else self.seasonal_test
-                big_d = 1 if is_strong else nsdiffs(values, period, 1, test)
+                big_d = int(is_strong)
+                # The test's regression is singular on an exact curve, which has no season.
+                with contextlib.suppress(ValueError):
+                    big_d = big_d or nsdiffs(values, period, 1, test)
         values, d = difference(values, 0, big_d, period), self.d
         if d is None:
             d = 0

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tsext import hookimpl
-from tsext.core import FloatArray, TrainingWindows, WindowForecaster, param
+from tsext.core import FloatArray, TrainingWindows, WindowForecaster, check_memory, param
 
 _PENALTIES = np.logspace(-9, 1, 41)
 _MOST_PASSES = 20
@@ -30,6 +30,8 @@ class Linear(WindowForecaster):
     )
 
     def _fit_windows(self, train: TrainingWindows, validation: TrainingWindows | None) -> None:
+        size = 4 * 8 * self.context_length * (self.context_length + self.chunk_length)
+        check_memory(self.name(), size, "to fit", f"Lower {' or '.join(self.length_params)}.")
         prior = getattr(self, "coef_", np.zeros((self.context_length, self.chunk_length)))
         change = np.zeros_like(prior)
         # Missing targets take the current fit's values; repeating this ends at the fit to the

@@ -50,11 +50,16 @@ class TSIsolationForest(FeatureDetector):
         size, seed = min(self.max_samples, len(features)), draw_seed(self.random_state)
         forest = IForest(self.n_estimators, size, random_state=seed).fit(features)
         self.trees_ = export([tree.tree_ for tree in forest.estimators_], size)
+        self.constants_ = np.where(np.ptp(features, axis=0) == 0, features[0], np.nan)
 
     def _feature_scores(self, features: FloatArray) -> FloatArray:
         from tsext_builtin.outliers.forest import path_lengths
 
-        return np.asarray(2 ** -path_lengths(features.astype(np.float32), *self.trees_))
+        lengths = path_lengths(features.astype(np.float32), *self.trees_)
+        # No tree splits on a feature that never varied, though one split would isolate a move.
+        fixed = np.flatnonzero(~np.isnan(self.constants_))
+        has_moved = (np.abs(features[:, fixed] - self.constants_[fixed]) > 1e-6).any(axis=1)
+        return np.asarray(2 ** -np.where(has_moved, lengths / 10, lengths))
 
 
 class TSOneClassSVM(FeatureDetector):

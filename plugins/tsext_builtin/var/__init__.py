@@ -73,6 +73,7 @@ class VAR(LocalForecaster):
             )
         most = self.max_order or round(12 * (length / 100) ** 0.25)
         most = max(1, min(most, (length - 3 * (1 + table.shape[1]) - width) // (3 * width + 1)))
+        most = min(most, self._longest_varying_lag(record))
         estimate = _autoregression if width == 1 else _vector_autoregression
         try:
             params, covariance = estimate(
@@ -92,6 +93,17 @@ class VAR(LocalForecaster):
             "lags": lags,
             "root": directions * np.sqrt(sizes.clip(0)) @ directions.T,
         }
+
+    def _longest_varying_lag(self, record: Record) -> int:
+        """The highest order at which no lagged column is constant."""
+        moves = np.diff(record.values, axis=0) != 0
+        limits = np.minimum(len(moves) - 1 - moves.argmax(0), len(moves) - moves[::-1].argmax(0))
+        if limits.min() < (self.order or 1):
+            raise ValueError(
+                f"VAR is singular: {record.locate(int(limits.argmin()))} varies only at one end, "
+                f"too briefly for {self.order or 1} lags. Drop it, or lower order."
+            )
+        return int(limits.min())
 
     def _means(self, model: Model, record: Record, origins: IntArray, horizon: int) -> FloatArray:
         table = self._regressors(record, int(origins.max()) + horizon)

@@ -1,0 +1,11 @@
+"""Auto: an ensemble of whichever registered models do best on validation data."""
+
+from tsext import hookimpl
+from tsext_builtin.auto.classifier import AutoClassifier
+from tsext_builtin.auto.forecaster import AutoForecaster
+
+
+@hookimpl
+def register_estimators() -> list[type]:
+    """Offer Auto for each of its tasks."""
+    return [AutoClassifier, AutoForecaster]

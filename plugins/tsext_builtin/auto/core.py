@@ -1,0 +1,157 @@
+"""What the automatic forecaster and classifier share."""
+
+import functools
+import math
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import tsext
+from tsext.core import Core, RandomState, draw_seed, param, worker_count
+from tsext_builtin.auto.problem import Choices, Problem, is_timed, taken
+
+if TYPE_CHECKING:
+    from tsext_builtin.auto.search import Search
+
+_DEFAULT_SECONDS = 120.0
+# Changing these continues a stored search; changing another parameter starts a new one.
+_LIMITS = {"n_trials", "time_budget", "ensemble_size", "storage", "n_jobs"}
+
+
+class AutoCore(Core):
+    """The search, the choice of an ensemble, and its final fit."""
+
+    models: Sequence[str] | None = param(
+        None,
+        "The algorithms to try, by their names without a suffix, such as 'Linear'. None takes "
+        "all that are installed and suit the data.",
+    )
+    model_params: Mapping[str, Any] | None = param(
+        None, "Values that are not searched, for every model that has such a parameter."
+    )
+    n_trials: int | None = param(None, "The most candidates to try.", at_least=1)
+    time_budget: float | None = param(
+        None,
+        "Seconds for the search and the final fit. If neither this nor `n_trials` is set, 120. "
+        "Only a search without it is repeatable.",
+        above=0,
+    )
+    ensemble_size: int = param(10, "Greedy picks for the ensemble; 1 keeps the best.", at_least=1)
+    storage: str | None = param(
+        None,
+        "An Optuna storage, such as 'sqlite:///search.db'. A fit on the same data with the same "
+        "settings continues from the trials in it.",
+    )
+    n_jobs: int = param(1, "Trials at once, through joblib; -1 uses all cores.")
+    random_state: RandomState = param(None, "Seed of the search and of the models.", at_least=0)
+
+    requires: ClassVar[Mapping[str, str]] = {"optuna": "optuna"}
+
+    def _suits(self, estimator: tsext.Estimator) -> bool:
+        """Whether a model takes part without being named."""
+        return not {"search", "wrapper"} & {*estimator.capabilities}
+
+    def _search(self, data: object, pose: Callable[[int], Problem], power: int) -> None:
+        """Search the problem that `pose` makes of a seed, and fit the ensemble."""
+        is_unlimited = self.time_budget is None and self.n_trials is None
+        budget = _DEFAULT_SECONDS if is_unlimited else self.time_budget
+        deadline = time.perf_counter() + (budget or math.inf)
+        import joblib
+
+        from tsext_builtin.auto.journal import Journal
+        from tsext_builtin.auto.search import Search
+
+        models = self._models()
+        settings = {p.name: getattr(self, p.name) for p in self.parameters()}
+        identity = data, {name: settings[name] for name in settings if name not in _LIMITS}
+        name = f"{self.task}-{joblib.hash(identity) if self.storage else ''}"
+        journal = Journal(self.storage, name, draw_seed(self.random_state))
+        common = {"random_state": journal.seed, "verbose": False, "distributed": False}
+        fixed = {
+            name: taken(model, common | dict(self.model_params or {}))
+            for name, model in models.items()
+        }
+        options: dict[str, Any] = {"power": power, "ensemble_size": self.ensemble_size}
+        search = Search(pose(journal.seed), models, fixed, journal, deadline=deadline, **options)
+        search.run(self.n_trials or math.inf, worker_count(self.n_jobs))
+        self._refit(search)
+
+    def _models(self) -> dict[str, type[Any]]:
+        """The models to try, with the quick ones first."""
+        known = {one.name: one for one in tsext.all_estimators(self.task) if one.available}
+        names = self.models
+        if names is None:
+            names = [name for name, estimator in known.items() if self._suits(estimator)]
+        if unknown := [name for name in names if name not in known]:
+            raise ValueError(
+                f"{self.name()} got {unknown[0]!r} in models. It can use: {', '.join(known)}."
+            )
+        models = [known[name].source for name in names]
+        for key in self.model_params or ():
+            if not any(taken(model, {key: None}) for model in models):
+                raise ValueError(f"{self.name()} got {key!r} in model_params, but no model has it.")
+        models.sort(key=lambda model: (is_timed(model), len(model.requires)))
+        return {model.name(): model for model in models}
+
+    def _refit(self, search: "Search") -> None:
+        """Fit the ensemble on all the data. A member that fails is replaced."""
+        fitted: dict[int, dict[str, Any]] = {}
+        failures = {number: outcome.failure for number, outcome in enumerate(search.outcomes)}
+        while waiting := [number for number in search.weights() if number not in fitted]:
+            costs = {number: search.outcomes[number].seconds for number in waiting}
+            # The slowest comes last, and gets the time that the others leave.
+            number = min(costs, key=costs.__getitem__)
+            outcome = search.outcomes[number]
+            model = search.models[outcome.model]
+            choices = outcome.choices | search.fixed[outcome.model]
+            if search.allowance and is_timed(model):
+                share = costs[number] / sum(costs.values())
+                seconds = 0.93 * share * (search.deadline - time.perf_counter())
+                choices |= {"time_budget": max(seconds, costs[number] / search.problem.n_folds / 2)}
+            try:
+                fitted[number] = _member(search.problem.fit(model, choices, None), choices)
+            except Exception as error:
+                search.losses[number], failures[number] = None, f"{type(error).__name__}: {error}"
+        weights = search.weights()
+        if not weights:
+            causes = {outcome.model: failures[n] for n, outcome in enumerate(search.outcomes)}
+            listed = "".join(f"\n- {name}: {cause}" for name, cause in causes.items())
+            raise ValueError(f"{self.name()} found no model that fits this data.{listed}")
+        self.members_ = [fitted[number] | {"weight": weights[number]} for number in weights]
+        rows = [
+            {
+                "model": outcome.model,
+                "loss": math.nan if loss is None else loss,
+                "weight": weights.get(number, 0.0),
+                "seconds": outcome.seconds,
+                "choices": outcome.choices,
+                "failure": failures[number],
+            }
+            for number, (outcome, loss) in enumerate(
+                zip(search.outcomes, search.losses, strict=True)
+            )
+        ]
+        self.leaderboard_ = sorted(rows, key=lambda row: (bool(row["failure"]), row["loss"]))
+        vars(self).pop("_fitted", None)
+
+    @functools.cached_property
+    def _fitted(self) -> list[Any]:
+        """The core of each member."""
+        known = {one.name: one.source for one in tsext.all_estimators(self.task) if one.available}
+        cores = []
+        for member in self.members_:
+            if (model := known.get(member["model"])) is None:
+                raise tsext.PluginError(
+                    f"This ensemble holds a {member['model']}, which is not available here. "
+                    "Run `tsext list` to see the plugins."
+                )
+            defaults = {parameter.name: parameter.default for parameter in model.parameters()}
+            cores.append(model.from_state(defaults | member["params"], member["state"]))
+        return cores
+
+
+def _member(core: Core, choices: Choices) -> dict[str, Any]:
+    """A fitted model as plain data, with all its parameters, since defaults may change."""
+    params = {p.name: getattr(core, p.name) for p in core.parameters() if p.name != "callbacks"}
+    extra = {name: value for name, value in choices.items() if name not in {*params, "callbacks"}}
+    return {"model": core.name(), "params": params, "state": core.fitted_state(), **extra}

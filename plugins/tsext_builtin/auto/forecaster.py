@@ -1,0 +1,114 @@
+"""The automatic forecaster."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+import tsext
+from tsext.core import FloatArray, Forecaster, IntArray, Record, common_period, param
+from tsext_builtin.auto.backtest import ForecastProblem, forecast
+from tsext_builtin.auto.core import AutoCore
+
+
+class AutoForecaster(AutoCore, Forecaster):
+    """Search the installed forecasters, their parameters, the window and a log; blend the best.
+
+    Each candidate is trained on the start of every series, and forecasts from many origins in
+    the rest. Models that are fitted to each series take part only if there is one series.
+
+    Attributes
+    ----------
+    leaderboard_ : list of dict
+        Each trial's model, loss, weight in the ensemble, seconds, choices and failure; best first.
+    """
+
+    input_chunk_length: int | None = param(
+        None,
+        "Steps of history in a window. None tries 2, 4 and 7 times the horizon or the season.",
+        at_least=1,
+    )
+    output_chunk_length: int | None = param(
+        None,
+        "The horizon to validate on, and to forecast at once. None takes the `fh` given to `fit` "
+        "in sktime, and otherwise an eighth of the usual series length, at most 24.",
+        at_least=1,
+    )
+    season_length: int | None = param(None, "Steps in a season. None finds it.", at_least=1)
+    loss: Literal["mae", "mse"] = param(
+        "mae", "What candidates are compared by, in each series' own deviation."
+    )
+    validation_size: float = param(
+        0.2, "The share of each series that the folds validate on together.", above=0, below=1
+    )
+    n_splits: int = param(1, "Folds, each trained on all that comes before it.", at_least=1)
+
+    capabilities = frozenset(
+        {"search", "missing_values", "past_covariates", "future_covariates", "multiplicative"}
+    )
+    length_params = ("input_chunk_length", "output_chunk_length")
+    test_params = (
+        {"models": ("Linear", "SeasonalNaive"), "n_trials": 3},
+        {
+            "models": ("HybridRNN",),
+            "model_params": {"d_model": 4, "max_steps": 1},
+            "input_chunk_length": 4,
+            "n_trials": 2,
+        },
+    )
+
+    @property
+    def context_length(self) -> int:
+        return int(getattr(self, "input_length_", self.input_chunk_length or 1))
+
+    @property
+    def chunk_length(self) -> int:
+        return int(getattr(self, "output_length_", self.output_chunk_length or 1))
+
+    @property
+    def min_train_length(self) -> int:
+        return (self.input_chunk_length or 1) + (self.output_chunk_length or 1) + self.n_splits
+
+    def min_history(self, record: Record) -> int:
+        return max(int(core.min_history(record)) for core in self._fitted)
+
+    def _check_train_lengths(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
+        super()._check_train_lengths([max(records, key=len)], ())
+
+    def _suits(self, estimator: tsext.Estimator) -> bool:
+        # A curve reads no new values, so an ensemble with one could continue no other series.
+        unsuited = {"curve", "local"} if self.n_series_ > 1 else {"curve"}
+        return super()._suits(estimator) and not unsuited & {*estimator.capabilities}
+
+    def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
+        self.n_series_, usual = len(records), int(np.median([*map(len, records)]))
+        for name, model in self._models().items():
+            if "local" in model.capabilities and len(records) > 1:
+                raise ValueError(
+                    f"{self.name()} can use {name} on one series, but got {len(records)}. Take it "
+                    "out of models."
+                )
+        room = max(map(len, records)) - (self.input_chunk_length or 1) - self.n_splits
+        self.output_length_ = self.output_chunk_length or max(1, min(24, usual // 8, room))
+        self.season_length_ = self.season_length or common_period([r.values for r in records])
+        problem = ForecastProblem(
+            records,
+            self.input_chunk_length,
+            self.output_length_,
+            self.season_length_,
+            self.validation_size,
+            self.n_splits,
+        )
+        data = [(r.values, r.times, r.past, r.future) for r in records]
+        self._search(data, lambda seed: problem, power=1 if self.loss == "mae" else 2)
+        self.log_unit_ = problem.log_unit
+        self.input_length_ = max(core.context_length for core in self._fitted)
+
+    def _predict(
+        self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
+    ) -> FloatArray:
+        total = np.zeros(1)
+        for member, core in zip(self.members_, self._fitted, strict=True):
+            unit = self.log_unit_ if member.get("log") else None
+            total = total + member["weight"] * forecast(core, records, origins, horizon, unit)
+        return total

@@ -1,0 +1,55 @@
+"""The trials of a search, kept in an Optuna study."""
+
+import base64
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from tsext.tuning import quiet_study
+from tsext_builtin.auto.problem import Outcome
+
+#: For each model, the values of each choice.
+Spaces = Mapping[str, Mapping[str, tuple[Any, ...]]]
+
+
+class Journal:
+    """A study that holds each finished trial, with the errors that an ensemble is chosen on."""
+
+    def __init__(self, storage: str | None, name: str, seed: int) -> None:
+        self._study = quiet_study(storage=storage, study_name=name, load_if_exists=True)
+        # A resumed search has to validate on the same folds.
+        self.seed: int = self._study.user_attrs.get("seed", seed)
+        self._study.set_user_attr("seed", self.seed)
+
+    def read(self, spaces: Spaces) -> list[Outcome]:
+        """The stored trials, less those that the installed models no longer offer."""
+        outcomes = []
+        for trial in self._study.get_trials(deepcopy=False):
+            notes = trial.user_attrs
+            model, errors = notes["model"], np.frombuffer(base64.b64decode(notes["errors"]), "<f2")
+            choices = {
+                name: value
+                for name, values in spaces.get(model, {}).items()
+                for value in values
+                if repr(value) == notes["choices"].get(name)
+            }
+            if model in spaces and choices.keys() == spaces[model].keys():
+                kept = errors if len(errors) else None
+                outcomes.append(Outcome(model, choices, notes["seconds"], kept, notes["failure"]))
+        return outcomes
+
+    def write(self, outcome: Outcome, loss: float | None) -> None:
+        """Store a trial."""
+        from optuna.trial import TrialState, create_trial
+
+        errors = b"" if outcome.errors is None else outcome.errors.astype("<f2").tobytes()
+        notes = {
+            "model": outcome.model,
+            "choices": {name: repr(value) for name, value in outcome.choices.items()},
+            "seconds": outcome.seconds,
+            "failure": outcome.failure,
+            "errors": base64.b64encode(errors).decode(),
+        }
+        state = TrialState.FAIL if loss is None else TrialState.COMPLETE
+        self._study.add_trial(create_trial(state=state, value=loss, user_attrs=notes))

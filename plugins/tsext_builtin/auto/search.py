@@ -1,0 +1,118 @@
+"""Which candidate to try next, and when to stop."""
+
+import math
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import joblib
+import numpy as np
+
+from tsext_builtin.auto.ensemble import greedy_weights, mean_loss
+from tsext_builtin.auto.journal import Journal
+from tsext_builtin.auto.problem import Choices, Outcome, Problem, attempt, is_timed
+
+# Only so many of the best trials may enter the ensemble.
+_FINALISTS = 30
+# Each model gets this many times the effort of the next best.
+_PREFERENCE = 3.0
+# A fit on all the data takes about this many times as long as its trial.
+_REFIT_COST = 1.25
+
+
+class Search:
+    """Tries each model's defaults, then changes one choice at a time, mostly in the best models."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        models: Mapping[str, type[Any]],
+        fixed: Mapping[str, Choices],
+        journal: Journal,
+        *,
+        power: int,
+        ensemble_size: int,
+        deadline: float,
+    ) -> None:
+        self.problem, self.models, self.fixed, self.journal = problem, models, fixed, journal
+        self.power, self.ensemble_size, self.deadline = power, ensemble_size, deadline
+        self.spaces = {name: self._space(model) for name, model in models.items()}
+        self.outcomes = journal.read(self.spaces)
+        self.losses = list(map(self._loss, self.outcomes))
+        # The first round takes about half of the budget.
+        share = 2 * sum(map(is_timed, models.values())) + 2
+        self.allowance = self._remaining() / max(share, 4) if deadline < math.inf else None
+
+    def run(self, n_trials: float, n_workers: int) -> None:
+        """Add trials until there are `n_trials`, time is short, or all have been tried."""
+        from joblib import Parallel, delayed
+
+        with Parallel(n_workers) as parallel:
+            n_workers = joblib.effective_n_jobs(n_workers)
+            while batch := self._batch(int(min(n_workers, n_trials - len(self.outcomes)))):
+                for outcome in parallel(
+                    delayed(attempt)(
+                        self.problem, self.models[name], choices, self.fixed[name], self.allowance
+                    )
+                    for name, choices in batch
+                ):
+                    self.outcomes.append(outcome)
+                    self.losses.append(self._loss(outcome))
+                    self.journal.write(outcome, self.losses[-1])
+
+    def weights(self) -> dict[int, float]:
+        """The ensemble: a weight for some trials, by their numbers."""
+        finalists = self._ranked()[:_FINALISTS]
+        if not finalists:
+            return {}
+        errors = np.array([self.outcomes[number].errors for number in finalists], dtype=np.float32)
+        weights = greedy_weights(errors, self.ensemble_size, self.power).tolist()
+        return {number: weight for number, weight in zip(finalists, weights, strict=True) if weight}
+
+    def _space(self, model: type[Any]) -> dict[str, tuple[Any, ...]]:
+        declared = {p.name: p.candidates for p in model.parameters() if p.candidates}
+        space = declared | self.problem.space(model)
+        return {name: space[name] for name in space if name not in self.fixed[model.name()]}
+
+    def _loss(self, outcome: Outcome) -> float | None:
+        return None if outcome.errors is None else float(mean_loss(outcome.errors, self.power))
+
+    def _ranked(self) -> list[int]:
+        scored = [(loss, number) for number, loss in enumerate(self.losses) if loss is not None]
+        return [number for _, number in sorted(scored)]
+
+    def _remaining(self) -> float:
+        return max(self.deadline - time.perf_counter(), 1e-3)
+
+    def _batch(self, size: int) -> list[tuple[str, Choices]]:
+        """Up to `size` untried candidates that leave time for the final fits."""
+        batch: list[tuple[str, Choices]] = []
+        spare = math.inf
+        if self.allowance and (members := self.weights()):
+            refits = _REFIT_COST * sum(self.outcomes[number].seconds for number in members)
+            spare = self._remaining() - refits
+        tried = [(outcome.model, outcome.choices) for outcome in self.outcomes]
+        for name, choices, seconds in self._proposals():
+            if len(batch) >= size:
+                break
+            # It may have to be fitted again too, though it may replace another member.
+            if 1.5 * seconds < spare and (name, choices) not in (*tried, *batch):
+                batch.append((name, choices))
+        return batch
+
+    def _proposals(self) -> Iterator[tuple[str, Choices, float]]:
+        """Candidates in order of preference, each with the seconds that it may take."""
+        for name, space in self.spaces.items():
+            seconds = (self.allowance or 0.0) / (1 if is_timed(self.models[name]) else 4)
+            yield name, {key: values[0] for key, values in space.items()}, seconds
+        effort: dict[str, float] = dict.fromkeys(self.models, 0.0)
+        for outcome in self.outcomes:
+            effort[outcome.model] += outcome.seconds if self.allowance else 1
+        ranked = [self.outcomes[number] for number in self._ranked()]
+        order = list(dict.fromkeys(outcome.model for outcome in ranked))
+        rng = np.random.default_rng([self.journal.seed, len(self.outcomes)])
+        for name in sorted(order, key=lambda name: effort[name] * _PREFERENCE ** order.index(name)):
+            changes = [(key, one) for key, values in self.spaces[name].items() for one in values]
+            for parent in (outcome for outcome in ranked if outcome.model == name):
+                for key, value in map(changes.__getitem__, rng.permutation(len(changes))):
+                    yield name, parent.choices | {key: value}, parent.seconds
