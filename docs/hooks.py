@@ -53,7 +53,7 @@ def homes() -> list[tuple[Estimator, str]]:
     }
     built_in = [one for one in tsext.all_estimators() if one.package == "tsext"]
     found = []
-    for one in sorted(built_in, key=lambda one: list(TASKS).index(one.task)):
+    for one in sorted(built_in, key=lambda one: (list(TASKS).index(one.task), one.name.lower())):
         home = "metrics.md" if one.task.endswith("metric") else pages.get(one.name.lower())
         if home is None:
             raise PluginError(f"{one.name} has no page. Write docs/models/{one.name.lower()}.md.")
@@ -105,10 +105,14 @@ def model_page(notes: str, estimators: Sequence[Estimator]) -> str:
 
 
 def _sections(estimator: Estimator) -> dict[str, str]:
-    """A numpydoc docstring by heading; the opening text has none."""
-    text = inspect.cleandoc(estimator.source.__doc__ or "")
-    parts = ["", *re.split(r"\n\n([A-Z][A-Za-z ]+)\n-{3,}\n", text)]
-    return dict(zip(parts[::2], parts[1::2], strict=True))
+    """The docstring by heading, with sections inherited within the plugin. The opening has none."""
+    sections: dict[str, str] = {}
+    for cls in reversed(estimator.source.__mro__):
+        if cls.__module__.startswith("tsext_builtin."):
+            text = inspect.cleandoc(cls.__doc__ or "")
+            parts = ["", *re.split(r"\n\n([A-Z][A-Za-z ]+)\n-{3,}\n", text)]
+            sections.update(zip(parts[::2], parts[1::2], strict=True))
+    return sections
 
 
 def _details(estimator: Estimator, sections: dict[str, str]) -> str:

@@ -117,5 +117,6 @@ def test_manual_lists_every_estimator_and_fetches_nothing(tmp_path):
                 words = [*one.public_names.values(), *(p.name for p in one.source.parameters())]
                 assert [word for word in words if f"<code>{word}</code>" not in pages[home]] == []
     assert "NeurIPS 2021" in pages["models/autoformer.html"]
+    assert "<code>architecture_</code>" in pages["models/nas.html"]
     remote = re.compile(r'<(?:link|script|img)\b[^>]*(?:href|src)="(?:https?:)?//')
     assert [name for name, page in pages.items() if remote.search(page)] == []
