@@ -97,6 +97,14 @@ def test_x_is_split_into_past_and_future_covariates():
         DartsForecaster(models.NaiveMean()).fit(y, X)
 
 
+def test_a_local_model_reads_the_right_rows_of_an_integer_index():
+    y, X = driven()
+    forecaster = DartsForecaster(models.ARIMA(1, 0, 0))
+    expected = forecaster.clone().fit(y[2:35], X).predict(FH)
+    y, X = (part.set_axis(pd.RangeIndex(3, 46)) for part in (y, X))
+    close(forecaster.fit(y.iloc[2:35], X).predict(FH), expected)
+
+
 def test_update_keeps_the_fit_where_darts_can():
     model = models.LinearRegressionModel(12)
     forecaster = (

@@ -158,6 +158,11 @@ class DartsForecaster(Wrapper):
         }
         for kind, chosen in self.covariates_.items():
             inputs[kind] = [_covariates(record, chosen) for record in records]
+        is_local = not isinstance(self.model, GlobalForecastingModel)
+        if is_local and self.covariates_ and inputs["series"][0].has_range_index:
+            # Darts' local models take an integer time for a position in their covariates.
+            times = inputs["series"][0].time_index
+            inputs = {name: [_from_zero(one, times)] for name, (one,) in inputs.items()}
         return {name: parts[0] if len(parts) == 1 else parts for name, parts in inputs.items()}
 
 
@@ -191,6 +196,14 @@ def _covariates(record: Dated, chosen: dict[int, str]) -> TimeSeries:
             f"has no value at {times[row]}. Fill the gaps first, for example with Imputer."
         )
     return _series(times, values, names)
+
+
+def _from_zero(series: TimeSeries, target: pd.RangeIndex) -> TimeSeries:
+    """The series from the target's start on, which becomes time 0."""
+    first = (series.start_time() - target.start) // target.step
+    series = series[max(-first, 0) :]
+    times = pd.RangeIndex(max(first, 0), max(first, 0) + len(series))
+    return series.with_times_and_values(times, series.all_values(copy=False))
 
 
 def _series(times: pd.Index, values: FloatArray, names: list[str]) -> TimeSeries:

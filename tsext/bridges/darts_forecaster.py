@@ -55,6 +55,7 @@ class DartsForecaster(ProbabilisticAdapter):
         "maintainers": "tsext",
         "python_dependencies": "darts",
         "capability:insample": False,
+        "capability:non_contiguous_X": False,
         "capability:pred_int": True,
         "capability:pred_int:insample": False,
         "capability:random_state": True,
