@@ -126,7 +126,7 @@ def test_m4_drops_padding_and_pairs_series_by_name(put):
     train.loc[1, ["V20", "V21"]] = np.nan
     test = train.iloc[:, :14].assign(V2=np.arange(359))
     put("m4/Train/Weekly-train.csv", train.to_csv(index=False, quoting=1))
-    put("m4/Test/Weekly-test.csv", test[::-1].to_csv(index=False))
+    put("m4/Test/Weekly-test.csv", test.iloc[::-1, ::-1].to_csv(index=False))
     data = load("M4/Weekly")
     history, future = data.to_numpy()
     assert [len(one) for one in history[:3]] == [20, 18, 20]
@@ -150,6 +150,8 @@ def test_tsf_without_a_horizon_holds_out_a_season(put):
     assert [len(one) for one in data.to_darts().train] == [2, 2]
     with pytest.raises(DataError, match="cut off"):
         load(put("cut.tsf", text[:-4].encode("cp1252")))
+    with pytest.raises(DataError, match="add a line break"):
+        load(put("cut.tsf", text.replace("true", "false")[:-4].encode("cp1252")))
 
 
 def test_ts_keeps_lengths_missing_values_and_the_case_of_labels(put):
@@ -214,7 +216,9 @@ def test_nab_keeps_rows_whose_times_repeat_or_go_back(put):
     put("anomaly/NAB/data/real/a.csv", pd.DataFrame({"value": range(20)}, times).to_csv())
     windows = {"real/a.csv": [[f"{TIMES[9]}.000000", str(TIMES[12])]]}
     put("anomaly/NAB/labels/combined_windows.json", json.dumps(windows))
+    put("anomaly/NAB/labels/combined_labels.json", json.dumps({"real/a.csv": [str(TIMES[12])]}))
     data = load("NAB/real/a")
+    assert data.details["point"].argmax() == 12
     assert data.test["value"].tolist() == list(range(3, 20))
     assert data.labels[data.labels == 1].index.tolist() == [9, 10, 12]
     assert data.details["time"].tolist() == times.tolist()
@@ -238,9 +242,11 @@ def test_ucr_anomaly_and_skab(put):
 
 def test_change_points(put):
     put("changepoint/TSSB/desc.txt", "A,10,2\r\nB,20\r\nC,10,7\r\n")
+    put("changepoint/TSSB/properties.txt", "A,true,0,4,0,2\nB,true,0,1,0\nC,true,0,1,0,1\n")
     for name in "ABC":
         put(f"changepoint/TSSB/{name}.txt", "1\n2\n3\n")
     assert [load(one).annotations for one in names("TSSB")[:2]] == [{"truth": [2]}, {"truth": []}]
+    assert (load("TSSB/A").window, load("TSSB/A").classes) == (10, ["0", "2"])
     with pytest.raises(DataError, match="3 steps, but a change point at 7"):
         load("TSSB/C")
     put("changepoint/TCPD/annotations.json", '{"coal": {"6": [1], "7": []}}')

@@ -52,8 +52,9 @@ def published(cell: Cell, data_home: Folder) -> dict[str, Any]:
 
 
 def _long_horizon(data: str, horizon: int, model: str, cell: Cell) -> Found:
-    is_seasonal = cell.model.arguments.get("season_length", "1") != "1"
-    if (data, horizon) not in _LONG_HORIZON.index or model not in _LONG_HORIZON or is_seasonal:
+    usual = {"season_length": "1", "input_chunk_length": str(cell.data.window)}
+    is_alike = all(cell.model.arguments.get(name, text) == text for name, text in usual.items())
+    if (data, horizon) not in _LONG_HORIZON.index or model not in _LONG_HORIZON or not is_alike:
         return None
     mse, mae = map(float, _LONG_HORIZON.loc[(data, horizon), model].split("/"))
     return _PAPERS.get(model, "TimesNet's paper"), {"MSE": mse, "MAE": mae}

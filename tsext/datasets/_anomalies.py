@@ -53,7 +53,8 @@ def load_smd(name: str, data_home: Folder) -> Anomalies:
 def telemanom_labels(craft: str, data_home: Folder) -> dict[str, tuple[int, list[list[int]]]]:
     """By channel, the test length and the anomalous ranges; P-2's two rows are joined."""
     with reading(path := fetch("anomaly/telemanom/labeled_anomalies.csv", data_home)):
-        table = _tables.read_table(path, "chan_id")
+        table = _tables.read_table(path, "chan_id").rename(columns=str.lower)
+        table = table.map(lambda cell: cell.strip() if isinstance(cell, str) else cell)
         return {
             str(name): (
                 int(rows["num_values"].iloc[0]),
@@ -85,8 +86,10 @@ def nab_windows(data_home: Folder) -> dict[str, list[list[str]]]:
 
 
 def load_nab(name: str, data_home: Folder) -> Anomalies:
-    """A series whose probationary period is the training part."""
+    """A series that trains on its probationary period. The detail "point" is the raw label."""
     windows = nab_windows(data_home)[name]
+    with reading(path := fetch("anomaly/NAB/labels/combined_labels.json", data_home)):
+        points = pd.to_datetime(json.loads(_tables.read_text(path))[f"{name}.csv"])
     with reading(path := fetch(f"anomaly/NAB/data/{name}.csv", data_home)):
         table = _tables.read_table(path, "timestamp")
         times = _tables.dates(_tables.take(table, "timestamp"))
@@ -96,7 +99,8 @@ def load_nab(name: str, data_home: Folder) -> Anomalies:
                 raise ValueError(f"it has no row in the anomaly at {first}. Is it cut off?")
             labels |= within
         values = _tables.floats(_tables.take(table, "value").to_frame("value"))
-        return Anomalies.of(name, values, labels, int(0.15 * min(len(table), 5000)), time=times)
+        cut = int(0.15 * min(len(table), 5000))
+        return Anomalies.of(name, values, labels, cut, time=times, point=times.isin(points))
 
 
 def load_ucr(name: str, data_home: Folder) -> Anomalies:

@@ -40,10 +40,10 @@ def read(path: Path) -> CaseSet:
 
 def _pair(train_path: Path, test_path: Path) -> CaseSet:
     train, test = _read(train_path), _read(test_path)
-    if train.cases[0].shape[1] != test.cases[0].shape[1] or (
-        train_path.suffix == ".tsv" and train.labels.dtype != test.labels.dtype
-    ):
-        raise DataError(f"{train_path} and {test_path} differ in their channels or labels.")
+    # A table's cases all have its width; the other formats' have their own lengths.
+    axis, what = (0, "steps") if train_path.suffix == ".tsv" else (1, "channels")
+    if len(sizes := {part.cases[0].shape[axis] for part in (train, test)}) > 1:
+        raise DataError(f"{train_path} and {test_path} differ in their {what}: {sorted(sizes)}.")
     cases = train.cases + test.cases
     # NaN pads a short case, unless the set has missing values within cases too.
     ends = [int(np.flatnonzero(~np.isnan(case).all(axis=1)).max(initial=0)) + 1 for case in cases]

@@ -199,5 +199,5 @@ def _check_known(name: str, known: Iterable[str], owner: str) -> None:
     if name not in (known := list(known)):
         lower = {one.lower(): one for one in known}
         close = [lower[one] for one in difflib.get_close_matches(name.lower(), lower)]
-        hint = f"Did you mean {' or '.join(close)}?" if close else f"It has: {', '.join(known)}."
+        hint = f"Did you mean {' or '.join(close)}?" if close else f"It has these: {known}."
         raise ValueError(f"{owner} has no data set {name!r}. {hint}")

@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pandas as pd
 
@@ -13,17 +14,19 @@ from tsext.datasets._kinds import ChangePoints
 def tssb_descriptions(data_home: Folder) -> dict[str, list[int]]:
     """By series, the window and then the change points."""
     with reading(path := fetch("changepoint/TSSB/desc.txt", data_home)):
-        lines = _tables.read_text(path).splitlines()
-        rows = filter(None, (re.findall(r'[^\s,;"]+', line) for line in lines))
-        return {name: [int(window), *map(int, points)] for name, window, *points in rows}
+        return {name: [int(window), *map(int, points)] for name, window, *points in _rows(path)}
 
 
 def load_tssb(name: str, data_home: Folder) -> ChangePoints:
     """A series, with its true change points as the annotator "truth"."""
     window, *points = tssb_descriptions(data_home)[name]
+    with reading(path := fetch("changepoint/TSSB/properties.txt", data_home)):
+        classes = {row[0]: row[4:] for row in _rows(path)}[name]
     with reading(path := fetch(f"changepoint/TSSB/{name}.txt", data_home)):
         values = _tables.read_numbers(path, 1)
-        return ChangePoints(name=name, values=values, annotations={"truth": points}, window=window)
+        return ChangePoints(
+            name=name, values=values, annotations={"truth": points}, window=window, classes=classes
+        )
 
 
 def load_tcpd(name: str, data_home: Folder) -> ChangePoints:
@@ -45,3 +48,9 @@ def load_tcpd(name: str, data_home: Folder) -> ChangePoints:
             annotations=annotations[name],
             times=content["time"].get("raw"),
         )
+
+
+def _rows(path: Path) -> list[list[str]]:
+    """The cells of lines that differ in length."""
+    lines = _tables.read_text(path).splitlines()
+    return [cells for line in lines if (cells := re.findall(r'[^\s,;"]+', line))]

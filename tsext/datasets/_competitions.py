@@ -67,6 +67,8 @@ def read_tsf(path: Path) -> Competition:
                 f"its series should have one length, but have {min(lengths)} to {max(lengths)} "
                 "steps. Is it cut off?"
             )
+        if not about["contain_equal_length"] and not path.read_bytes().endswith((b"\n", b"\r")):
+            raise ValueError("its last series may be cut off. If it is whole, add a line break.")
         season = _SEASONS.get(about["frequency"], 1)
         horizon = about["forecast_horizon"] or season
         parts = hold_out(series, horizon)
@@ -78,6 +80,8 @@ def read_tsf(path: Path) -> Competition:
 def _read_m4(path: Path, count: int) -> dict[str, np.ndarray]:
     table = _tables.read_table(path, "V1")
     names = _tables.take(table, "V1").astype(str).str.strip()
+    # V9 comes before V10, in whatever order the columns were saved.
+    table = table[sorted(table, key=lambda name: (len(name), name))]
     values = _tables.floats(table, may_be_missing=True).to_numpy()
     if (len(names), names.nunique()) != (count, count):
         raise ValueError(

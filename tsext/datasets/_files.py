@@ -84,7 +84,8 @@ def reading(path: Path) -> Iterator[None]:
     except Exception as error:  # sktime's readers raise the bare class.
         cause = f"{error} is missing." if isinstance(error, KeyError) else str(error).strip()
         if isinstance(error, UnicodeError):
-            cause = f"it is not UTF-8 text ({error}). Save it as UTF-8."
+            encoding = "Windows-1252" if path.suffix == ".tsf" else "UTF-8"
+            cause = f"it is not {encoding} text ({error}). Save it as {encoding}."
         if path.is_relative_to(_cache()):
             path.unlink(missing_ok=True)
             cause += " This download has been deleted; load it again to fetch a new copy."

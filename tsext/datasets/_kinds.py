@@ -168,12 +168,14 @@ class Anomalies(DataSet):
 class ChangePoints(DataSet):
     """A series indexed by step, with each annotator's first steps of new segments.
 
-    `window` is TSSB's annotated period, and `times` are TCPD's, as it writes them.
+    TSSB gives the `window` of its period and the UCR `classes` of its segments. TCPD gives
+    `times`, as text.
     """
 
     values: pd.DataFrame
     annotations: Mapping[str, Sequence[int]]
     window: int | None = None
+    classes: Sequence[str] | None = None
     times: Sequence[str] | None = None
     _series: ClassVar[tuple[str, ...]] = ("values",)
 

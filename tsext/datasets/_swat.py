@@ -58,4 +58,6 @@ def _read_workbook(path: Path, header: str) -> pd.DataFrame:
     top = pd.read_excel(path, header=None, nrows=10, engine="openpyxl")
     row = _tables.header_row(top.to_numpy(), header)
     table = pd.read_excel(path, header=row, engine="openpyxl")
+    if table.empty:
+        raise ValueError("it has a header and no rows.")
     return _tables.tidy(table.set_axis(table.index + row + 2).dropna(how="all"))
