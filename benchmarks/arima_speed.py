@@ -16,11 +16,10 @@ import pmdarima
 import statsforecast.models
 from darts import TimeSeries
 
-import competitions
 import tsext.darts
 import tsext.sktime
-from competitions import Competition
-from protocol import load_ett, seconds
+from protocol import seconds
+from tsext import datasets
 
 
 def through_statsforecast(train: list, horizon: int, season: int) -> list:
@@ -35,7 +34,7 @@ def through_pmdarima(train: list, horizon: int, season: int) -> list:
 
 def through_sktime(train: list, horizon: int, season: int) -> np.ndarray:
     forecaster = tsext.sktime.AutoARIMAForecaster(season_length=season, n_jobs=1)
-    forecasts = forecaster.fit(competitions.as_panel(train)).predict(range(1, horizon + 1))
+    forecasts = forecaster.fit(datasets.as_panel(train)).predict(range(1, horizon + 1))
     return forecasts.to_numpy().reshape(len(train), horizon)
 
 
@@ -44,26 +43,26 @@ def through_darts(train: list, horizon: int, season: int) -> list:
     return [model.fit(TimeSeries.from_values(v)).predict(horizon).values()[:, 0] for v in train]
 
 
-def run(library: Callable, tasks: list[Competition]) -> tuple[float, float]:
+def run(library: Callable, tasks: list[tuple]) -> tuple[float, float]:
     """Seconds and mean sMAPE."""
-    library([tasks[0].train[0][-40:]], 1, 4)
-    start, errors = time.perf_counter(), []
-    for train, test, season in tasks:
-        forecasts = np.array(library(train, test.shape[1], season))
-        errors += list(competitions.smape(test, forecasts))
-    return time.perf_counter() - start, float(np.mean(errors))
+    library([tasks[0][0][0][-40:]], 1, 4)
+    start = time.perf_counter()
+    found = [np.array(library(train, test.shape[1], season)) for train, test, season in tasks]
+    elapsed, smape = time.perf_counter() - start, tsext.sktime.SMAPE(multioutput="raw_values")
+    errors = [smape(test.T, one.T) for (_, test, _), one in zip(tasks, found, strict=True)]
+    return elapsed, 100 * float(np.concatenate(errors).mean())
 
 
-def spread(name: str, count: int, is_validation: bool) -> Competition:
-    """Evenly spaced series of a set."""
-    whole = competitions.load(name)
-    train, test, season = whole.for_validation() if is_validation else whole
+def spread(name: str, count: int, is_validation: bool) -> tuple:
+    """Evenly spaced series of a set, their test values and their season."""
+    whole = datasets.load(name)
+    train, test = (whole.for_validation() if is_validation else whole).to_numpy()
     chosen = np.linspace(0, len(train) - 1, count).astype(int)
-    return Competition([train[number] for number in chosen], test[chosen], season)
+    return [train[number] for number in chosen], test[chosen], whole.season_length
 
 
 def backtests() -> None:
-    series = TimeSeries.from_series(load_ett("ETTh1")["OT"][:2011])
+    series = TimeSeries.from_series(datasets.load("ETTh1").standardized()["OT"][:2011])
     options = {"start": 1000, "forecast_horizon": 12, "retrain": False, "last_points_only": False}
     models = darts.models.ARIMA(2, 1, 1), tsext.darts.ARIMAModel(order=(2, 1, 1))
     runs = [model.fit(series[:1000]).historical_forecasts for model in models]
@@ -77,10 +76,10 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", default=["monthly", "hourly", "pmdarima", "backtest"])
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    monthly = ("tourism_monthly", "hospital")
+    monthly = ("Monash/tourism_monthly", "Monash/hospital")
     cases = {
         "monthly": (through_statsforecast, monthly, 50),
-        "hourly": (through_statsforecast, ("Hourly",), 10),
+        "hourly": (through_statsforecast, ("M4/Hourly",), 10),
         "pmdarima": (through_pmdarima, monthly, 10),
     }
     print("| Series | Peer (s) | sktime (s) | Darts (s) | Speed-up | Peer's sMAPE | Ours |")

@@ -15,10 +15,10 @@ import numpy as np
 import sklearn.utils
 from darts import TimeSeries
 
-import archives
 import tsext.darts
 import tsext.sktime
 from protocol import seconds
+from tsext import datasets
 
 THREADS = os.cpu_count()
 RNG = np.random.default_rng(0)
@@ -54,8 +54,8 @@ def dataset(name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     if name == "long walks":
         X = RNG.normal(size=(120, 1, 1001)).cumsum(axis=2)
         return X[:80], np.arange(80) % 3, X[80:]
-    (X, y), (X_test, _) = archives.load(name)
-    return np.ascontiguousarray(X), y, np.ascontiguousarray(X_test)
+    data = datasets.load(f"UCR/{name}").to_numpy()
+    return data.X_train, data.y_train.to_numpy(copy=True), data.X_test
 
 
 def fit_predict(
@@ -144,9 +144,9 @@ def forests() -> None:
     from sktime.classification.interval_based import TimeSeriesForestClassifier
 
     params, ratios = {"n_estimators": 200, "n_jobs": THREADS}, []
-    for name in archives.names("ucr"):
+    for name in (one.removeprefix("UCR/") for one in datasets.names("UCR")):
         X, y, X_test = dataset(name)
-        if np.isnan(X).any() or np.isnan(X_test).any():
+        if X.ndim < 3 or np.isnan(X).any() or np.isnan(X_test).any():
             continue
         peers = {
             "pyts": functools.partial(

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from darts import TimeSeries
 
-import anomalies
 import tsext.darts
 import tsext.sktime
 from protocol import seconds
+from tsext import datasets
 
 
 def report(work: str, peer: float, *ours: float) -> None:
@@ -21,21 +21,26 @@ def report(work: str, peer: float, *ours: float) -> None:
     print(f"| {work} | {cells} | {peer / max(ours):.1f}x |", flush=True)
 
 
+def load(collection: str, count: int | None = None) -> list:
+    return [datasets.load(name) for name in datasets.names(collection)[:count]]
+
+
 def in_sktime(name: str, cases: list, **params: object) -> None:
     for case in cases:
         detector = getattr(tsext.sktime, f"{name}Detector")(**params)
-        detector.fit(pd.DataFrame(case.train)).transform_scores(pd.DataFrame(case.test))
+        detector.fit(case.train).transform_scores(case.test)
 
 
 def in_darts(make: object, cases: list) -> None:
     for case in cases:
-        make().fit(TimeSeries.from_values(case.train)).score(TimeSeries.from_values(case.test))
+        series = case.to_darts()
+        make().fit(series.train).score(series.test)
 
 
 def scorers() -> None:
     from pyod.models.iforest import IForest
 
-    cases = anomalies.load("SMD")
+    cases = load("SMD")
     peers = {
         "TSIsolationForest": lambda: darts.ad.PyODScorer(IForest(), window=16),
         "KMeans": lambda: darts.ad.KMeansScorer(window=16, k=8),
@@ -52,9 +57,8 @@ def scorers() -> None:
         ]
         report(f"{name} on SMD, fit and score", *times)
     values = np.sin(np.arange(500_000) / 9) + np.random.default_rng(0).normal(0, 0.1, 500_000)
-    elapsed = seconds(
-        lambda: in_sktime("TSOneClassSVM", [anomalies.Case("", values, values, values)])
-    )
+    twice = datasets.Anomalies.of("sine", np.tile(values, 2), np.zeros(10**6), len(values))
+    elapsed = seconds(lambda: in_sktime("TSOneClassSVM", [twice]))
     print(f"TSOneClassSVM, fit and score on 500,000 steps: {elapsed:.1f} s")
 
 
@@ -62,7 +66,7 @@ def vae() -> None:
     """An epoch is the difference between fits of three and of one, on the same windows."""
     from pyod.models.vae import VAE
 
-    train = anomalies.load("SMD")[0].train
+    train = load("SMD", 1)[0].train.to_numpy()
     windows = np.lib.stride_tricks.sliding_window_view(train, 16, axis=0).reshape(-1, 16 * 38)
     params = {"window": 16, "validation_size": 0}
     for ours, theirs in ((64, 32), (64, 64)):
@@ -92,7 +96,8 @@ def clasp() -> None:
             TimeSeries.from_values(values)
         ),
     }
-    data, times = list(anomalies.segmentations().values()), []
+    data = [(one.values[0].to_numpy(copy=True), one.annotations["truth"]) for one in load("TSSB")]
+    times = []
     for name, find in finders.items():
         find(data[0][0])
         start = time.perf_counter()
@@ -114,13 +119,13 @@ def metrics() -> None:
     from TSB_AD.evaluation.basic_metrics import basic_metricor, generate_curve
 
     peer, worst = basic_metricor(), {}
-    for case in anomalies.load("SMD")[:2] + anomalies.load("NAB")[:4]:
+    for case in load("SMD", 2) + load("NAB", 4):
         scorer = tsext.sktime.MahalanobisDetector(contamination=0.01).fit(case.train)
         scores, flags = (
             scorer.transform_scores(case.test)["scores"].to_numpy(),
             scorer.transform(case.test)["labels"].to_numpy(),
         )
-        labels = case.labels.astype(int)
+        labels = case.labels.to_numpy(copy=True)
         expected = dict(
             zip(("VUSROC", "VUSPR"), generate_curve(labels, scores, 100)[-2:], strict=True)
         )
@@ -150,10 +155,10 @@ def metrics() -> None:
         return [seconds(call, 3) for call in calls]
 
     rng = np.random.default_rng(0)
-    for case in (anomalies.load("NAB")[0], anomalies.load("SMD")[0]):
-        scores = rng.random(len(case.labels))
-        peer_time = seconds(functools.partial(generate_curve, case.labels.astype(int), scores, 100))
-        report(f"VUS-PR of {len(scores)} points", peer_time, *times(case.labels, scores))
+    for case in load("NAB", 1) + load("SMD", 1):
+        labels, scores = case.labels.to_numpy(copy=True), rng.random(len(case.labels))
+        peer_time = seconds(functools.partial(generate_curve, labels, scores, 100))
+        report(f"VUS-PR of {len(scores)} points", peer_time, *times(labels.astype(float), scores))
     labels = np.repeat(rng.random(50_000) < 0.05, 20).astype(float)
     print(f"VUS-PR of 1,000,000 points: {max(times(labels, rng.random(10**6))):.2f} s")
 

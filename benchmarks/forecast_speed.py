@@ -17,7 +17,8 @@ from sktime.split import SlidingWindowSplitter
 
 import tsext.darts
 import tsext.sktime
-from protocol import TRAIN_END, load_ett, seconds
+from protocol import seconds
+from tsext import datasets
 
 BATCH, ORIGINS, WARM_UP, REPEATS = 32, 1000, 2, 3
 # Model, d_model, d_ff, window and horizon, timed steps, and the target speed-up for a step.
@@ -28,7 +29,8 @@ CASES = [
     ("Autoformer", 64, 128, 720, 4, 1),
 ]
 PAPER = {"TimesNet": {"n_layers": 2, "n_periods": 5}, "Autoformer": {"encoder_layers": 2}}
-y = load_ett("ETTh1")["OT"]
+ett = datasets.load("ETTh1")
+y, TRAIN_END = ett.standardized()["OT"], len(ett.train)
 series = TimeSeries.from_series(y)
 table = y.rename("y").rename_axis("ds").reset_index().assign(unique_id=0)
 

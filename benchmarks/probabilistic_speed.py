@@ -16,15 +16,16 @@ from darts.utils.likelihood_models import GaussianLikelihood
 from neuralforecast import NeuralForecast
 from neuralforecast.losses.pytorch import DistributionLoss
 
-import competitions
 import tsext.darts
 import tsext.sktime
 from protocol import seconds
+from tsext import datasets
 
 WINDOW, HORIZON, PATHS, STEPS = 168, 48, 200, 40
 QUIET = {"enable_progress_bar": False, "enable_model_summary": False, "logger": False}
-values = [(one / one.mean()).astype("f4") for one in competitions.load("Hourly").train[::4][:100]]
-series, panel = [TimeSeries.from_values(one) for one in values], competitions.as_panel(values)
+hourly, _ = datasets.load("M4/Hourly").to_numpy()
+values = [(one / one.mean()).astype("f4") for one in hourly[::4][:100]]
+series, panel = [TimeSeries.from_values(one) for one in values], datasets.as_panel(values)
 table = panel.rename_axis(["unique_id", "ds"]).reset_index()
 
 

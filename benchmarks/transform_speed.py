@@ -23,7 +23,8 @@ from statsmodels.tsa.seasonal import STL
 
 import tsext.darts
 import tsext.sktime
-from protocol import data_path, seconds
+from protocol import seconds
+from tsext import datasets
 
 LONG, N_SERIES, SAMPLE, SHORT, SEASON = 1_000_000, 10_000, 500, 60, 12
 
@@ -120,8 +121,7 @@ def timed(transformer, host: str, n_series: int, length: int, has_gaps: bool) ->
 
 
 def robust_stl() -> None:
-    path = data_path("forecasting", "ETT-small", "ETTh1.csv")
-    y = pd.read_csv(path, index_col="date", parse_dates=True)["OT"].asfreq("h")
+    y = datasets.load("ETTh1").rows["OT"].asfreq("h")
     ours, fits = tsext.sktime.STLTransformer(season_length=168, robust=True), []
     peer = seconds(lambda: fits.append(STL(y, 168, robust=True).fit()))
     own = seconds(lambda: ours.fit(y), 3)
