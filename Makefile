@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint stubs saved-models
+.PHONY: demo test lint docs stubs saved-models
 
 demo: .venv/installed
 	$(BIN)/tsext demo
@@ -14,7 +14,11 @@ lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy docs/hooks.py
 	$(BIN)/lint-imports --no-logo
+
+docs: .venv/installed
+	$(BIN)/mkdocs build --strict
 
 stubs: .venv/installed
 	$(BIN)/python -m tsext.testing.stubs

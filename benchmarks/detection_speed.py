@@ -87,6 +87,8 @@ def vae() -> None:
 
 
 def clasp() -> None:
+    # claspy uses a name that numpy 2.4 has dropped.
+    vars(np)["trapz"] = np.trapezoid
     from claspy.segmentation import BinaryClaSPSegmentation
 
     finders = {

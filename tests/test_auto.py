@@ -86,7 +86,10 @@ def test_finds_the_log_and_an_outside_plugin(install_plugin):
     install_plugin("drift", DRIFT_PLUGIN)
     growth = pd.Series(np.exp(0.2 * np.arange(66)))
     auto = AutoForecaster(models=["Drift", "SeasonalNaive"], n_trials=9).fit(growth[:60], fh=FH)
-    assert (auto.leaderboard_[0]["model"], auto.leaderboard_[0]["choices"]["log"]) == ("Drift", True)
+    assert (auto.leaderboard_[0]["model"], auto.leaderboard_[0]["choices"]["log"]) == (
+        "Drift",
+        True,
+    )
     np.testing.assert_allclose(auto.predict(), growth[60:], rtol=1e-3)
 
 

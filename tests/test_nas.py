@@ -33,7 +33,13 @@ def test_cell_adds_branches_and_joins_nodes():
 
 @pytest.mark.parametrize(
     "text",
-    ["", "x1 = gru(x0, 16)", "block\nx1 = gru(x1, 16)", "block\nx1 = conv(x0, 16)", "block\nx1 = f(x0)"],
+    [
+        "",
+        "x1 = gru(x0, 16)",
+        "block\nx1 = gru(x1, 16)",
+        "block\nx1 = conv(x0, 16)",
+        "block\nx1 = f(x0)",
+    ],
 )
 def test_bad_architecture_is_refused(text):
     with pytest.raises(ValueError, match="in architecture"):
@@ -56,4 +62,6 @@ def test_forecaster_learns_a_wave():
     series = TimeSeries.from_series(sine(126, period=6))
     lengths = {"input_chunk_length": 6, "output_chunk_length": 6}
     model = NASModel(**lengths, n_trials=2, search_steps=2, max_steps=80, random_state=0)
-    np.testing.assert_allclose(model.fit(series[:120]).predict(6).values(), series[120:].values(), atol=0.2)
+    np.testing.assert_allclose(
+        model.fit(series[:120]).predict(6).values(), series[120:].values(), atol=0.2
+    )

@@ -122,7 +122,8 @@ def test_two_ranks_train_to_the_single_process_result(tmp_path):
         command = [sys.executable, *arguments]
         subprocess.run(command, cwd=tmp_path, env=loopback, check=True, timeout=240)
     single, first, second = (
-        json.loads((tmp_path / f"{name}.json").read_text()) for name in ("single0", "rank0", "rank1")
+        json.loads((tmp_path / f"{name}.json").read_text())
+        for name in ("single0", "rank0", "rank1")
     )
     np.testing.assert_allclose(first["seeded"], single["seeded"], atol=1e-4)
     assert all(first[name] == second[name] for name in ("seeded", "unseeded", "timed"))

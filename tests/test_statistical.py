@@ -5,8 +5,6 @@ import logging
 import numpy as np
 import pandas as pd
 import pytest
-import tsext.darts
-import tsext.sktime
 from darts import TimeSeries
 from sktime.datasets import load_airline
 from statsmodels.tsa.api import VAR, AutoReg, ETSModel, seasonal_decompose

@@ -73,7 +73,10 @@ def test_darts_gridsearch_finds_the_best():
 
 def test_scikit_learn_search():
     labels = np.arange(30) % 2
-    X = np.random.default_rng(0).normal(size=(30, 1, 12)) + 30 * labels[:, None, None] * np.eye(12)[3]
+    X = (
+        np.random.default_rng(0).normal(size=(30, 1, 12))
+        + 30 * labels[:, None, None] * np.eye(12)[3]
+    )
     space = search_space(KNeighborsClassifier)
     search = RandomizedSearchCV(KNeighborsClassifier(), space, n_iter=4, cv=2, random_state=0)
     assert search.fit(X, labels).best_score_ == 1

@@ -48,7 +48,7 @@ class Segmenter(Core):
                 f"{values.shape[1]} varying columns, into n_segments={wanted}. Lower "
                 f"{' or '.join(('n_segments', *self.length_params))}."
             )
-        return rows[np.sort(np.array(found, dtype=int))]
+        return rows.take(np.sort(np.array(found, dtype=int)))
 
     def profile(self, record: Record) -> FloatArray:
         """For each step, the evidence that a segment starts there."""

@@ -102,11 +102,14 @@ class TrainingWindows(Windows):
         values, level, scale = self._normalize(values)
         target = self._targets.take(self._steps(rows)[:, self._first_target :], axis=0)
         unit = self._units[self._series[rows], None]
+        # In place, since a batch of long, wide targets takes hundreds of megabytes.
+        target -= level
+        target *= divide(np.ones(1), unit)
         return {
             "values": values,
             "past": past[:, : self.length],
             "future": future,
-            "target": divide(target - level, unit),
+            "target": target,
             "gain": divide(scale, unit),
             "level": np.broadcast_to(level, unit.shape),
             "unit": unit,

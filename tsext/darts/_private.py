@@ -120,7 +120,9 @@ class GlobalModel(GlobalForecastingModel):
 
     @property
     def _target_window_lengths(self) -> tuple[int, int]:
-        return self._core.context_length, self._core.min_train_length - self._core.context_length
+        return self._core.context_length, min(
+            self._core.chunk_length, self._core.min_train_length - self._core.context_length
+        )
 
     @property
     def _model_encoder_settings(self) -> tuple[int, int, bool, bool, None, None]:

@@ -54,7 +54,7 @@ class Ranks:
         return nn.parallel.DistributedDataParallel(objective, find_unused_parameters=True)
 
     def share(self, rows: IntArray) -> IntArray:
-        """This rank's part of a batch; all of it if some rank would get none."""
+        """The part of a batch for this rank; all of it if some rank would get none."""
         return rows[self.own :: self.count] if len(rows) >= self.count else rows
 
     def mean_loss(self, total: Tensor, count: Tensor) -> Tensor:

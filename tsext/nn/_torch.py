@@ -1,6 +1,7 @@
 """Devices, seeds and weights: where numpy meets torch."""
 
 import contextlib
+import os
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -16,6 +17,17 @@ Weights = dict[str, NDArray[Any]]
 
 # Layers draw from torch's one global generator, so threads take turns with it.
 _GENERATOR_LOCK = threading.RLock()
+
+
+def _start_afresh() -> None:
+    """A forked child would wait forever for its parent's OpenMP threads, or for their lock."""
+    global _GENERATOR_LOCK
+    _GENERATOR_LOCK = threading.RLock()
+    torch.set_num_threads(1)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_start_afresh)
 
 
 def choose_device(name: str) -> torch.device:

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 _VALIDATIONS = 15
 # Neighbouring windows tell nearly the same, so an even selection is enough.
 _MOST_VALIDATION_SAMPLES = 512
+_MOST_VALIDATION_CELLS = 2**22
 _WARM_UP_SHARE = 0.05
 _FEW_SAMPLES = 512
 # A training loss this many times its first value will not recover.
@@ -209,9 +210,11 @@ class _Trainer:
         self._update_buffers()
         size = min(len(samples), _MOST_VALIDATION_SAMPLES)
         chosen = np.linspace(0, len(samples) - 1, size).round().astype(int)
+        cells = sum(array.size for array in samples[chosen[:1]].values())
+        at_once = max(1, min(4 * self.core.batch_size, _MOST_VALIDATION_CELLS // cells))
         sums = [
             self.core.batch_loss(self.average, self._batch(samples, rows))
-            for rows in np.array_split(chosen, math.ceil(size / (4 * self.core.batch_size)))
+            for rows in np.array_split(chosen, math.ceil(size / at_once))
         ]
         total, count = (float(sum(terms)) for terms in zip(*sums, strict=True))
         return self.ranks.gather(total / count if count else None)[0]

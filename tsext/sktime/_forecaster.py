@@ -50,6 +50,9 @@ class ForecasterAdapter(SktimeAdapter, BaseForecaster):
         """Fit one model to a series, or to all series of a panel or hierarchy."""
         if X is not None and not self.get_tag("capability:exogenous"):
             warnings.warn(f"{type(self).__name__} can't use X, and ignores it.", stacklevel=2)
+        is_pandas = isinstance(y, pd.Series | pd.DataFrame)
+        if is_pandas and not self.get_tag("capability:missing_values") and y.isna().any(axis=None):
+            self._refuse_gaps(pd.DataFrame(y))
         super().fit(y, X, fh)
         return self
 
@@ -62,6 +65,13 @@ class ForecasterAdapter(SktimeAdapter, BaseForecaster):
         with unchanged_on_failure(self):
             super().update(y, X, update_params)
         return self
+
+    def _refuse_gaps(self, y: pd.DataFrame) -> None:
+        """Raise the core's error, which says where the gap is; sktime's does not."""
+        for key, (index, values) in frames.split(y, y.columns, "y").items():
+            times, label = timeline.wall_clock(index), frames.label(key)
+            record = Record(values, times=times, label=label, columns=y.columns)
+            self._new_core()._check_values(record)
 
     def _is_trained(self) -> bool:
         return bool(self.state != "new")

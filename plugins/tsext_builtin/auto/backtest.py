@@ -79,7 +79,7 @@ class ForecastProblem:
             raise ValueError("The series have no value to validate on near their ends.")
         unit = self.log_unit if choices.get("log") else None
         errors = forecast(fitted, records, origins, self.horizon, unit) - truth
-        return divide(errors, np.array(deviations)[:, None])[~np.isnan(truth)]
+        return np.extract(~np.isnan(truth), divide(errors, np.array(deviations)[:, None]))
 
     def shrunk(self, factor: int) -> Self:
         """Fewer series or, failing that, the end of each."""

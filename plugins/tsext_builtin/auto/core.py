@@ -117,7 +117,7 @@ class AutoCore(Core):
             causes = {outcome.model: failures[n] for n, outcome in enumerate(search.outcomes)}
             listed = "".join(f"\n- {name}: {cause}" for name, cause in causes.items())
             raise ValueError(f"{self.name()} found no model that fits this data.{listed}")
-        self.members_ = [fitted[number] | {"weight": weights[number]} for number in weights]
+        self.members_: list[dict[str, Any]] = [fitted[n] | {"weight": weights[n]} for n in weights]
         rows = [
             {
                 "model": outcome.model,

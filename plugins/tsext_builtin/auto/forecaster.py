@@ -43,9 +43,11 @@ class AutoForecaster(AutoCore, Forecaster):
     )
     n_splits: int = param(1, "Folds, each trained on all that comes before it.", at_least=1)
 
-    capabilities = frozenset(
-        {"search", "missing_values", "past_covariates", "future_covariates", "multiplicative"}
-    )
+    capabilities = frozenset({"missing_values", "past_covariates", "future_covariates"}) | {
+        "search",
+        "multiplicative",
+        "reads_dates",
+    }
     length_params = ("input_chunk_length", "output_chunk_length")
     test_params = (
         {"models": ("Linear", "SeasonalNaive"), "n_trials": 3},

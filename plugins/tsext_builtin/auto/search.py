@@ -18,6 +18,10 @@ _FINALISTS = 30
 _PREFERENCE = 3.0
 # A fit on all the data takes about this many times as long as its trial.
 _REFIT_COST = 1.25
+# Once every model has been tried, a network is worth this many times its trial's seconds.
+_FINAL_TRAINING = 3.0
+# These choices matter most, so they are changed first.
+_FIRST_CHANGES = ("input_chunk_length", "log")
 
 
 class Search:
@@ -40,7 +44,7 @@ class Search:
         self.outcomes = journal.read(self.spaces)
         self.losses = list(map(self._loss, self.outcomes))
         # The first round takes about half of the budget.
-        share = 2 * sum(map(is_timed, models.values())) + 2
+        share = 2.5 * sum(map(is_timed, models.values())) + 2
         self.allowance = self._remaining() / max(share, 4) if deadline < math.inf else None
 
     def run(self, n_trials: float, n_workers: int) -> None:
@@ -87,18 +91,25 @@ class Search:
     def _batch(self, size: int) -> list[tuple[str, Choices]]:
         """Up to `size` untried candidates that leave time for the final fits."""
         batch: list[tuple[str, Choices]] = []
-        spare = math.inf
-        if self.allowance and (members := self.weights()):
-            refits = _REFIT_COST * sum(self.outcomes[number].seconds for number in members)
-            spare = self._remaining() - refits
+        first, later = self._spare_seconds()
         tried = [(outcome.model, outcome.choices) for outcome in self.outcomes]
         for name, choices, seconds in self._proposals():
             if len(batch) >= size:
                 break
             # It may have to be fitted again too, though it may replace another member.
+            spare = later if any(name == model for model, _ in tried) else first
             if 1.5 * seconds < spare and (name, choices) not in (*tried, *batch):
                 batch.append((name, choices))
         return batch
+
+    def _spare_seconds(self) -> tuple[float, float]:
+        """The time that the final fits leave for a model's first trial, and for a later one."""
+        members = [self.outcomes[number] for number in self.weights()] if self.allowance else []
+        if not members:
+            return math.inf, math.inf
+        first = self._remaining() - _REFIT_COST * sum(member.seconds for member in members)
+        training = sum(one.seconds for one in members if is_timed(self.models[one.model]))
+        return first, first - (_FINAL_TRAINING - _REFIT_COST) * training
 
     def _proposals(self) -> Iterator[tuple[str, Choices, float]]:
         """Candidates in order of preference, each with the seconds that it may take."""
@@ -114,5 +125,6 @@ class Search:
         for name in sorted(order, key=lambda name: effort[name] * _PREFERENCE ** order.index(name)):
             changes = [(key, one) for key, values in self.spaces[name].items() for one in values]
             for parent in (outcome for outcome in ranked if outcome.model == name):
-                for key, value in map(changes.__getitem__, rng.permutation(len(changes))):
+                rng.shuffle(changes)
+                for key, value in sorted(changes, key=lambda one: one[0] not in _FIRST_CHANGES):
                     yield name, parent.choices | {key: value}, parent.seconds

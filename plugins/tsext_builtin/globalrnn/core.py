@@ -190,6 +190,7 @@ class GlobalRNN(NeuralWindowForecaster):
         method: Callable[..., FloatArray],
         records: Sequence[Record],
         origins: Sequence[IntArray],
+        horizon: int,
         *arguments: object,
     ) -> FloatArray:
         def through_recipes(*_: object) -> FloatArray:
@@ -203,8 +204,8 @@ class GlobalRNN(NeuralWindowForecaster):
                     recent.append(
                         dataclasses.replace(record.rows(start, None), values=recipe.adjusted)
                     )
-            forecasts = method(recent, [np.array([len(one)]) for one in recent], *arguments)
+            forecasts = method(recent, [np.array([len(one)]) for one in recent], horizon, *arguments)
             return np.stack([*map(Recipe.reverse, recipes, forecasts)])
 
         chosen = method if self._is_count else through_recipes
-        return super()._checked(chosen, records, origins, *arguments)
+        return super()._checked(chosen, records, origins, horizon, *arguments)

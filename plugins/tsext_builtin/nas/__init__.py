@@ -31,7 +31,7 @@ class NASCore(NeuralCore):
     architecture_ : str
         The network that was trained. Print it, or pass it as `architecture`.
     leaderboard_ : list of dict
-        Each trial's architecture, loss and state; best first.
+        Each trial's number, architecture, loss and state; best first. Trials 0 to 5 are random.
     """
 
     architecture: str | None = param(None, "An earlier `architecture_`, which skips the search.")
@@ -60,15 +60,16 @@ class NASCore(NeuralCore):
         import optuna
         from optuna.trial import TrialState
 
-        seed, board = draw_seed(self.random_state), []
+        seed = draw_seed(self.random_state)
+        board: list[dict[str, Any]] = []
         seconds = self.time_budget and _SEARCH_SHARE * self.time_budget
         deadline = time.perf_counter() + (seconds or math.inf)
         study = quiet_study(
             sampler=optuna.samplers.TPESampler(n_startup_trials=6, seed=seed),
             pruner=optuna.pruners.MedianPruner(n_startup_trials=3, n_warmup_steps=4),
         )
-        shared = {"max_steps": self.search_steps, "n_epochs": None, "random_state": seed}
-        shared |= {"distributed": False, **settings}
+        shared: dict[str, Any] = {"max_steps": self.search_steps, "n_epochs": None}
+        shared |= {"random_state": seed, "distributed": False, **settings}
         while len(board) < self.n_trials and (not board or time.perf_counter() < deadline):
             trial = study.ask()
             architecture, loss, state = str(sample(trial)), math.nan, TrialState.COMPLETE
@@ -87,7 +88,8 @@ class NASCore(NeuralCore):
             except FloatingPointError:
                 state = TrialState.FAIL
             study.tell(trial, None if math.isnan(loss) else loss, state)
-            board.append({"architecture": architecture, "loss": loss, "state": state.name.lower()})
+            outcome = {"loss": loss, "state": state.name.lower()}
+            board.append({"trial": trial.number, "architecture": architecture, **outcome})
         return sorted(board, key=lambda row: (row["state"] != "complete", row["loss"]))
 
 

@@ -1,0 +1,68 @@
+"""Work grows no faster than the job needs, and what can't fit in memory is refused."""
+
+import tracemalloc
+from unittest import mock
+
+import numpy as np
+import pytest
+from darts import TimeSeries
+
+import tsext
+from helpers import sine
+from tsext import darts, sktime
+from tsext.core import _memory
+from tsext.testing._driver import drivers_for, waves
+
+FORECASTERS = [one for one in tsext.all_estimators("forecast") if one.package == "tsext"]
+SERIES = TimeSeries.from_series(sine(40_000, freq="h"))
+
+
+@pytest.fixture
+def small_machine(monkeypatch):
+    monkeypatch.setattr(_memory, "total_memory", lambda: 10**9)
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (darts.LinearModel(input_chunk_length=30_000), "to fit.* Lower input_chunk_length"),
+        (darts.NBEATSModel(d_model=10_000), "for its weights.* Lower d_model"),
+        (darts.TimesNetModel(batch_size=30_000), "training step.* Lower batch_size"),
+        (darts.VAEScorer(batch_size=30_000, window=2000), "training step.* Lower batch_size"),
+    ],
+    ids=["window", "weights", "forecaster's batch", "detector's batch"],
+)
+def test_fit_beyond_the_memory_is_refused(model, message, small_machine):
+    with pytest.raises(MemoryError, match=message):
+        model.fit(SERIES)
+
+
+def test_results_beyond_the_memory_are_refused(small_machine):
+    model = darts.ARIMAModel().fit(SERIES[:50])
+    with pytest.raises(MemoryError, match=r"1,600.0 GB .* Lower num_samples"):
+        model.predict(100, num_samples=10**9)
+    with pytest.raises(MemoryError, match="stride"):
+        model.historical_forecasts(SERIES, forecast_horizon=10_000, retrain=False)
+    with pytest.raises(MemoryError, match="20,000 by 20,000 distances"):
+        sktime.DTWDistance()(np.zeros((20_000, 1, 2)))
+
+
+def test_neighbours_among_100000_series_need_no_square_matrix():
+    X = np.random.default_rng(0).normal(size=(100_000, 1, 20))
+    labels = np.arange(len(X)) % 7
+    sktime.KNeighborsClassifier().fit(X[:9], labels[:9]).predict(X[:2])
+    tracemalloc.start()
+    predicted = sktime.KNeighborsClassifier().fit(X, labels).predict(X[-10:])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    np.testing.assert_array_equal(predicted, labels[-10:])
+    assert peak < 10 * X.nbytes
+
+
+@pytest.mark.parametrize("estimator", FORECASTERS, ids=lambda one: one.name)
+def test_backtest_is_one_call_of_the_core(estimator):
+    for driver in drivers_for(estimator).values():
+        model, core = driver.fit(driver.make(), waves(45)), estimator.source
+        with mock.patch.object(core, "predict", autospec=True, side_effect=core.predict) as calls:
+            assert len(driver.backtest(model, waves(149), 45)) == 100
+        assert calls.call_count == 1
