@@ -163,3 +163,17 @@ def test_time_budget_shortens_the_schedule_and_the_ensemble(clock):
     fewer = InceptionTimeClassifier(**sizes, time_budget=40).fit(X, labels)
     assert {row["member"] for row in fewer.history_} == {0, 1}
     np.testing.assert_allclose(fewer.predict_proba(X).sum(axis=1), 1)
+
+
+def test_one_short_series_shortens_the_window_of_a_model_that_needs_it():
+    panel = pd.concat({0: NOISY[:150], 1: NOISY[:150], 2: NOISY[:40]}).to_frame()
+    auto = AutoForecaster(models=["Linear"], n_trials=1).fit(panel, fh=range(1, 13))
+    assert auto.leaderboard_[0]["choices"]["input_chunk_length"] == 16
+
+
+def test_resumed_search_retries_what_ran_out_of_time(install_plugin, clock, tmp_path):
+    install_plugin("faulty", FAULTY_PLUGIN)
+    auto = AutoForecaster(models=["Slow"], n_trials=1, storage=f"sqlite:///{tmp_path}/search.db")
+    with pytest.raises(ValueError, match="Slow: TimeoutError"):
+        auto.set_params(time_budget=1).fit(NOISY)
+    assert auto.set_params(time_budget=1000).fit(NOISY).leaderboard_[0]["weight"] == 1

@@ -12,6 +12,7 @@ from helpers import sine
 from tsext import darts, sktime
 from tsext.core import _memory
 from tsext.testing._driver import drivers_for, waves
+from tsext_builtin.stl import STLTransformer
 
 FORECASTERS = [one for one in tsext.all_estimators("forecast") if one.package == "tsext"]
 SERIES = TimeSeries.from_series(sine(40_000, freq="h"))
@@ -66,3 +67,11 @@ def test_backtest_is_one_call_of_the_core(estimator):
         with mock.patch.object(core, "predict", autospec=True, side_effect=core.predict) as calls:
             assert len(driver.backtest(model, waves(149), 45)) == 100
         assert calls.call_count == 1
+
+
+def test_global_rnn_shares_seasons_between_origins_of_a_long_backtest():
+    model = darts.GlobalRNNModel(season_length=12, max_steps=1, n_estimators=1).fit(SERIES[:700])
+    with mock.patch.object(STLTransformer, "fit", autospec=True, side_effect=STLTransformer.fit) as stl:
+        last = model.historical_forecasts(SERIES[:900], start=720, retrain=False).values()[-1:]
+    assert stl.call_count == 3
+    np.testing.assert_allclose(last, model.predict(1, SERIES[:899]).values(), rtol=1e-6)

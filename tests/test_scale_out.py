@@ -26,6 +26,7 @@ import json, os, pathlib, sys
 import numpy as np
 from tsext.core import Cases, Record
 from tsext_builtin.inceptiontime import InceptionTimeClassifier
+from tsext_builtin.nas import NASClassifier
 from tsext_builtin.nbeats import NBEATS
 
 rank, rng = int(os.environ.get("RANK", 0)), np.random.default_rng(0)
@@ -41,10 +42,12 @@ def forecast(values, **params):
 
 cases = Cases.of(rng.normal(size=(9, 12, 1)))
 classifier = InceptionTimeClassifier(**common, n_layers=1, n_estimators=2, time_budget=0.2)
+search = NASClassifier(n_trials=1, search_steps=1, max_steps=2, time_budget=9)
 results = {
     "seeded": forecast(values, random_state=0),
     "unseeded": forecast(values, callbacks=[lambda row: rank == 1]),
     "timed": classifier.fit(cases, np.arange(9) % 2).predict(cases).tolist(),
+    "searched": search.fit(cases, np.arange(9) % 2).predict(cases).tolist(),
     "alone": forecast(values**(rank + 1), random_state=0, distributed=False),
 }
 try:
@@ -126,6 +129,6 @@ def test_two_ranks_train_to_the_single_process_result(tmp_path):
         for name in ("single0", "rank0", "rank1")
     )
     np.testing.assert_allclose(first["seeded"], single["seeded"], atol=1e-4)
-    assert all(first[name] == second[name] for name in ("seeded", "unseeded", "timed"))
+    assert all(first[name] == second[name] for name in ("seeded", "unseeded", "timed", "searched"))
     assert single["alone"] == first["alone"] != second["alone"]
     assert "different data or settings on the 2 ranks" in first["error"]

@@ -110,7 +110,8 @@ class LocalForecaster(Forecaster):
         self.models_ = plans
 
     def _fit_quietly(self, record: Record) -> Model:
-        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+        # statsmodels turns its warnings on when it is first imported, so they are also caught.
+        with warnings.catch_warnings(action="ignore", record=True), np.errstate(all="ignore"):
             return self._fit_model(record)
 
     def _plan(self, record: Record) -> list[Model]:

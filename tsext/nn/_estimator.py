@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, TypeVar
 
 from numpy.typing import NDArray
 
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from torch import Tensor, nn
     from torch.optim import Optimizer
 
+T = TypeVar("T")
 Callback = Callable[[dict[str, float]], bool | None]
 Loss = Literal["mse", "mae", "huber"]
 Schedule = Literal["cosine", "constant", "halving"]
@@ -146,6 +147,12 @@ class NeuralCore(Core):
             self, samples, validation, start, draw_seed(self.random_state)
         )
         vars(self).pop("_network", None)
+
+    def _agreed(self, value: T) -> T:
+        """Under torchrun, the first rank's value: for decisions that depend on the clock."""
+        from tsext.nn._ranks import Ranks
+
+        return Ranks(is_wanted=self.distributed).gather(value)[0]
 
     def _run(self, *inputs: FloatArray, function: Any = None) -> FloatArray:
         """Apply the trained network, or a `function` of it, to arrays of any number of samples."""

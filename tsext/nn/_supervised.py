@@ -75,7 +75,6 @@ class NeuralSupervised(NeuralCore, Supervised):
         return masked_loss(output[:, 0], batch["target"], "mse")
 
     def _fit(self, cases: Cases, targets: NDArray[Any]) -> None:
-        from tsext.nn._ranks import Ranks
         from tsext.nn._training import train
 
         self.length_ = max(cases.usual_length, 2)
@@ -94,8 +93,7 @@ class NeuralSupervised(NeuralCore, Supervised):
             self.history_ += [{"member": member, **row} for row in history]
             # A time budget buys fewer whole networks, not many half-trained ones.
             with_next = (time.perf_counter() - started) * (member + 2) / (member + 1)
-            is_late = with_next > (self.time_budget or math.inf)
-            if Ranks(is_wanted=self.distributed).gather(is_late)[0]:
+            if self._agreed(with_next > (self.time_budget or math.inf)):
                 break
 
     def _predict(self, cases: Cases) -> FloatArray:

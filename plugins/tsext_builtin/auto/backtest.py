@@ -40,9 +40,13 @@ class ForecastProblem:
 
     def space(self, model: type[Any]) -> dict[str, tuple[Any, ...]]:
         """The window, the season and the log, for a model that can use them."""
-        head = int(np.median([self._cut(record, self.n_folds - 1)[0] for record in self.records]))
+        heads = [self._cut(record, self.n_folds - 1)[0] for record in self.records]
+        head = int(np.median(heads))
         longest, step = max(1, (head - self.horizon) // 2), max(self.horizon, self.season, 8)
         windows = [self.window or min(count * step, longest) for count in _WINDOWS]
+        if "short_series" not in model.capabilities and not self.window:
+            fitting = [window for window in windows if window + self.horizon <= min(heads)]
+            windows = fitting or [max(1, min(heads) - self.horizon)]
         offers = {
             "input_chunk_length": tuple(dict.fromkeys(windows)),
             "output_chunk_length": (self.horizon,),

@@ -23,7 +23,7 @@ class Journal:
         self._study.set_user_attr("seed", self.seed)
 
     def read(self, spaces: Spaces) -> list[Outcome]:
-        """The stored trials, less those that the installed models no longer offer."""
+        """The stored trials, less those that ran out of time or are no longer on offer."""
         outcomes = []
         for trial in self._study.get_trials(deepcopy=False):
             notes = trial.user_attrs
@@ -34,7 +34,8 @@ class Journal:
                 for value in values
                 if repr(value) == notes["choices"].get(name)
             }
-            if model in spaces and choices.keys() == spaces[model].keys():
+            is_offered = model in spaces and choices.keys() == spaces[model].keys()
+            if is_offered and not notes["failure"].startswith(TimeoutError.__name__):
                 kept = errors if len(errors) else None
                 outcomes.append(Outcome(model, choices, notes["seconds"], kept, notes["failure"]))
         return outcomes

@@ -67,7 +67,7 @@ def attempt(
     """Validate a candidate in about `allowance` seconds at most."""
     started, settings = time.perf_counter(), choices | fixed
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore", record=True):
             if allowance and is_timed(model):
                 settings |= {"time_budget": allowance / problem.n_folds}
             elif allowance:

@@ -14,6 +14,8 @@ from tsext_builtin.auto.problem import Choices, Outcome, Problem, attempt, is_ti
 
 # Only so many of the best trials may enter the ensemble.
 _FINALISTS = 30
+# Even if imports have used up the budget, a quick model gets its trial.
+_LEAST_SECONDS = 0.5
 # Each model gets this many times the effort of the next best.
 _PREFERENCE = 3.0
 # A fit on all the data takes about this many times as long as its trial.
@@ -45,7 +47,8 @@ class Search:
         self.losses = list(map(self._loss, self.outcomes))
         # The first round takes about half of the budget.
         share = 2.5 * sum(map(is_timed, models.values())) + 2
-        self.allowance = self._remaining() / max(share, 4) if deadline < math.inf else None
+        allowance = max(self._remaining() / max(share, 4), _LEAST_SECONDS)
+        self.allowance = allowance if deadline < math.inf else None
 
     def run(self, n_trials: float, n_workers: int) -> None:
         """Add trials until there are `n_trials`, time is short, or all have been tried."""

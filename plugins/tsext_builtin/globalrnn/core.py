@@ -17,7 +17,7 @@ from tsext.core import (
     param,
 )
 from tsext.nn import NeuralWindowForecaster, Samples
-from tsext_builtin.globalrnn.recipe import Recipe
+from tsext_builtin.globalrnn.recipe import Recipe, known_steps
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -198,7 +198,9 @@ class GlobalRNN(NeuralWindowForecaster):
             recipes, recent = [], []
             for record, rows in zip(records, origins, strict=True):
                 for row in rows.tolist():
-                    recipe, start = self._recipe(record.head(row)), max(row - self._read_length, 0)
+                    n_later = row - known_steps(row, self.season_length_)
+                    recipe = self._recipe(record.head(row), n_later)
+                    start = max(row - self._read_length, 0)
                     recipe.adjusted = carry_forward(recipe.adjusted)[start:].copy()
                     recipes.append(recipe)
                     recent.append(

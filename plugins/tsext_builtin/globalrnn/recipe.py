@@ -1,6 +1,7 @@
 """The study's preprocessing and its reversal, from the transformer plugins."""
 
 import dataclasses
+import functools
 
 import numpy as np
 
@@ -11,6 +12,14 @@ from tsext_builtin.variance import LogTransformer
 
 # Older seasons would slow each forecast, and tell little about the next.
 _MOST_SEASONS = 50
+# In a series longer than that, the season is estimated anew after so many.
+_SEASONS_BETWEEN_ESTIMATES = 5
+
+
+def known_steps(length: int, period: int) -> int:
+    """The steps to take a forecast's mean and season from; neighbouring origins share them."""
+    is_long = length > _MOST_SEASONS * period > _MOST_SEASONS
+    return length - length % (_SEASONS_BETWEEN_ESTIMATES * period) if is_long else length
 
 
 class Recipe:
@@ -30,7 +39,8 @@ class Recipe:
         self.constants = np.where(low == high, low, np.nan)
 
         start = max(n_known - _MOST_SEASONS * period, 0)
-        season = np.roll(_season(self.adjusted[start:n_known], period), start, axis=0)
+        recent = self.adjusted[start:n_known]
+        season = np.roll(_season(recent.tobytes(), recent.shape[1], period), start, axis=0)
         self.adjusted = self.adjusted - season[np.arange(len(record)) % period]
         self.next_season = np.roll(season, -len(record), axis=0)
 
@@ -48,8 +58,10 @@ class Recipe:
         return np.moveaxis(rows.reshape(values.shape), -1, 1)
 
 
-def _season(values: FloatArray, period: int) -> FloatArray:
+@functools.lru_cache(maxsize=1)
+def _season(data: bytes, n_channels: int, period: int) -> FloatArray:
     """One period of STL's fixed season, shrunk by the share of it that noise would explain."""
+    values = np.frombuffer(data).reshape(-1, n_channels)
     n_seasons = (~np.isnan(values)).sum(axis=0) / period
     if period == 1 or n_seasons.min() < 2:
         return np.zeros((period, values.shape[1]))

@@ -51,6 +51,7 @@ class NASCore(NeuralCore):
         left = None
         if self.time_budget is not None:
             left = max(self.time_budget + started - time.perf_counter(), 0.1 * self.time_budget)
+        board, left = self._agreed((board, left))
         twin: Any = dataclasses.replace(
             self, architecture=board[0]["architecture"], time_budget=left
         )
