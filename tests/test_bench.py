@@ -55,6 +55,14 @@ def test_command_prints_and_writes_the_results(folder):
     assert (folder / "tsext-bench/results.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_horizons_split_a_tsf_file(folder):
+    (folder / "a.tsf").write_text("@attribute name string\n@horizon 9\n@data\nA:1,2,3,4,5,6,7\n")
+    result = command("SeasonalNaive -d a.tsf -H 1,3 --no-baseline")
+    assert result.exit_code == 0, result.output
+    table = pd.read_csv("tsext-bench/results.csv").set_index("horizon")
+    assert table["MASE"].to_dict() == pytest.approx({1: 1, 3: 2})
+
+
 def test_results_are_kept_by_parameters_split_and_values(scored):
     def run(model="Linear(input_chunk_length=5)", **options):
         scored.clear()

@@ -1,5 +1,6 @@
 import copy
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -8,12 +9,13 @@ from darts import TimeSeries, models
 from darts.metrics import mae
 from sklearn.linear_model import LinearRegression, Ridge
 from sktime.datasets import load_airline
-from sktime.forecasting.compose import make_reduction
+from sktime.forecasting.compose import EnsembleForecaster, make_reduction
 from sktime.forecasting.model_selection import ForecastingGridSearchCV
 from sktime.forecasting.naive import NaiveForecaster
 from sktime.forecasting.theta import ThetaForecaster
 from sktime.split import SingleWindowSplitter
 from sktime.transformations.boxcox import LogTransformer
+from sktime.transformations.difference import Differencer
 from sktime.utils.estimator_checks import check_estimator
 
 import tsext.sktime
@@ -175,6 +177,44 @@ def test_backtest_without_retraining_is_sktimes_update():
     with pytest.warns(UserWarning, match="fits a copy"):
         other = model.predict(3, SERIES**2)
     close(other.values()[:, 0], reduction().fit(AIRLINE**2).predict(FH))
+
+
+@pytest.mark.parametrize("index", [AIRLINE.index, pd.RangeIndex(144)], ids=["months", "steps"])
+@pytest.mark.parametrize(
+    "forecaster",
+    [
+        ThetaForecaster(sp=1),
+        Differencer() * NaiveForecaster(),
+        EnsembleForecaster([("a", NaiveForecaster()), ("b", ThetaForecaster(sp=1))]),
+    ],
+    ids=["theta", "differences", "half stale"],
+)
+def test_a_forecaster_that_ignores_updates_is_fitted_again(forecaster, index):
+    series = TimeSeries.from_series((AIRLINE + 1000 * (np.arange(144) >= 134)).set_axis(index))
+    with pytest.warns(UserWarning, match="fits a copy"):
+        forecast = SktimeModel(forecaster).fit(series[:134]).predict(2, series).values()
+    close(forecast, SktimeModel(forecaster).fit(series).predict(2).values())
+    assert forecast.min() > 1300
+
+
+def test_a_forecaster_that_reads_updates_keeps_its_fit():
+    y, X = driven()
+    target, known = TimeSeries.from_series(y[:40]), TimeSeries.from_dataframe(X)
+    for forecaster in (make_reduction(Ridge(), window_length=2), NaiveForecaster(sp=7)):
+        model = SktimeModel(forecaster)
+        given = {"future_covariates": known} if model.supports_future_covariates else {}
+        with warnings.catch_warnings():
+            warnings.filterwarnings("error", ".*fits a copy")
+            forecast = model.fit(target[:39], **given).predict(1, target, **given)
+        forecaster.fit(y[:39], X[:39]).update(y[39:40], X[39:40], update_params=False)
+        close(forecast.values()[0], forecaster.predict(1, X[40:41]))
+
+
+def test_an_update_of_several_columns_leaves_the_fit_as_it_is():
+    series = TimeSeries.from_dataframe(pd.DataFrame({"b": AIRLINE, "a": -AIRLINE}))
+    model = SktimeModel(NaiveForecaster()).fit(series[:100])
+    close(model.predict(2, series).values(), series.values()[[-1, -1]])
+    close(model.predict(2).values(), series.values()[[99, 99]])
 
 
 def test_future_covariates_become_x():

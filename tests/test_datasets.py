@@ -154,6 +154,36 @@ def test_tsf_without_a_horizon_holds_out_a_season(put):
         load(put("cut.tsf", text.replace("true", "false")[:-4].encode("cp1252")))
 
 
+def test_monash_horizon_is_the_given_the_stated_or_the_published_one(put):
+    text = "@attribute series_name string\n@frequency weekly\n@data\nA:0,1,2,3,4,5,6,7,8,9\n"
+    put("monash/solar_weekly_dataset.tsf", text)
+    put("monash/nn5_weekly_dataset.tsf", f"@horizon 3\n{text}")
+    assert load("Monash/solar_weekly").to_numpy()[1].tolist() == [[5, 6, 7, 8, 9]]
+    assert load("Monash/nn5_weekly").horizon == 3
+    assert load("Monash/nn5_weekly", horizon=2).to_numpy()[1].tolist() == [[8, 9]]
+    with pytest.raises(DataError, match=r"hold out 52\. Give a shorter horizon"):
+        load(own := put("solar_weekly.tsf", text))
+    assert load(own, horizon=4).horizon == 4
+    for name, horizon, message in ((own, 0, "at least 1"), ("ILI", 2, "take a horizon")):
+        with pytest.raises(ValueError, match=message):
+            load(name, horizon=horizon)
+
+
+def test_constant_channel_is_only_shifted(put):
+    data = load(put("mine.csv", FRAME.assign(c=[0.1] * 80 + [0.2] * 20).to_csv()))
+    assert data.standardized()["c"].tolist() == [0] * 80 + [0.1] * 20
+
+
+def test_row_numbers_are_no_channel(put):
+    table = FRAME.reset_index()
+    twice = pd.read_csv(put("once.csv", table.to_csv()))
+    for saved in (table, twice, table.reset_index(), table.set_axis(table.index[::-1])):
+        np.testing.assert_array_equal(load(put("mine.csv", saved.to_csv())).rows, FRAME)
+    assert list(load(put("mine.csv", FRAME.assign(index=range(100)).to_csv())).rows)[2] == "index"
+    with pytest.raises(DataError, match="has no name"):
+        load(put("mine.csv", FRAME.rename(columns={"OT": ""}).to_csv()))
+
+
 def test_ts_keeps_lengths_missing_values_and_the_case_of_labels(put):
     for part in ("TRAIN", "TEST"):
         path = put(f"uea/Walk/Walk_{part}.ts", TS)

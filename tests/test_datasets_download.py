@@ -90,6 +90,24 @@ def test_download_that_is_not_the_data_is_not_kept(server, tmp_path):
     assert files_in(tmp_path) == []
 
 
+@pytest.mark.parametrize("is_named", [True, False])
+@pytest.mark.parametrize(("name", "file"), [("ILI", ILI_FILE), ("UCR/Walk", "ucr/Walk/Walk.zip")])
+def test_users_own_file_in_the_cache_is_never_deleted(server, tmp_path, name, file, is_named):
+    (own := tmp_path / "cache" / file).parent.mkdir(parents=True)
+    own.write_text("mine")
+    with pytest.raises((DataError, DataUnavailableError), match=own.name):
+        load(name, tmp_path / "cache" if is_named else None)
+    assert (own.read_text(), server.requests) == ("mine", [])
+
+
+def test_download_that_the_user_changed_is_not_deleted(server):
+    server.files[ILI] = b"served"
+    (path := fetch(ILI_FILE)).write_text("mine")
+    with pytest.raises(DataError, match="If it is a download"):
+        load("ILI")
+    assert path.read_text() == "mine"
+
+
 def test_only_the_wanted_members_leave_an_archive(server, tmp_path):
     server.files[WALK] = zipped({"../../../Walk_TRAIN.ts": TS, "a/Walk_TEST.ts": TS, "../x": ""})
     assert load("UCR/Walk").y_train.tolist() == ["b"]

@@ -10,13 +10,17 @@ import numpy as np
 import pandas as pd
 import pytest
 from darts.dataprocessing.transformers import MissingValuesFiller
+from darts.utils.likelihood_models.torch import GaussianLikelihood
 from sktime.detection.dummy import ZeroChangePoints
+from sktime.forecasting.arima import StatsModelsARIMA
+from sktime.forecasting.exp_smoothing import ExponentialSmoothing
 from sktime.forecasting.naive import NaiveForecaster
+from sktime.transformations.difference import Differencer
 
 import tsext.darts
 import tsext.sktime
 from tsext import bench, datasets
-from tsext.bench import _backtest
+from tsext.bench import _anomalies, _backtest
 
 RAMP_VARIANCE = (70**2 - 1) / 12
 REPEAT_LAST = {
@@ -24,6 +28,8 @@ REPEAT_LAST = {
     "our sktime": tsext.sktime.SeasonalNaiveForecaster(),
     "darts": darts.models.NaiveSeasonal(),
     "sktime": NaiveForecaster(),
+    "bridge": tsext.darts.SktimeModel(NaiveForecaster()),
+    "ensemble": darts.models.NaiveEnsembleModel([darts.models.NaiveSeasonal()] * 2),
 }
 
 
@@ -68,6 +74,78 @@ def test_networks_stop_on_the_validation_rows_alike_in_both_hosts(walks):
     assert first["windows"] == 7
     assert first["MSE"] == pytest.approx(second["MSE"], rel=1e-5)
     assert not models[1].is_fitted
+
+
+@pytest.mark.parametrize(
+    ("forecaster", "mse"),
+    [
+        (ExponentialSmoothing(smoothing_level=1.0), np.mean(np.arange(1, 19) ** 2) / RAMP_VARIANCE),
+        (Differencer() * NaiveForecaster(), 0),
+    ],
+    ids=["smoothing", "differences"],
+)
+def test_sktime_forecaster_that_ignores_updates_is_fitted_at_each_origin(ramps, forecaster, mse):
+    assert bench.long_horizon(forecaster, ramps, 18)["MSE"] == pytest.approx(mse, abs=1e-9)
+
+
+def test_sktime_forecaster_that_reads_updates_is_fitted_once(ramps, monkeypatch):
+    copies = []
+    monkeypatch.setattr(_backtest, "fresh", lambda one: copies.append(one) or one.clone())
+    scores = bench.long_horizon(StatsModelsARIMA(order=(0, 1, 0)), ramps, 18)
+    assert scores["MSE"] == pytest.approx(np.mean(np.arange(1, 19) ** 2) / RAMP_VARIANCE)
+    assert len(copies) == 1
+
+
+def test_darts_network_with_a_likelihood_is_scored_on_its_median(walks, tmp_path):
+    # Weights that never move are the same with validation and without.
+    quiet = {"enable_progress_bar": False, "enable_model_summary": False, "accelerator": "cpu"}
+    model = darts.models.DLinearModel(
+        8,
+        4,
+        likelihood=GaussianLikelihood(),
+        n_epochs=1,
+        optimizer_kwargs={"lr": 0.0},
+        random_state=0,
+        pl_trainer_kwargs=quiet,
+    )
+    y = darts.TimeSeries.from_dataframe(walks.standardized())
+    fitted = model.untrained_model().fit(y[:70])
+    heads = [y[:origin] for origin in range(80, 97)]
+    means = [
+        one.values()[:, ::2] for one in fitted.predict(4, heads, predict_likelihood_parameters=True)
+    ]
+    errors = np.array(means) - [y.values()[origin : origin + 4] for origin in range(80, 97)]
+    assert bench.long_horizon(model, walks, 4)["MSE"] == pytest.approx(np.mean(errors**2), abs=0.04)
+    assert bench.long_horizon(model, walks, 12)["windows"] == 9
+
+    values = y.values()[:, 0]
+    (path := tmp_path / "a.tsf").write_text(
+        f"@attribute name string\n@horizon 4\n@data\nA:{','.join(map(str, values))}\n"
+    )
+    fitted = model.untrained_model().fit(darts.TimeSeries.from_values(values[:96]))
+    mean = fitted.predict(4, predict_likelihood_parameters=True).values()[:, 0]
+    scale = abs(np.diff(values[:96])).mean()
+    error = bench.competition(model, datasets.load(path))["MASE"] * scale
+    assert error == pytest.approx(abs(mean - values[96:]).mean(), abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("horizon", "params"),
+    [
+        (4, {}),
+        (4, {"validation_size": 0}),
+        (4, {"likelihood": "gaussian"}),
+        (12, {}),
+        (12, {"input_chunk_length": 8}),
+        (12, {"input_chunk_length": 8, "validation_size": 0}),
+    ],
+    ids=str,
+)
+def test_hosts_agree_with_any_window_and_too_few_validation_rows(walks, horizon, params):
+    params = params | {"output_chunk_length": horizon, "max_steps": 2, "random_state": 0}
+    models = tsext.darts.HybridRNNModel(**params), tsext.sktime.HybridRNNForecaster(**params)
+    first, second = (bench.long_horizon(one, walks, horizon)["MSE"] for one in models)
+    assert first == pytest.approx(second, rel=1e-5)
 
 
 def test_backtest_holds_one_batch_at_a_time(tmp_path, monkeypatch):
@@ -152,6 +230,11 @@ def test_anomalies(spike, detector):
     assert [scores["AUC-PR"], scores["series"]] == pytest.approx([1, 2])
     false_alarms = scores["false alarms"] * 382
     assert scores["F1"] == pytest.approx(40 / (40 + false_alarms))
+
+
+def test_constant_channel_is_only_shifted_for_a_detector():
+    data = datasets.Anomalies.of("flat", [0.1] * 70 + [0.2], [0] * 70 + [1], 70)
+    assert _anomalies._standardized(data).test.to_numpy().tolist() == [[0.1]]
 
 
 def test_validation_of_a_detector_reads_no_test_value(spike):

@@ -9,7 +9,7 @@ import pandas as pd
 
 from tsext.bench._estimators import Scores, fresh, is_darts, is_plugin, metric, timing
 from tsext.bench._made_up import made_up_anomalies
-from tsext.core import FloatArray
+from tsext.core import FloatArray, moments
 from tsext.datasets import Anomalies, Folder
 
 #: TS2Vec's paper allows an alarm this many steps late on data by the minute.
@@ -72,7 +72,7 @@ def anomalies(
 
 
 def _standardized(data: Anomalies) -> Anomalies:
-    mean, deviation = data.train.to_numpy().mean(axis=0), data.train.to_numpy().std(axis=0)
+    mean, deviation = moments(data.train.to_numpy())
     train, test = (
         (x - mean) / np.where(deviation > 0, deviation, 1) for x in (data.train, data.test)
     )

@@ -7,7 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from tsext.bench._estimators import Scores, can, fresh, is_darts, is_plugin, timing
+from tsext.bench._estimators import (
+    Scores,
+    can,
+    fresh,
+    is_darts,
+    is_plugin,
+    median,
+    n_samples,
+    timing,
+)
+from tsext.bridges._updates import reads_updates
 from tsext.core import FloatArray
 
 _VALUES_IN_A_BATCH = 2**24
@@ -18,26 +28,31 @@ Forecast = Callable[[range], FloatArray]
 
 
 class Split(NamedTuple):
-    """A series, the ends of its training and validation rows, and the lengths of a window."""
+    """A series, the ends of its training and validation rows, and the horizon."""
 
     y: pd.DataFrame
     train_end: int
     validation_end: int
-    window: int
     horizon: int
+
+    @property
+    def validation_size(self) -> int:
+        return self.validation_end - self.train_end
 
 
 def backtest(
     estimator: Any, split: Split, origins: range, scores: Scores
 ) -> Iterator[tuple[range, FloatArray]]:
     """Batches of origins with their (origin, step, channel) forecasts; seconds go to `scores`."""
-    size = max(1, _VALUES_IN_A_BATCH // (split.horizon * split.y.shape[1]))
+    size = max(1, _VALUES_IN_A_BATCH // (split.horizon * split.y.shape[1] * n_samples(estimator)))
     with timing(scores, "fit"):
         if is_darts(estimator):
             forecast = _fit_darts(estimator, split)
-        else:
-            forecast = _fit_sktime(estimator, split, origins[0])
+        elif is_plugin(estimator):
+            forecast = _fit_sktime_plugin(estimator, split, origins[0])
             size = min(size, _MOST_SKTIME_ORIGINS)
+        else:
+            forecast = _fit_sktime(estimator, split)
     for start in range(0, len(origins), size):
         with timing(scores, "predict"):
             forecasts = forecast(batch := origins[start : start + size])
@@ -48,25 +63,48 @@ def backtest(
         yield batch, forecasts
 
 
+def _validates(plugin: Any, split: Split) -> bool:
+    """Whether a plugin stops early, and the validation rows hold one of its output chunks."""
+    if not can(plugin, "validation"):
+        return False
+    params = plugin._core_params()
+    chunk = params.get("output_chunk_length") or split.horizon
+    return bool(params.get("validation_size", True) and split.validation_size >= chunk)
+
+
+def _stops_on_tail(model: Any, split: Split) -> bool:
+    """Whether it can take the validation rows as the end of its training series."""
+    return _validates(model, split) and "validation_size" in model._core_params()
+
+
+def _validation_series(model: Any, series: Any, split: Split) -> dict[str, Any]:
+    """The `val_series` argument of a Darts model's `fit`, if it has a use for one."""
+    if "val_series" not in inspect.signature(model.fit).parameters:
+        return {}
+    context = getattr(model, "input_chunk_length", None) or -(model.extreme_lags[0] or 0)
+    held = series[max(split.train_end - context, 0) : split.validation_end]
+    if is_plugin(model):
+        return {"val_series": held} if _validates(model, split) else {}
+    return {"val_series": held} if len(held) >= model.min_train_series_length else {}
+
+
 def _fit_darts(estimator: Any, split: Split) -> Forecast:
     from darts import TimeSeries
-    from darts.models.forecasting import forecasting_model as bases
+
+    from tsext.bridges._darts_traits import reads_new_values
 
     if split.y.shape[1] > 1 and not estimator.supports_multivariate:
         each = [_fit_darts(estimator, split._replace(y=split.y[[name]])) for name in split.y]
         return lambda origins: np.concatenate([one(origins) for one in each], axis=2)
     model, series = fresh(estimator), TimeSeries.from_dataframe(split.y.rename(columns=str))
-    held = {}
-    takes_validation = "val_series" in inspect.signature(model.fit).parameters
-    if can(model, "validation") or (takes_validation and not is_plugin(model)):
-        context = getattr(model, "input_chunk_length", None) or split.window
-        held["val_series"] = series[max(split.train_end - context, 0) : split.validation_end]
-    model.fit(series[: split.train_end], **held)
-    # Darts' other models can't read new values without a new fit.
-    transferable = (
-        bases.GlobalForecastingModel,
-        bases.TransferableFutureCovariatesLocalForecastingModel,
-    )
+    # A window that the model has yet to choose can't be put before the validation rows.
+    if _stops_on_tail(model, split) and not getattr(model, "input_chunk_length", None):
+        model = type(model)(**model.model_params | {"validation_size": split.validation_size})
+        model.fit(series[: split.validation_end])
+    else:
+        model.fit(series[: split.train_end], **_validation_series(model, series, split))
+    # Darts backtests an ensemble without new fits only if all its members are global.
+    keeps_fit = reads_new_values(model) and getattr(model, "is_global_ensemble", True)
 
     def forecast(origins: range) -> FloatArray:
         forecasts = model.historical_forecasts(
@@ -74,7 +112,8 @@ def _fit_darts(estimator: Any, split: Split) -> Forecast:
             start=origins[0],
             start_format="position",
             forecast_horizon=split.horizon,
-            retrain=not isinstance(model, transferable),
+            num_samples=n_samples(estimator),
+            retrain=not keeps_fit,
             last_points_only=False,
             show_warnings=False,
             verbose=False,
@@ -84,17 +123,35 @@ def _fit_darts(estimator: Any, split: Split) -> Forecast:
                 f"{type(model).__name__} gave {len(forecasts)} forecasts for {len(origins)} "
                 "windows. Its input may be longer than the rows before the first."
             )
-        return np.stack([one.values(copy=False) for one in forecasts])
+        return np.stack([median(one) for one in forecasts])
 
     return forecast
 
 
-def _fit_sktime(estimator: Any, split: Split, first_origin: int) -> Forecast:
+def _fit_sktime(estimator: Any, split: Split) -> Forecast:
+    y, seen, steps = split.y, split.train_end, np.arange(1, split.horizon + 1)
+    forecaster = fresh(estimator).fit(y[:seen], fh=steps)
+    keeps_fit = reads_updates(forecaster, y[:seen], None, split.horizon)
+
+    # Not `update_predict`, which repeats a row and so breaks forecasters from statsmodels.
+    def at(origin: int) -> Any:
+        nonlocal seen
+        if origin < seen or (origin > seen and not keeps_fit):
+            return fresh(estimator).fit(y[:origin], fh=steps)
+        if origin > seen:
+            forecaster.update(y[seen:origin], update_params=False)
+            seen = origin
+        return forecaster
+
+    return lambda origins: np.stack([at(one).predict()[y.columns].to_numpy() for one in origins])
+
+
+def _fit_sktime_plugin(estimator: Any, split: Split, first_origin: int) -> Forecast:
     from sktime.split import SlidingWindowSplitter
 
     forecaster, y, end = fresh(estimator), split.y, split.train_end
-    if can(forecaster, "validation") and forecaster.get_params().get("validation_size"):
-        forecaster.set_params(validation_size=split.validation_end - split.train_end)
+    if _stops_on_tail(forecaster, split):
+        forecaster.set_params(validation_size=split.validation_size)
         end = split.validation_end
     steps = np.arange(1, split.horizon + 1)
     forecaster.fit(y[:end], fh=steps)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tsext.adapters.namespace import resolve
-from tsext.bench._estimators import Scores, can, fresh, is_darts, timing
+from tsext.bench._estimators import Scores, fresh, is_darts, median, n_samples, timing
 from tsext.core import FloatArray
 from tsext.datasets import Competition
 
@@ -42,15 +42,16 @@ def _through_sktime(estimator: Any, data: Competition, times: Scores) -> tuple[F
 
 
 def _through_darts(estimator: Any, data: Competition, times: Scores) -> tuple[FloatArray, Scores]:
-    from darts.models.forecasting.forecasting_model import GlobalForecastingModel
+    from tsext.bridges._darts_traits import is_global
 
     series, forecasts = data.to_darts().train, list[Any]()
-    is_global = isinstance(estimator, GlobalForecastingModel) and not can(estimator, "local")
-    for part in [series] if is_global else series:
+    is_one_fit, options = is_global(estimator), {"num_samples": n_samples(estimator)}
+    for part in [series] if is_one_fit else series:
         with timing(times, "fit"):
             model = fresh(estimator).fit(part)
         with timing(times, "predict"):
-            forecasts += (
-                model.predict(data.horizon, part) if is_global else [model.predict(data.horizon)]
-            )
-    return np.concatenate([one.values() for one in forecasts]), {}
+            if is_one_fit:
+                forecasts += model.predict(data.horizon, part, **options)
+            else:
+                forecasts.append(model.predict(data.horizon, **options))
+    return np.concatenate([median(one) for one in forecasts]), {}

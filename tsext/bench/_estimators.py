@@ -6,10 +6,16 @@ import time
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from tsext import registry
 from tsext.adapters.classes import Adapter
+from tsext.core import FloatArray
 
 Scores: TypeAlias = dict[str, float]
+
+# Darts runs a network once for each. Their median adds under 1% to a calibrated model's MSE.
+_SAMPLES = 200
 
 
 def is_darts(estimator: Any) -> bool:
@@ -25,7 +31,22 @@ def is_plugin(estimator: Any) -> bool:
 
 def can(estimator: Any, capability: str) -> bool:
     """Whether it is made from a core that declares this capability."""
-    return is_plugin(estimator) and capability in estimator._core_class.capabilities
+    return is_plugin(estimator) and capability in estimator._new_core().capabilities
+
+
+def n_samples(estimator: Any) -> int:
+    """How many samples to ask a forecaster for, so that their median is its point forecast."""
+    if not is_darts(estimator):
+        return 1
+    from tsext.bridges._darts_traits import draws
+
+    return _SAMPLES if draws(estimator) else 1
+
+
+def median(forecast: Any) -> FloatArray:
+    """The (step, channel) median of the samples in a `TimeSeries`."""
+    samples = forecast.all_values(copy=False)
+    return np.asarray(np.median(samples, axis=2) if forecast.is_stochastic else samples[..., 0])
 
 
 def fresh(estimator: Any) -> Any:

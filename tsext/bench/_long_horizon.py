@@ -58,4 +58,4 @@ def _split(
             f"The horizon must be from 1 to {end - start}, the scored rows of {data.name}. "
             f"Got {horizon}."
         )
-    return Split(y[:end], *scored_rows(data, True), data.window, horizon), start, end
+    return Split(y[:end], *scored_rows(data, True), horizon), start, end

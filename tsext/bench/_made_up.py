@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tsext.core import FloatArray
+from tsext.core import FloatArray, moments
 from tsext.datasets import Anomalies, Folder, load
 
 _REPEATS = 2
@@ -45,7 +45,7 @@ def _disturbed(
         start, other = rng.integers(length - size, size=2)
         columns = rng.choice(measured, rng.integers(1, len(measured) // 4 + 2), replace=False)
         rows = slice(start, start + size)
-        part, deviation = values[rows, columns], train[:, columns].std(axis=0)
+        part, deviation = values[rows, columns], moments(train[:, columns])[1]
         strength = np.where(deviation > 0, deviation, 0.2) * np.exp(
             rng.uniform(0.3, 2.3, len(columns))
         )

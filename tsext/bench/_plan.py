@@ -14,6 +14,7 @@ from tsext import datasets
 from tsext.bench._estimators import Scores
 from tsext.bench._models import Model
 from tsext.bench._protocols import PROTOCOLS, choose
+from tsext.datasets._catalog import is_tsf
 
 
 class Cell(NamedTuple):
@@ -60,8 +61,8 @@ class Plan:
         for name in self.params:
             if not any(name in one.model.parameters for one in cells if not one.about["baseline"]):
                 raise ValueError(f"None of the models has a parameter {name!r}.")
-        if self.horizons and not any("horizon" in one.options for one in cells):
-            raise ValueError("Only long series take a horizon; other data sets have their own.")
+        if self.horizons and not any(one.about["horizon"] for one in cells):
+            raise ValueError("Only long series, Monash's sets and .tsf files take a horizon.")
         return list({cell.key: cell for cell in cells}.values())
 
     def _load(self, text: str) -> Iterator[tuple[str, str, list[datasets.DataSet]]]:
@@ -72,7 +73,12 @@ class Plan:
             names.sort(key=lambda name: name.partition("/")[2])
         else:
             names = [text]
-        members = [datasets.load(name, self.data_home) for name in names]
+        given: Sequence[int | None] = self.horizons or [None]
+        members = [
+            datasets.load(name, self.data_home, horizon=horizon)
+            for name in names
+            for horizon in (given if is_tsf(name) else [None])
+        ]
         protocols = [choose(one, self.protocol) for one in members]
         if len(set(protocols)) == 1 and PROTOCOLS[protocols[0]].pools:
             yield text, protocols[0], members
@@ -91,8 +97,12 @@ class Plan:
         baseline = Model.parse(protocol.baseline, protocol.task, host)
         if self.baseline and baseline not in models:
             models.insert(0, baseline)
-        has_horizon = "horizon" in protocol.options
-        for horizon in (self.horizons or members[0].horizons) if has_horizon else [None]:
+        horizons: Sequence[int | None] = [None]
+        if "horizon" in protocol.options:
+            horizons = self.horizons or members[0].horizons
+        elif self.horizons and is_tsf(name):
+            horizons = [members[0].horizon]
+        for horizon in horizons:
             settings = dict(protocol.settings(members[0], horizon))
             for model in models:
                 is_random = "random_state" in model.parameters.keys() - model.arguments.keys()

@@ -31,7 +31,7 @@ def published(cell: Cell, data_home: Folder) -> dict[str, Any]:
     protocol, data = cell.about["protocol"], cell.about["data"]
     core = getattr(cell.model.source, "_core_class", None)
     model = core.name() if core else ""
-    if cell.about["split"] != "test":
+    if cell.about["split"] != "test" or (protocol == "competition" and cell.about["horizon"]):
         return {}
     if protocol == "long-horizon":
         found = _long_horizon(data, cell.about["horizon"], model, cell)

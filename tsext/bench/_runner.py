@@ -39,7 +39,7 @@ def run(
     data : sequence of str
         What `tsext.datasets.load` takes, or collections such as "UCR" and "SMAP+MSL".
     horizons : sequence of int
-        By default the published ones.
+        For long series, Monash's sets and `.tsf` files. By default the published ones.
     seeds : int
         Models with a `random_state` run with the seeds from 0 up to this.
     params : mapping, optional

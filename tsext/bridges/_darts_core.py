@@ -11,6 +11,7 @@ import pandas as pd
 from darts import TimeSeries
 from darts.models.forecasting.forecasting_model import ForecastingModel, GlobalForecastingModel
 
+from tsext.bridges._darts_traits import draws, is_global, reads_new_values
 from tsext.bridges._wrapper import Dated, Wrapper, continues, each_origin
 from tsext.core import FloatArray, Generators, IntArray, RandomState, param
 
@@ -88,7 +89,7 @@ class DartsForecaster(Wrapper):
 
     def _fit(self, records: Sequence[Any], validation: Sequence[Any]) -> None:
         self.trained_ = [(record.axis, record.values) for record in records]
-        groups = [records] if _is_global(self.model) else [[record] for record in records]
+        groups = [records] if is_global(self.model) else [[record] for record in records]
         # The work is spread by any `joblib.parallel_config` around the call.
         fits = joblib.Parallel()(joblib.delayed(self._fit_group)(group) for group in groups)
         self.models_ = Models(model for models in fits for model in models)
@@ -104,8 +105,7 @@ class DartsForecaster(Wrapper):
     def _predict(
         self, records: Sequence[Any], origins: Sequence[IntArray], horizon: int
     ) -> FloatArray:
-        # One sample of a model with a likelihood is a random draw, not its point forecast.
-        if self.model.likelihood is not None and self.is_probabilistic:
+        if draws(self.model):
             return self._summarize(records, origins, horizon, lambda paths: np.median(paths, -1))
         histories = each_origin(records, origins)
         return np.stack([self._paths(history, horizon)[..., 0] for history in histories])
@@ -128,9 +128,9 @@ class DartsForecaster(Wrapper):
 
     def _paths(self, record: Dated, horizon: int, **options: Any) -> FloatArray:
         """The (step, column, sample) forecast after a record's last value."""
-        sets, number = self._column_sets(record), 0 if _is_global(self.model) else record.number
+        sets, number = self._column_sets(record), 0 if is_global(self.model) else record.number
         models = self.models_[number * len(sets) :][: len(sets)]
-        if not models or not (_reads_new_values(self.model) or self._is_as_trained(record)):
+        if not models or not (reads_new_values(self.model) or self._is_as_trained(record)):
             self._warn_of_refit(self.model)
             models = self._fit_group([record])
         parts = []
@@ -164,22 +164,6 @@ class DartsForecaster(Wrapper):
             times = inputs["series"][0].time_index
             inputs = {name: [_from_zero(one, times)] for name, (one,) in inputs.items()}
         return {name: parts[0] if len(parts) == 1 else parts for name, parts in inputs.items()}
-
-
-def _is_global(model: Any) -> bool:
-    """Whether it fits several series. Some ensembles and tsext models are global in name only."""
-    capabilities = getattr(vars(model).get("_core"), "capabilities", ())
-    return (
-        isinstance(model, GlobalForecastingModel)
-        and {"local", "wrapper"}.isdisjoint(capabilities)
-        and all(map(_is_global, getattr(model, "forecasting_models", ())))
-    )
-
-
-def _reads_new_values(model: Any) -> bool:
-    """Whether it continues a given series. An ensemble says so even if its members don't."""
-    members = getattr(model, "forecasting_models", ())
-    return model.supports_transferable_series_prediction and all(map(_reads_new_values, members))
 
 
 def _covariates(record: Dated, chosen: dict[int, str]) -> TimeSeries:

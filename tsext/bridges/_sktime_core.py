@@ -1,6 +1,6 @@
 """An sktime forecaster as a core."""
 
-import copy
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from tsext.bridges._updates import copy_of, reads_updates
 from tsext.bridges._wrapper import Dated, Wrapper, continues, each_origin
 from tsext.core import FloatArray, Generators, IntArray, param
 
@@ -61,7 +62,14 @@ class SktimeModel(Wrapper):
                 f"SktimeModel fits one series, but got {len(records)}. Fit a model to each."
             )
         self.trained_ = records[0].axis[: len(records[0])], records[0].values.copy()
+        self.inputs_ = self._inputs(records[0], 0)
         self.forecaster_ = self._fitted(records[0])
+        vars(self).pop("_reads_updates", None)
+
+    @functools.cached_property
+    def _reads_updates(self) -> bool:
+        # Not found out in `fit`, which a backtest may call at every origin.
+        return reads_updates(self.forecaster_, **self.inputs_, horizon=self.chunk_length)
 
     def _fitted(self, record: Dated) -> Any:
         fh = self.output_chunk_length and np.arange(1, self.output_chunk_length + 1)
@@ -110,9 +118,8 @@ class SktimeModel(Wrapper):
             start = record.axis.get_loc(self.trained_[0][-1]) + 1
             if start == len(record):
                 return self.forecaster_
-            # Without this tag, `update` only moves the dates of a stale forecast.
-            if self.forecaster_.get_tag("capability:update"):
-                twin = copy.deepcopy(self.forecaster_)
+            if self._reads_updates:
+                twin = copy_of(self.forecaster_)
                 return twin.update(**self._inputs(record, start), update_params=False)
         self._warn_of_refit(self.forecaster)
         return self._fitted(record)

@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 import functools
+import numbers
 import os
 import re
 from collections.abc import Callable, Iterable
@@ -34,7 +35,7 @@ _SINGLES = {
     "ExchangeLSTNet": (_OPEN, _LSTNET),
     "SWaT": ("iTrust's request agreement", "iTrust, Singapore University of Technology and Design"),
 }
-_READERS: dict[str, Callable[[Path], Any]] = {
+_READERS: dict[str, Callable[..., Any]] = {
     ".csv": _long_horizon.read,
     ".csv.gz": _long_horizon.read,
     ".tsf": _competitions.read_tsf,
@@ -43,7 +44,7 @@ _READERS: dict[str, Callable[[Path], Any]] = {
 
 
 class _Collection(NamedTuple):
-    load: Callable[[str, Folder], Any]
+    load: Callable[..., Any]
     licence: str
     citation: str
     #: A folder, and the pattern of the members' paths in it; the group is the member's name.
@@ -129,7 +130,9 @@ _COLLECTIONS = {
 COLLECTIONS = tuple(_COLLECTIONS)
 
 
-def load(name: str | os.PathLike[str], data_home: Folder = None) -> Any:
+def load(
+    name: str | os.PathLike[str], data_home: Folder = None, *, horizon: int | None = None
+) -> Any:
     """Load a data set.
 
     Parameters
@@ -139,17 +142,23 @@ def load(name: str | os.PathLike[str], data_home: Folder = None) -> Any:
         a `.csv`, `.csv.gz`, `.tsf`, `.ts`, `.tsv` or `.arff` file.
     data_home : path, optional
         The folder to look in before downloading; by default the one that TSEXT_DATA names.
+    horizon : int, optional
+        For a Monash set or a `.tsf` file, the steps to hold out, in place of the standard number.
 
     Returns
     -------
     LongHorizon, Competition, CaseSet, Anomalies or ChangePoints
     """
-    name = os.fspath(name)
+    name, options = os.fspath(name), {} if horizon is None else {"horizon": horizon}
+    if options and not is_tsf(name):
+        raise ValueError(f"Only Monash's sets and .tsf files take a horizon, not {name}.")
+    if options and (not isinstance(horizon, numbers.Integral) or horizon < 1):
+        raise ValueError(f"The horizon must be a whole number of at least 1. Got {horizon!r}.")
     for suffix, reader in _READERS.items():
         if name.lower().endswith(suffix):
             if not (path := Path(name).expanduser()).is_file():
                 raise DataUnavailableError(f"There is no file {name}.")
-            return dataclasses.replace(reader(path), name=name)
+            return dataclasses.replace(reader(path, **options), name=name)
     if name in _SINGLES:
         data = _swat.load(data_home) if name == "SWaT" else _long_horizon.load(name, data_home)
         licence, citation = _SINGLES[name]
@@ -161,8 +170,14 @@ def load(name: str | os.PathLike[str], data_home: Folder = None) -> Any:
         read, licence, citation, _, members = _COLLECTIONS[group]
         if members and name != f"SKAB/{_anomalies.SKAB_NORMAL}":
             _check_known(member, members(data_home), group)
-        data = read(member, data_home)
+        data = read(member, data_home, **options)
     return dataclasses.replace(data, name=name, licence=licence, citation=citation)
+
+
+def is_tsf(name: str) -> bool:
+    """Whether `load` reads this name from a `.tsf` file, and so takes a horizon."""
+    is_file = name.lower().endswith(tuple(_READERS))
+    return name.lower().endswith(".tsf") if is_file else name.startswith("Monash/")
 
 
 def names(collection: str | None = None, data_home: Folder = None) -> list[str]:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tsext.datasets import _tables
-from tsext.datasets._files import Folder, fetch, reading
+from tsext.datasets._files import DataError, Folder, fetch, reading
 from tsext.datasets._kinds import Competition, hold_out
 
 #: The number of series, the horizon and the competition's season.
@@ -27,6 +27,19 @@ _SEASONS = {
     "half_hourly": 48,
     "10_minutes": 144,
     "minutely": 1440,
+}
+# For the files that state none, from the experiments in the archive's repository, TSForecasting.
+_MONASH_HORIZONS = {
+    "solar_weekly": 5,
+    **dict.fromkeys(("dominick", "electricity_weekly", "kaggle_web_traffic_weekly"), 8),
+    **dict.fromkeys(("nn5_weekly", "traffic_weekly"), 8),
+    **dict.fromkeys(("car_parts", "fred_md", "hospital"), 12),
+    "pedestrian_counts": 24,
+    **dict.fromkeys(("bitcoin", "covid_deaths", "saugeenday", "sunspot"), 30),
+    **dict.fromkeys(("temperature_rain", "us_births", "vehicle_trips", "weather"), 30),
+    **dict.fromkeys(("electricity_hourly", "kdd_cup_2018", "rideshare", "traffic_hourly"), 168),
+    **dict.fromkeys(("australian_electricity_demand", "elecdemand"), 336),
+    "solar_10_minutes": 1008,
 }
 
 
@@ -49,14 +62,14 @@ def load_m4(name: str, data_home: Folder) -> Competition:
     )
 
 
-def load_monash(name: str, data_home: Folder) -> Competition:
+def load_monash(name: str, data_home: Folder, horizon: int | None = None) -> Competition:
     """A set by its file's name, which may leave out "_dataset"."""
     stem = name if "_dataset" in name else f"{name}_dataset"
-    return read_tsf(fetch(f"monash/{stem}.tsf", data_home))
+    return read_tsf(fetch(f"monash/{stem}.tsf", data_home), horizon)
 
 
-def read_tsf(path: Path) -> Competition:
-    """A `.tsf` file. If it gives no horizon, one season is held out."""
+def read_tsf(path: Path, horizon: int | None = None) -> Competition:
+    """A `.tsf` file. The horizon is by default its own, else the archive's, else one season."""
     from sktime.datasets import load_tsf_to_dataframe
 
     with reading(path):
@@ -70,8 +83,14 @@ def read_tsf(path: Path) -> Competition:
         if not about["contain_equal_length"] and not path.read_bytes().endswith((b"\n", b"\r")):
             raise ValueError("its last series may be cut off. If it is whole, add a line break.")
         season = _SEASONS.get(about["frequency"], 1)
-        horizon = about["forecast_horizon"] or season
+    name, is_archived, _ = path.stem.partition("_dataset")
+    published = _MONASH_HORIZONS.get(name) if is_archived else None
+    horizon = horizon or about["forecast_horizon"] or published or season
+    # Outside `reading`, as a horizon that is too long is no reason to delete a download.
+    try:
         parts = hold_out(series, horizon)
+    except ValueError as error:
+        raise DataError(f"Can't split {path}: {error} Give a shorter horizon.") from error
     return Competition(
         name=path.name, **parts, attributes=table, horizon=horizon, season_length=season
     )

@@ -16,6 +16,9 @@ from tsext.datasets._checksums import CHECKSUMS
 
 Folder: TypeAlias = str | os.PathLike[str] | None
 
+# The cache may be the user's own folder, so only what this process wrote is ever deleted.
+_written: dict[Path, tuple[int, int]] = {}
+
 
 class DataError(ValueError):
     """A file is cut off, or is not what it should be."""
@@ -86,9 +89,10 @@ def reading(path: Path) -> Iterator[None]:
         if isinstance(error, UnicodeError):
             encoding = "Windows-1252" if path.suffix == ".tsf" else "UTF-8"
             cause = f"it is not {encoding} text ({error}). Save it as {encoding}."
-        if path.is_relative_to(_cache()):
-            path.unlink(missing_ok=True)
+        if _discard(path):
             cause += " This download has been deleted; load it again to fetch a new copy."
+        elif path.is_relative_to(_cache()):
+            cause += " If it is a download, delete it to fetch a new copy."
         raise DataError(f"Can't read {path}: {cause}") from error
 
 
@@ -98,7 +102,22 @@ def _cache() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "tsext")
 
 
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_mtime_ns, status.st_size
+
+
+def _discard(path: Path) -> bool:
+    """Delete a file if this process wrote it and it has not changed since."""
+    is_ours = path.is_file() and _written.pop(path, None) == _stamp(path)
+    if is_ours:
+        path.unlink()
+    return is_ours
+
+
 def _download(url: str, target: Path, checksum: str | None) -> Path:
+    if target.is_file():
+        return target
     try:
         import pooch
     except ModuleNotFoundError as error:
@@ -108,6 +127,7 @@ def _download(url: str, target: Path, checksum: str | None) -> Path:
     downloader = pooch.HTTPDownloader(progressbar=shows_bar, timeout=30)
     # pooch moves a file into place only once it is whole and checked.
     pooch.retrieve(url, checksum, target.name, target.parent, downloader=downloader)
+    _written[target] = _stamp(target)
     return target
 
 
@@ -123,6 +143,8 @@ def _extract(archive: Path, target: Path) -> None:
                 with members.open(by_name[target.name]) as source, partial.open("wb") as copy:
                     shutil.copyfileobj(source, copy)
                 partial.replace(target)
-    except Exception:
-        archive.unlink()
-        raise
+    except Exception as error:
+        if _discard(archive):
+            raise
+        raise ValueError(f"{error}. To download it anew, remove {archive}.") from error
+    _written[target] = _stamp(target)

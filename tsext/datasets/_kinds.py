@@ -41,7 +41,7 @@ class LongHorizon(DataSet):
     rows : DataFrame
         The file as it is, with any unused rows, repeated times and gaps.
     mean, deviation : Series
-        Of the file's training rows.
+        Of the file's training rows. A constant's deviation is exactly 0.
     window, horizons
         The published protocol's lengths.
     """

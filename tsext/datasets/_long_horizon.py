@@ -55,6 +55,8 @@ def read(path: Path, layout: Layout | None = None) -> LongHorizon:
             times = _tables.dates(_tables.take(table, "date")).rename("date")
             for row in (times[1:] < times[:-1]).nonzero()[0][:1] + 1:
                 raise ValueError(f"its times go back at line {table.index[row]}. Sort them.")
+            for name in table.columns[_tables.is_unnamed(table)][:1]:
+                raise ValueError(f"a column has no name ({name}). Name it, or remove it.")
             rows = _tables.floats(table).set_axis(times)
         if layout.shape not in (None, rows.shape):
             raise ValueError(
@@ -66,15 +68,17 @@ def read(path: Path, layout: Layout | None = None) -> LongHorizon:
             raise ValueError(f"it has {rows.shape} rows and channels, too few to split.")
         train_end, test_start, end = layout.ends or (length * 7 // 10, length - length // 5, length)
         regular = _regular(rows[:end], train_end)
-    shift = len(regular) - end
+    shift, train = len(regular) - end, rows[:train_end]
+    # Rounding gives a constant such as 0.1 a deviation just above 0.
+    varies = train.max() > train.min()
     return LongHorizon(
         name=path.name,
         train=regular[: train_end + shift],
         validation=regular[train_end + shift : test_start + shift],
         test=regular[test_start + shift :],
         rows=rows,
-        mean=rows[:train_end].mean(),
-        deviation=rows[:train_end].std(ddof=0),
+        mean=train.mean().where(varies, train.min()),
+        deviation=train.std(ddof=0).where(varies, 0.0),
         window=layout.window,
         horizons=layout.horizons,
     )

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from pandas.tseries.api import guess_datetime_format
 
 _SEPARATORS = ",;\t|"
@@ -68,10 +69,26 @@ def header_row(rows: Sequence[Sequence[object]], column: str) -> int:
 
 
 def tidy(table: pd.DataFrame) -> pd.DataFrame:
-    """Strip the columns' names, and drop the empty columns that a spreadsheet adds."""
+    """Strip the columns' names, and drop a spreadsheet's empty columns and pandas' row numbers."""
     table = table.rename(columns=lambda name: name.strip() if isinstance(name, str) else name)
-    is_unnamed = table.columns.astype(str).str.match(r"Unnamed: \d+$")
-    return table.loc[:, ~(is_unnamed & table.isna().all().to_numpy())]
+    table = table.loc[:, ~(is_unnamed(table) & table.isna().all().to_numpy())]
+    # Each save with the index, or after `reset_index`, puts one more counter in front.
+    is_index = is_unnamed(table) | table.columns.isin(["index", "level_0"])
+    while is_index[:1].any() and _is_counter(table.iloc[:, 0]):
+        table, is_index = table.iloc[:, 1:], is_index[1:]
+    return table
+
+
+def is_unnamed(table: pd.DataFrame) -> NDArray[np.bool_]:
+    """For each column, whether its header cell was empty."""
+    return np.asarray(table.columns.astype(str).str.match(r"Unnamed: \d+(\.\d+)*$"))
+
+
+def _is_counter(column: pd.Series) -> bool:
+    if column.dtype.kind not in "iuf" or (column % 1 != 0).any():
+        return False
+    # Unnamed numbers may have been sorted or joined; a named column may be a real index.
+    return str(column.name).startswith("Unnamed") or bool((column.diff()[1:] == 1).all())
 
 
 def take(table: pd.DataFrame, name: str) -> pd.Series:
