@@ -71,7 +71,9 @@ def test_backtest_is_one_call_of_the_core(estimator):
 
 def test_global_rnn_shares_seasons_between_origins_of_a_long_backtest():
     model = darts.GlobalRNNModel(season_length=12, max_steps=1, n_estimators=1).fit(SERIES[:700])
-    with mock.patch.object(STLTransformer, "fit", autospec=True, side_effect=STLTransformer.fit) as stl:
+    with mock.patch.object(
+        STLTransformer, "fit", autospec=True, side_effect=STLTransformer.fit
+    ) as stl:
         last = model.historical_forecasts(SERIES[:900], start=720, retrain=False).values()[-1:]
     assert stl.call_count == 3
     np.testing.assert_allclose(last, model.predict(1, SERIES[:899]).values(), rtol=1e-6)

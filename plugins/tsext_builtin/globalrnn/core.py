@@ -206,7 +206,9 @@ class GlobalRNN(NeuralWindowForecaster):
                     recent.append(
                         dataclasses.replace(record.rows(start, None), values=recipe.adjusted)
                     )
-            forecasts = method(recent, [np.array([len(one)]) for one in recent], horizon, *arguments)
+            forecasts = method(
+                recent, [np.array([len(one)]) for one in recent], horizon, *arguments
+            )
             return np.stack([*map(Recipe.reverse, recipes, forecasts)])
 
         chosen = method if self._is_count else through_recipes
