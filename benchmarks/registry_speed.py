@@ -47,7 +47,10 @@ CORE_METHODS = ("fit", "predict", "transform", "score", "change_points", "embed"
 #: The host's own nearest estimator, with the settings nearest to our defaults.
 PEERS = {
     "SeasonalNaiveForecaster": ("darts.models:NaiveSeasonal", {}),
-    "LinearForecaster": ("darts.models:LinearRegressionModel", {"lags": 17}),
+    "LinearForecaster": (
+        "darts.models:LinearRegressionModel",
+        {"lags": 96, "output_chunk_length": 24},
+    ),
     "ARIMAForecaster": ("sktime.forecasting.arima:StatsModelsARIMA", {}),
     "HoltWintersForecaster": (
         "sktime.forecasting.exp_smoothing:ExponentialSmoothing",

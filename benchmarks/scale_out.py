@@ -29,17 +29,17 @@ def fit_seconds(model: object, y: pd.DataFrame) -> float:
 
 
 def on_dask() -> None:
-    panel, model = walks(10_000, 120), ARIMAForecaster(order=(2, 1, 2), n_jobs=1)
+    panel, model = walks(10_000, 120), ARIMAForecaster(n_jobs=1)
     model.fit(panel.loc[:50])
     print(f"ARIMA on 10,000 series, in this process: {fit_seconds(model, panel):.1f} s")
-    expected = model.predict([1])
+    expected = np.array(model.aic_)
     for count in (1, 2):
         cluster = LocalCluster(n_workers=count, threads_per_worker=1, dashboard_address=None)
         with cluster, Client(cluster), joblib.parallel_config(backend="dask"):
             model.set_params(n_jobs=-1).fit(panel.loc[:200])
             seconds = fit_seconds(model, panel)
-        gap = (model.predict([1]) - expected).abs().max(axis=None)
-        print(f"on {count} Dask workers: {seconds:.1f} s, differing by {gap:.1g}", flush=True)
+        gap = np.abs(model.aic_ - expected).max()
+        print(f"on {count} Dask workers: {seconds:.1f} s, AIC off by {gap:.1g}", flush=True)
 
 
 def on_this_rank() -> None:

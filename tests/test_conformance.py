@@ -1,15 +1,20 @@
 """Every registered estimator keeps the ten promises.
 
 sktime's suite fits a forecaster over a thousand times. It runs whole for one forecaster of each
-kind of adapter, and in part for the others; `TSEXT_WHOLE_SUITE=1` runs it whole for all.
+kind of adapter, and in part for the others. Likewise only some estimators start a fresh process
+each, as `test_saved_models.py` opens all in one. `TSEXT_WHOLE_SUITE=1` runs everything for all.
 """
 
 import os
 
-import tsext
-from tsext.testing import parametrize_with_checks
-from tsext.testing._common import check_sktime_contract
+import pytest
 
+import tsext
+from tsext.testing import checks_for
+from tsext.testing._common import check_fresh_process, check_sktime_contract
+
+IS_WHOLE = "TSEXT_WHOLE_SUITE" in os.environ
+OWN_PROCESS = {"Linear", "PyOD", "TSForest", "Differencer"}
 ALWAYS_WHOLE = {"SeasonalNaive", "Linear", "VAR", "HybridRNN"}
 PART = [
     "test_constructor",
@@ -21,13 +26,19 @@ PART = [
     "test_pred_int_tag",
     "test_hierarchical_with_exogenous",
 ]
+CHECKS = [
+    pytest.param(check, id=f"{estimator.public_names['sktime']}-{name}")
+    for estimator in tsext.all_estimators()
+    for name, check in checks_for(estimator).items()
+    if check.func is not check_fresh_process or IS_WHOLE or estimator.name in OWN_PROCESS
+]
 
 
-@parametrize_with_checks(tsext.all_estimators())
+@pytest.mark.parametrize("check", CHECKS)
 def test_promises(check):
     estimator = check.args[0].estimator
     is_slow = estimator.task == "forecast" and estimator.name not in ALWAYS_WHOLE
-    if check.func is check_sktime_contract and is_slow and "TSEXT_WHOLE_SUITE" not in os.environ:
+    if check.func is check_sktime_contract and is_slow and not IS_WHOLE:
         check(tests=PART)
     else:
         check()

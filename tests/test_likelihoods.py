@@ -140,7 +140,9 @@ def test_point_model_refuses_uncertainty():
 def test_predict_proba_agrees_with_the_quantiles_on_a_panel(name):
     make, noise = getattr(tsext.sktime, f"{name}Forecaster"), np.random.default_rng(0).normal
     y = pd.concat({key: sine(40).to_frame() + noise(size=(40, 1)) for key in "ba"})
-    forecaster = make(**make.get_test_params()[0] | {"random_state": 0}).fit(y, fh=[1, 3])
+    params = make.get_test_params()[0] | {"random_state": 0}
+    params |= {"n_paths": 2000} if "n_paths" in make.get_param_names() else {}
+    forecaster = make(**params).fit(y, fh=[1, 3])
     expected = forecaster.predict_quantiles(alpha=[0.3, 0.8])
     found = forecaster.predict_proba().quantile([0.3, 0.8])
     pd.testing.assert_frame_equal(found, expected, atol=0.05, rtol=0, check_names=False)

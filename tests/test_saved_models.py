@@ -59,6 +59,22 @@ def test_restricted_load_in_a_fresh_process():
     assert run_python(code) == "AutoformerModel 3"
 
 
+def test_all_saved_models_open_in_a_fresh_process_without_a_gpu(tmp_path):
+    (tmp_path / "drivers").write_bytes(pickle.dumps(drivers()))
+    code = f"""
+        import json, pathlib, pickle
+        import numpy as np
+        paths = sorted(pathlib.Path({str(CURRENT)!r}).glob("*.pkl"))
+        models = [pickle.loads(path.read_bytes()) for path in paths]
+        drivers = pickle.loads(pathlib.Path("drivers").read_bytes())
+        for path, model in zip(paths, models):
+            driver, expected = drivers[path.stem], json.loads(path.with_suffix(".json").read_text())
+            np.testing.assert_allclose(driver.apply(model, driver.sample()), expected, 1e-5, 1e-5)
+        print(len(models))
+    """
+    assert run_python(code, cwd=tmp_path, CUDA_VISIBLE_DEVICES="") == str(len(drivers()))
+
+
 def test_newer_format_is_refused():
     state = LinearForecaster().fit(sine(30)).__getstate__() | {"format": FORMAT_VERSION + 1}
     with pytest.raises(ValueError, match="Upgrade tsext"):

@@ -1,7 +1,9 @@
 """Training on several processes, under torchrun."""
 
 import atexit
+import gc
 import os
+import time
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
@@ -67,5 +69,9 @@ class Ranks:
 
 
 def _leave() -> None:
+    # gloo's threads abort the process if they free a tensor while Python shuts down. So they get
+    # the GIL now, and no dead network may keep their group alive.
+    time.sleep(0.1)
+    gc.collect()
     if distributed.is_initialized():
         distributed.destroy_process_group()
