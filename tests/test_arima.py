@@ -149,3 +149,9 @@ def test_units_change_nothing_in_the_search():
 def test_errors_name_the_cause(forecaster, words):
     with pytest.raises(ValueError, match=words):
         forecaster.fit(load_airline())
+
+
+def test_converges_on_the_ridge_where_ar_and_ma_cancel():
+    walk = np.random.default_rng(0).normal(size=(748, 120))[-1].cumsum()
+    ours = ARIMAForecaster().fit(pd.Series(walk))
+    assert ours.aic_ <= SARIMAX(walk, order=(1, 1, 1)).fit(disp=False).aic + 1e-3

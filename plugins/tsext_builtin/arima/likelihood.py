@@ -202,4 +202,9 @@ def maximize(
                 for j in range(count):
                     cross = step[i] * turn[j] + turn[i] * step[j]
                     inverse[i, j] += (stretch * step[i] * step[j] - cross) / curvature
+        else:
+            # Along a ridge that bends down, steps of a fixed size would crawl.
+            for i in range(count):
+                for j in range(count):
+                    inverse[i, j] *= 2
     return free, value, False
