@@ -141,10 +141,12 @@ def test_predict_proba_agrees_with_the_quantiles_on_a_panel(name):
     make, noise = getattr(tsext.sktime, f"{name}Forecaster"), np.random.default_rng(0).normal
     y = pd.concat({key: sine(40).to_frame() + noise(size=(40, 1)) for key in "ba"})
     params = make.get_test_params()[0] | {"random_state": 0}
-    params |= {"n_paths": 2000} if "n_paths" in make.get_param_names() else {}
     forecaster = make(**params).fit(y, fh=[1, 3])
     expected = forecaster.predict_quantiles(alpha=[0.3, 0.8])
     found = forecaster.predict_proba().quantile([0.3, 0.8])
     pd.testing.assert_frame_equal(found, expected, atol=0.05, rtol=0, check_names=False)
     paths = forecaster.predict_proba(marginal=False)
+    if "n_paths" in make.get_param_names():
+        # A point forecast from few paths is as noisy as their mean.
+        forecaster = make(**params | {"n_paths": 2000}).fit(y, fh=[1, 3])
     np.testing.assert_allclose(paths.mean(), forecaster.predict(), atol=0.5)

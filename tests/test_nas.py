@@ -65,3 +65,8 @@ def test_forecaster_learns_a_wave():
     np.testing.assert_allclose(
         model.fit(series[:120]).predict(6).values(), series[120:].values(), atol=0.2
     )
+
+
+def test_final_fit_holds_no_case_out():
+    model = NASClassifier(n_trials=1, search_steps=1, max_steps=1).fit(X, LABELS)
+    assert "validation_loss" not in model.history_[0]

@@ -149,7 +149,7 @@ class NeuralCore(Core):
         vars(self).pop("_network", None)
 
     def _agreed(self, value: T) -> T:
-        """Under torchrun, the first rank's value: for decisions that depend on the clock."""
+        """Under torchrun, the first rank's value: for what depends on chance or the clock."""
         from tsext.nn._ranks import Ranks
 
         return Ranks(is_wanted=self.distributed).gather(value)[0]

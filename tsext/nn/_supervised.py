@@ -81,7 +81,8 @@ class NeuralSupervised(NeuralCore, Supervised):
         if not self.n_classes_:
             self.target_moments_ = moments(targets[:, None])[:, 0]
             targets = divide(targets - self.target_moments_[0], self.target_moments_[1:])
-        values, rng = self._inputs(cases), np.random.default_rng(draw_seed(self.random_state))
+        values = self._inputs(cases)
+        rng = np.random.default_rng(self._agreed(draw_seed(self.random_state)))
         held = self._held_out(targets, rng)
         samples = _Labelled(values[~held], targets[~held])
         validation = _Labelled(values[held], targets[held]) if held.any() else None

@@ -97,6 +97,10 @@ class NASCore(NeuralCore):
 class NAS(NASCore, NeuralSupervised):
     """What the classifier and the regressor share."""
 
+    # A dataclass would take these from NASCore, which has the defaults of all networks.
+    batch_size: int = NeuralSupervised.batch_size
+    validation_size: int | float = NeuralSupervised.validation_size
+
     capabilities: ClassVar[frozenset[str]] = frozenset({"search"})
     test_params: ClassVar[Settings] = ({**_TINY, "n_trials": 1}, {**_TINY, "architecture": _SMALL})
 
