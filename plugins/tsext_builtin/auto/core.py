@@ -76,10 +76,12 @@ class AutoCore(Core):
         search.run(self.n_trials or math.inf, worker_count(self.n_jobs))
         self._refit(search)
 
+    def _available(self) -> dict[str, tsext.Estimator]:
+        return {one.name: one for one in tsext.all_estimators(self.task) if one.available}
+
     def _models(self) -> dict[str, type[Any]]:
         """The models to try, with the quick ones first."""
-        known = {one.name: one for one in tsext.all_estimators(self.task) if one.available}
-        names = self.models
+        known, names = self._available(), self.models
         if names is None:
             names = [name for name, estimator in known.items() if self._suits(estimator)]
         if unknown := [name for name in names if name not in known]:
@@ -137,14 +139,14 @@ class AutoCore(Core):
     @functools.cached_property
     def _fitted(self) -> list[Any]:
         """The core of each member."""
-        known = {one.name: one.source for one in tsext.all_estimators(self.task) if one.available}
-        cores = []
+        known, cores = self._available(), []
         for member in self.members_:
-            if (model := known.get(member["model"])) is None:
+            if member["model"] not in known:
                 raise tsext.PluginError(
                     f"This ensemble holds a {member['model']}, which is not available here. "
                     "Run `tsext list` to see the plugins."
                 )
+            model = known[member["model"]].source
             defaults = {parameter.name: parameter.default for parameter in model.parameters()}
             cores.append(model.from_state(defaults | member["params"], member["state"]))
         return cores
