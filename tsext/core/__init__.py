@@ -3,6 +3,7 @@
 from tsext.core._base import Core, Settings
 from tsext.core._calendar import observable_cycles
 from tsext.core._cases import Cases
+from tsext.core._chunk_forecaster import ChunkForecaster
 from tsext.core._compute import compiled, in_threads, worker_count
 from tsext.core._detection_metric import DetectionMetric, Flags, runs
 from tsext.core._detector import Detector, SlidingWindows
@@ -28,6 +29,7 @@ __all__ = [
     "BaseImputer",
     "CaseLearner",
     "Cases",
+    "ChunkForecaster",
     "Classifier",
     "CompositeMetric",
     "Core",

@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from tsext.core._calendar import calendar_inputs
-from tsext.core._forecaster import Forecaster
+from tsext.core._chunk_forecaster import ChunkForecaster
 from tsext.core._gaps import carry_forward
 from tsext.core._params import param
 from tsext.core._record import FloatArray, IntArray, Record
@@ -28,7 +28,7 @@ class WindowShape(NamedTuple):
     n_future: int
 
 
-class WindowForecaster(Forecaster):
+class WindowForecaster(ChunkForecaster):
     """Base of windowed forecasters: implement `_fit_windows` and `_forecast`.
 
     The base scales the data, carries the last value over gaps in the input, and feeds forecasts
@@ -36,18 +36,6 @@ class WindowForecaster(Forecaster):
     series shorter than a window, which the model sees as starting with zeros.
     """
 
-    input_chunk_length: int | None = param(
-        None,
-        "Steps of history in a window. None takes the larger of 96 and two output chunks, "
-        "or a third of the usual series length if that is less.",
-        at_least=1,
-    )
-    output_chunk_length: int | None = param(
-        None,
-        "Steps forecast at once; longer horizons feed forecasts back. None takes the `fh` given "
-        "to `fit` in sktime, and otherwise an eighth of the usual series length, at most 24.",
-        at_least=1,
-    )
     normalization: Normalization = param(
         "auto",
         "What is taken out of each window and put back on its forecast: mean and deviation "
@@ -58,19 +46,6 @@ class WindowForecaster(Forecaster):
     )
 
     capabilities: ClassVar[frozenset[str]] = frozenset({"missing_values", "pretrain"})
-    length_params: ClassVar[tuple[str, ...]] = ("input_chunk_length", "output_chunk_length")
-
-    @property
-    def context_length(self) -> int:
-        return int(getattr(self, "input_length_", self.input_chunk_length or 1))
-
-    @property
-    def chunk_length(self) -> int:
-        return int(getattr(self, "output_length_", self.output_chunk_length or 1))
-
-    @property
-    def min_train_length(self) -> int:
-        return self.context_length + self.chunk_length
 
     @property
     def shape(self) -> WindowShape:
@@ -196,23 +171,6 @@ class WindowForecaster(Forecaster):
                         values, past, future = (part.repeat(n_paths, axis=0) for part in inputs)
                     inputs = np.concatenate([values, output], axis=1)[:, -length:], past, future
         return np.moveaxis(forecasts[:, :, :horizon], 1, -1)
-
-    def _choose_lengths(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
-        usual, shortest = (
-            int(np.median([*map(len, records)])),
-            min(map(len, (*records, *validation))),
-        )
-        if "short_series" in self.capabilities:
-            shortest = min(usual, max(map(len, validation), default=usual))
-        room = shortest - (self.input_chunk_length or 1)
-        self.output_length_ = self.output_chunk_length or max(
-            1, min(24, usual // 8, shortest // 2, room)
-        )
-        wanted = min(max(96, 2 * self.output_length_), usual // 3, usual - self.output_length_)
-        # One short series may halve the window of all; a shorter one is refused by name.
-        floor = min(wanted, *map(len, validation), usual) // 2
-        room = max(shortest - self.output_length_, floor)
-        self.input_length_ = self.input_chunk_length or max(1, min(wanted, room))
 
     def _check_matches_pretraining(self, record: Record) -> None:
         for kind, array, known in (

@@ -1,6 +1,7 @@
 """The automatic classifier."""
 
 import dataclasses
+import math
 import warnings
 from typing import Any, Self
 
@@ -83,7 +84,7 @@ class AutoClassifier(AutoCore, Classifier):
         # A class rarer than the folds is no fault.
         with warnings.catch_warnings(action="ignore"):
             folds = list(splitter(n_splits, shuffle=True, random_state=seed).split(labels, labels))
-        return folds[: -(-_ENOUGH_CASES // len(folds[0][1]))]
+        return folds[: math.ceil(_ENOUGH_CASES / len(folds[0][1]))]
 
     def _predict(self, cases: Cases) -> FloatArray:
         members = zip(self.members_, self._fitted, strict=True)

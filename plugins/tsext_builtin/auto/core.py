@@ -98,7 +98,6 @@ class AutoCore(Core):
     def _refit(self, search: "Search") -> None:
         """Fit the ensemble on all the data. A member that fails is replaced."""
         fitted: dict[int, dict[str, Any]] = {}
-        failures = {number: outcome.failure for number, outcome in enumerate(search.outcomes)}
         while waiting := [number for number in search.weights() if number not in fitted]:
             costs = {number: search.outcomes[number].seconds for number in waiting}
             # The slowest comes last, and gets the time that the others leave.
@@ -113,25 +112,23 @@ class AutoCore(Core):
             try:
                 fitted[number] = _member(search.problem.fit(model, choices, None), choices)
             except Exception as error:
-                search.losses[number], failures[number] = None, f"{type(error).__name__}: {error}"
+                search.outcomes[number] = outcome.failed(error)
         weights = search.weights()
         if not weights:
-            causes = {outcome.model: failures[n] for n, outcome in enumerate(search.outcomes)}
+            causes = {outcome.model: outcome.failure for outcome in search.outcomes}
             listed = "".join(f"\n- {name}: {cause}" for name, cause in causes.items())
             raise ValueError(f"{self.name()} found no model that fits this data.{listed}")
         self.members_: list[dict[str, Any]] = [fitted[n] | {"weight": weights[n]} for n in weights]
         rows = [
             {
                 "model": outcome.model,
-                "loss": math.nan if loss is None else loss,
+                "loss": outcome.loss,
                 "weight": weights.get(number, 0.0),
                 "seconds": outcome.seconds,
                 "choices": outcome.choices,
-                "failure": failures[number],
+                "failure": outcome.failure,
             }
-            for number, (outcome, loss) in enumerate(
-                zip(search.outcomes, search.losses, strict=True)
-            )
+            for number, outcome in enumerate(search.outcomes)
         ]
         self.leaderboard_ = sorted(rows, key=lambda row: (bool(row["failure"]), row["loss"]))
         vars(self).pop("_fitted", None)

@@ -6,12 +6,12 @@ from typing import Literal
 import numpy as np
 
 import tsext
-from tsext.core import FloatArray, Forecaster, IntArray, Record, common_period, param
+from tsext.core import ChunkForecaster, FloatArray, IntArray, Record, common_period, param
 from tsext_builtin.auto.backtest import ForecastProblem, forecast
 from tsext_builtin.auto.core import AutoCore
 
 
-class AutoForecaster(AutoCore, Forecaster):
+class AutoForecaster(ChunkForecaster, AutoCore):
     """Search the installed forecasters, their parameters, the window and a log; blend the best.
 
     Each candidate is trained on the start of every series, and forecasts from many origins in
@@ -43,12 +43,16 @@ class AutoForecaster(AutoCore, Forecaster):
     )
     n_splits: int = param(1, "Folds, each trained on all that comes before it.", at_least=1)
 
-    capabilities = frozenset({"missing_values", "past_covariates", "future_covariates"}) | {
-        "search",
-        "multiplicative",
-        "reads_dates",
-    }
-    length_params = ("input_chunk_length", "output_chunk_length")
+    capabilities = frozenset(
+        {
+            "missing_values",
+            "past_covariates",
+            "future_covariates",
+            "search",
+            "multiplicative",
+            "reads_dates",
+        }
+    )
     test_params = (
         {"models": ("Linear", "SeasonalNaive"), "n_trials": 3},
         {
@@ -58,14 +62,6 @@ class AutoForecaster(AutoCore, Forecaster):
             "n_trials": 2,
         },
     )
-
-    @property
-    def context_length(self) -> int:
-        return int(getattr(self, "input_length_", self.input_chunk_length or 1))
-
-    @property
-    def chunk_length(self) -> int:
-        return int(getattr(self, "output_length_", self.output_chunk_length or 1))
 
     @property
     def min_train_length(self) -> int:

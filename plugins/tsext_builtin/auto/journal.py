@@ -40,7 +40,7 @@ class Journal:
                 outcomes.append(Outcome(model, choices, notes["seconds"], kept, notes["failure"]))
         return outcomes
 
-    def write(self, outcome: Outcome, loss: float | None) -> None:
+    def write(self, outcome: Outcome) -> None:
         """Store a trial."""
         from optuna.trial import TrialState, create_trial
 
@@ -52,5 +52,7 @@ class Journal:
             "failure": outcome.failure,
             "errors": base64.b64encode(errors).decode(),
         }
-        state = TrialState.FAIL if loss is None else TrialState.COMPLETE
+        state, loss = (
+            (TrialState.FAIL, None) if outcome.failure else (TrialState.COMPLETE, outcome.loss)
+        )
         self._study.add_trial(create_trial(state=state, value=loss, user_attrs=notes))

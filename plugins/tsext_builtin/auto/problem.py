@@ -1,6 +1,7 @@
 """What a search is given, and how it tries one candidate."""
 
 import dataclasses
+import math
 import time
 import warnings
 from collections.abc import Mapping
@@ -48,6 +49,12 @@ class Outcome:
     seconds: float
     errors: FloatArray | None = None
     failure: str = ""
+    loss: float = math.nan
+
+    def failed(self, error: Exception) -> Self:
+        """The same trial, ruled out by an error."""
+        failure = f"{type(error).__name__}: {error}"
+        return dataclasses.replace(self, errors=None, failure=failure, loss=math.nan)
 
 
 def taken(model: type[Any], offers: Mapping[str, Any]) -> Choices:
@@ -74,8 +81,7 @@ def attempt(
                 _rehearse(problem, model, settings, allowance)
             errors = _errors(problem, model, settings)
     except Exception as error:
-        failure = f"{type(error).__name__}: {error}"
-        return Outcome(model.name(), choices, time.perf_counter() - started, failure=failure)
+        return Outcome(model.name(), choices, time.perf_counter() - started).failed(error)
     if len(errors) > _MOST_ERRORS:
         errors = errors[np.random.default_rng(0).choice(len(errors), _MOST_ERRORS, replace=False)]
     errors = errors.clip(-6e4, 6e4).astype(np.float16)

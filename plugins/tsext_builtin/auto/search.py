@@ -1,5 +1,6 @@
 """Which candidate to try next, and when to stop."""
 
+import dataclasses
 import math
 import time
 from collections.abc import Iterator, Mapping
@@ -43,8 +44,7 @@ class Search:
         self.problem, self.models, self.fixed, self.journal = problem, models, fixed, journal
         self.power, self.ensemble_size, self.deadline = power, ensemble_size, deadline
         self.spaces = {name: self._space(model) for name, model in models.items()}
-        self.outcomes = journal.read(self.spaces)
-        self.losses = list(map(self._loss, self.outcomes))
+        self.outcomes = list(map(self._scored, journal.read(self.spaces)))
         # The first round takes about half of the budget.
         share = 2.5 * sum(map(is_timed, models.values())) + 2
         allowance = max(self._remaining() / max(share, 4), _LEAST_SECONDS)
@@ -52,20 +52,17 @@ class Search:
 
     def run(self, n_trials: float, n_workers: int) -> None:
         """Add trials until there are `n_trials`, time is short, or all have been tried."""
-        from joblib import Parallel, delayed
-
-        with Parallel(n_workers) as parallel:
+        with joblib.Parallel(n_workers) as parallel:
             n_workers = joblib.effective_n_jobs(n_workers)
             while batch := self._batch(int(min(n_workers, n_trials - len(self.outcomes)))):
                 for outcome in parallel(
-                    delayed(attempt)(
+                    joblib.delayed(attempt)(
                         self.problem, self.models[name], choices, self.fixed[name], self.allowance
                     )
                     for name, choices in batch
                 ):
-                    self.outcomes.append(outcome)
-                    self.losses.append(self._loss(outcome))
-                    self.journal.write(outcome, self.losses[-1])
+                    self.outcomes.append(self._scored(outcome))
+                    self.journal.write(self.outcomes[-1])
 
     def weights(self) -> dict[int, float]:
         """The ensemble: a weight for some trials, by their numbers."""
@@ -81,12 +78,14 @@ class Search:
         space = declared | self.problem.space(model)
         return {name: space[name] for name in space if name not in self.fixed[model.name()]}
 
-    def _loss(self, outcome: Outcome) -> float | None:
-        return None if outcome.errors is None else float(mean_loss(outcome.errors, self.power))
+    def _scored(self, outcome: Outcome) -> Outcome:
+        if outcome.errors is None:
+            return outcome
+        return dataclasses.replace(outcome, loss=float(mean_loss(outcome.errors, self.power)))
 
     def _ranked(self) -> list[int]:
-        scored = [(loss, number) for number, loss in enumerate(self.losses) if loss is not None]
-        return [number for _, number in sorted(scored)]
+        scored = [number for number, outcome in enumerate(self.outcomes) if not outcome.failure]
+        return sorted(scored, key=lambda number: self.outcomes[number].loss)
 
     def _remaining(self) -> float:
         return max(self.deadline - time.perf_counter(), 1e-3)

@@ -1,0 +1,58 @@
+"""Forecasters whose input and output have lengths, which are given or chosen at fit."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from tsext.core._forecaster import Forecaster
+from tsext.core._params import param
+from tsext.core._record import Record
+
+
+class ChunkForecaster(Forecaster):
+    """Base of forecasters whose `_fit` settles `input_length_` and `output_length_`."""
+
+    input_chunk_length: int | None = param(
+        None,
+        "Steps of history in a window. None takes the larger of 96 and two output chunks, "
+        "or a third of the usual series length if that is less.",
+        at_least=1,
+    )
+    output_chunk_length: int | None = param(
+        None,
+        "Steps forecast at once; longer horizons feed forecasts back. None takes the `fh` given "
+        "to `fit` in sktime, and otherwise an eighth of the usual series length, at most 24.",
+        at_least=1,
+    )
+
+    length_params: ClassVar[tuple[str, ...]] = ("input_chunk_length", "output_chunk_length")
+
+    @property
+    def context_length(self) -> int:
+        return int(getattr(self, "input_length_", self.input_chunk_length or 1))
+
+    @property
+    def chunk_length(self) -> int:
+        return int(getattr(self, "output_length_", self.output_chunk_length or 1))
+
+    @property
+    def min_train_length(self) -> int:
+        return self.context_length + self.chunk_length
+
+    def _choose_lengths(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
+        usual, shortest = (
+            int(np.median([*map(len, records)])),
+            min(map(len, (*records, *validation))),
+        )
+        if "short_series" in self.capabilities:
+            shortest = min(usual, max(map(len, validation), default=usual))
+        room = shortest - (self.input_chunk_length or 1)
+        self.output_length_ = self.output_chunk_length or max(
+            1, min(24, usual // 8, shortest // 2, room)
+        )
+        wanted = min(max(96, 2 * self.output_length_), usual // 3, usual - self.output_length_)
+        # One short series may halve the window of all; a shorter one is refused by name.
+        floor = min(wanted, *map(len, validation), usual) // 2
+        room = max(shortest - self.output_length_, floor)
+        self.input_length_ = self.input_chunk_length or max(1, min(wanted, room))
