@@ -38,6 +38,24 @@ def test_pipeline_takes_arrays_as_following_the_training_data():
     assert expected.max(axis=None) < pipeline.threshold_
 
 
+def test_pipeline_predicts_a_streamed_array_at_its_own_steps():
+    z = Y.to_numpy() + 0.05 * np.arange(800)
+    z[750] += 5
+    pipeline = (sktime.Differencer() * sktime.MahalanobisDetector(causal=True)).fit(z[:600])
+    expected = pipeline.predict(z[600:])["ilocs"].tolist()
+    assert expected[0] == 150
+    assert pipeline.update_predict(z[600:700]).empty
+    assert (100 + pipeline.update_predict(z[700:])["ilocs"]).tolist() == expected
+
+
+def test_pipeline_takes_an_array_after_a_resent_point_as_following_the_stream():
+    y = Y.reset_index(drop=True)
+    pipeline = (sktime.MeanNormalizer() * sktime.MahalanobisDetector(causal=True)).fit(y[:600])
+    expected = pipeline.transform_scores(y)[700:]
+    pipeline.update(y[600:700]).update(y[690:691])
+    np.testing.assert_allclose(pipeline.update_scores(y[700:].to_numpy()), expected)
+
+
 @pytest.mark.parametrize("name", ["TSIsolationForest", "KMeans", "Mahalanobis", "TSOneClassSVM"])
 def test_move_of_a_constant_column_is_flagged_and_a_gap_is_not(name):
     frame = Y.to_frame().assign(valve=0.0)

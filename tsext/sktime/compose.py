@@ -43,13 +43,11 @@ class ScoringPipeline(DetectorPipeline):
         """Fit each step on the output of the one before."""
         super().fit(X, y)
         self._first_row, self._n_training_rows = self._check_X(X)[:1].to_numpy().copy(), len(X)
-        self._stream_end = 0
         return self
 
     def reset_stream(self) -> None:
         """Forget the chunks that the detector was given by `update`."""
         self.estimator_.reset_stream()
-        self._stream_end = 0
 
     def predict(self, X: Any) -> pd.DataFrame:
         """The positions of the detector's events."""
@@ -86,31 +84,34 @@ class ScoringPipeline(DetectorPipeline):
     def update(self, X: Any, y: Any = None) -> Self:
         """Add a chunk to the stream of every step. No step is fitted again."""
         self.check_is_fitted()
-        X = self._placed(X, is_streamed=True)
+        X = self._chunk(X)
         for _, _, transformer in self._iter_transformers():
             X = transformer.update(X, update_params=False).transform(X)
         self.estimator_.update(X)
-        self._stream_end = X.index[-1] + 1 if X.index.dtype.kind == "i" else 0
         return self
 
     def update_scores(self, X: Any) -> pd.DataFrame:
         """Add a chunk to the stream, and score it."""
         self.check_is_fitted()
-        chunk = self._placed(X, is_streamed=True)
-        return self.update(chunk).transform_scores(chunk)
+        return self.update(X := self._chunk(X)).transform_scores(X)
 
-    def _placed(self, X: Any, *, is_streamed: bool = False) -> pd.DataFrame:
+    def update_predict(self, X: Any, y: Any = None) -> pd.DataFrame:
+        """Add a chunk to the stream, and give the anomalous positions in it."""
+        self.check_is_fitted()
+        return self.update(X := self._chunk(X)).predict(X)
+
+    def _chunk(self, X: Any) -> pd.DataFrame:
+        """Once a stream has begun, the detector knows where an array goes on."""
+        has_begun = getattr(self.estimator_, "_latest", None) is not None
+        return self.estimator_._chunk(X) if has_begun else self._placed(X)
+
+    def _placed(self, X: Any) -> pd.DataFrame:
         """An array has no times: it follows the training data, unless it starts as that does."""
         frame = self._check_X(X)
-        if not isinstance(X, np.ndarray) or X.ndim > 2:
+        if not _is_array(X):
             return frame
-        is_training = np.array_equal(frame[:1], self._first_row)
-        start = self._stream_end if is_streamed else 0
-        start = start or (0 if is_training else self._n_training_rows)
+        start = 0 if np.array_equal(frame[:1], self._first_row) else self._n_training_rows
         return frame.set_axis(pd.RangeIndex(start, start + len(frame)))
-
-    def _predict(self, X: pd.DataFrame) -> pd.DataFrame:
-        return self._through("predict", X)
 
     def _through(self, method: str, X: Any) -> pd.DataFrame:
         self.check_is_fitted()
@@ -121,5 +122,9 @@ class ScoringPipeline(DetectorPipeline):
                 "detector's positions would not be those of X. Use steps that keep every row."
             )
         result = getattr(self.estimator_, method)(transformed)
-        is_renumbered = isinstance(X, np.ndarray) and X.ndim < 3
-        return result.reset_index(drop=True) if is_renumbered else result
+        return result.reset_index(drop=True) if _is_array(X) else result
+
+
+def _is_array(X: Any) -> bool:
+    """Whether it is one series without an index."""
+    return isinstance(X, np.ndarray) and X.ndim < 3
