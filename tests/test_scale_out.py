@@ -123,7 +123,12 @@ def test_two_ranks_train_to_the_single_process_result(tmp_path):
     loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
     for arguments in (["train.py", "single"], [*torchrun, "train.py", "rank"]):
         command = [sys.executable, *arguments]
-        subprocess.run(command, cwd=tmp_path, env=loopback, check=True, timeout=240)
+        run = subprocess.run(
+            command, cwd=tmp_path, env=loopback, timeout=240, capture_output=True, text=True
+        )
+        assert run.returncode == 0, run.stderr
+        assert "find_unused_parameters" not in run.stderr
+        assert "strides" not in run.stderr
     single, first, second = (
         json.loads((tmp_path / f"{name}.json").read_text())
         for name in ("single0", "rank0", "rank1")

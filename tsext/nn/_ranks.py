@@ -1,6 +1,7 @@
 """Training on several processes, under torchrun."""
 
 import atexit
+import functools
 import gc
 import os
 import time
@@ -53,6 +54,11 @@ class Ranks:
         """Make the backward pass average the ranks' gradients."""
         if self.count == 1:
             return objective
+        parameters = [one for one in objective.parameters() if one.requires_grad]
+        for one in parameters:
+            one.register_hook(functools.partial(_with_strides, one.stride()))
+        # A network may skip parameters in some steps, and DDP warns if its search finds none.
+        objective.never_used = nn.Parameter(parameters[0].new_zeros(1))
         return nn.parallel.DistributedDataParallel(objective, find_unused_parameters=True)
 
     def share(self, rows: IntArray) -> IntArray:
@@ -66,6 +72,13 @@ class Ranks:
         count = count.to(total.device, torch.float32, copy=True)
         distributed.all_reduce(count)
         return total * self.count / count.clamp(min=1)
+
+
+def _with_strides(strides: tuple[int, ...], gradient: Tensor) -> Tensor:
+    """Lay a gradient out as its parameter: DDP warns even of another stride on an axis of one."""
+    if gradient.is_sparse or gradient.stride() == strides:
+        return gradient
+    return gradient.new_empty_strided(gradient.shape, strides).copy_(gradient)
 
 
 def _leave() -> None:
