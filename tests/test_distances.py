@@ -109,13 +109,41 @@ def test_worked_case_in_darts():
     assert tsext.darts.wdtw_distance(zeros, [twos, zeros], g=0).tolist() == [6, 0]
 
 
-def test_soft_distances_are_tslearns():
-    x, y = PANEL[0].T, PANEL[1].T
-    soft = [tslearn.soft_dtw(a, b, gamma=0.5) for a, b in ((x, y), (x, x), (y, y))]
-    result = tsext.sktime.SoftDTWDistance(gamma=0.5)(PANEL[:1], PANEL[1:2]).item()
-    assert result == pytest.approx(soft[0] - (soft[1] + soft[2]) / 2)
-    result = tsext.sktime.GAKDistance()(PANEL[:1], PANEL[1:2]).item()
-    assert result == pytest.approx(1 - tslearn.gak(x, y, sigma=10))
+@pytest.mark.parametrize("gamma", [1e-3, 0.5, 100])
+def test_soft_distances_equal_tslearns_on_ragged_series(gamma):
+    rng = np.random.default_rng(0)
+    arrays = [rng.normal(size=(length, 2)) for length in rng.integers(1, 30, 21)]
+    series = [TimeSeries.from_values(array) for array in arrays]
+    sums = np.array([[tslearn.soft_dtw(a, b, gamma=gamma) for b in arrays] for a in arrays])
+    expected = sums - np.add.outer(sums.diagonal(), sums.diagonal()) / 2
+    square = tsext.darts.soft_dtw_distance(series, series, gamma=gamma)
+    np.testing.assert_allclose(square, expected, rtol=1e-9)
+    rows = tsext.darts.soft_dtw_distance(series[:3], series, gamma=gamma)
+    np.testing.assert_array_equal(rows, square[:3])
+    kernel = [tslearn.gak(arrays[0], other, sigma=gamma) for other in arrays]
+    result = tsext.darts.gak_distance(series[0], series, sigma=gamma)
+    np.testing.assert_allclose(result, 1 - np.array(kernel), atol=1e-12)
+
+
+def test_soft_distances_of_series_whose_alignments_outnumber_the_floats():
+    zeros = np.zeros((1, 1, 600))
+    # Between constant series every alignment counts 1, and Delannoy's numbers count them.
+    logs = [
+        math.log(sum(math.comb(n, k) * math.comb(m, k) * 2**k for k in range(600)))
+        for n, m in ((599, 599), (589, 589), (599, 589))
+    ]
+    expected = (logs[0] + logs[1]) / 2 - logs[2]
+    assert tsext.sktime.SoftDTWDistance()(zeros, zeros[..., 10:]) == pytest.approx(expected)
+    assert tsext.sktime.GAKDistance()(zeros, zeros[..., 10:]) == pytest.approx(
+        -math.expm1(-expected)
+    )
+
+
+def test_soft_dtw_becomes_dtw_and_refuses_a_ratio_beyond_the_floats():
+    hard = tsext.sktime.DTWDistance()(PANEL)
+    np.testing.assert_allclose(tsext.sktime.SoftDTWDistance(gamma=1e-30)(PANEL), hard, rtol=1e-12)
+    with pytest.raises(ValueError, match="Change their unit"):
+        tsext.sktime.SoftDTWDistance(gamma=1e-30)(PANEL * 1e145)
 
 
 def test_paths():

@@ -33,13 +33,14 @@ class Elastic(Distance):
         return Rule(1.0 if self.window is None else float(self.window))
 
     def _pairwise(self, first: Cases, second: Cases) -> FloatArray:
+        from tsext import lanes
         from tsext_builtin.elastic import search
 
         distances = np.empty((len(first), len(second)))
-        blocks, is_square = search.Blocks.of(second), first is second
+        blocks, is_square = lanes.Blocks.of(second), first is second
 
         def fill(rows: IntArray) -> None:
-            search.fill_rows(*_arrays(first), rows, blocks, self._rule, is_square, distances)
+            search.fill_rows(*lanes.flat(first), rows, blocks, self._rule, is_square, distances)
 
         in_threads(fill, len(first), self.n_jobs, self._work(first, second))
         return distances
@@ -47,6 +48,7 @@ class Elastic(Distance):
     def _nearest(
         self, queries: Cases, references: Cases, count: int
     ) -> tuple[FloatArray, IntArray]:
+        from tsext import lanes
         from tsext_builtin.elastic import search
 
         if self._rule.epsilon >= 0:
@@ -54,12 +56,12 @@ class Elastic(Distance):
             return super()._nearest(queries, references, count)
         distances = np.full((len(queries), count), np.inf)
         numbers = np.full((len(queries), count), len(references))
-        values, bounds = _arrays(references)
-        blocks = search.Blocks.of(references)
+        values, bounds = lanes.flat(references)
+        blocks = lanes.Blocks.of(references)
 
         def fill(rows: IntArray) -> None:
             search.find_nearest(
-                *_arrays(queries),
+                *lanes.flat(queries),
                 rows,
                 values,
                 bounds,
@@ -73,6 +75,7 @@ class Elastic(Distance):
         return distances, numbers
 
     def _path(self, first: Cases, second: Cases) -> IntArray:
+        from tsext import lanes
         from tsext_builtin.elastic import search
 
         if len(first.values) * len(second.values) > _MOST_PATH_CELLS:
@@ -80,7 +83,7 @@ class Elastic(Distance):
                 f"A warping path needs a table of {len(first.values)} by {len(second.values)} "
                 f"steps, more than the limit of {_MOST_PATH_CELLS:,} cells. Shorten the series."
             )
-        table = search.table(_arrays(first)[0], search.Blocks.of(second), self._rule)
+        table = search.table(lanes.flat(first)[0], lanes.Blocks.of(second), self._rule)
         i, j, pairs = len(first.values), len(second.values), []
         while i and j:
             pair, move = self._step_back(table, i, j, first.values[i - 1] - second.values[j - 1])
@@ -146,13 +149,6 @@ class LCSS(Elastic):
         if table[i, j] and np.linalg.norm(difference) <= self.epsilon:
             return True, (1, 1)
         return False, (1, 0) if table[i - 1, j] >= table[i, j - 1] else (0, 1)
-
-
-def _arrays(cases: Cases) -> tuple[FloatArray, IntArray]:
-    """Read-only views, since numba compiles anew for each kind of array."""
-    values = cases.values.view()
-    values.flags.writeable = False
-    return values, cases.bounds.astype(np.int64)
 
 
 def _slopes(cases: Cases) -> Cases:

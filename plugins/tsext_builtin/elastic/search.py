@@ -1,50 +1,26 @@
 """The alignment recurrence, for one query against LANES series at once, and the searches on it."""
 
 import math
-from typing import NamedTuple, Self
 
 import numpy as np
 
-from tsext.core import Cases, FloatArray, IntArray, compiled
-from tsext_builtin.elastic.lanes import LANES, all_above, if_less, load, spread, store
+from tsext.core import FloatArray, IntArray, compiled
+from tsext.lanes import (
+    LANES,
+    Blocks,
+    aligned,
+    all_above,
+    comes_after,
+    if_less,
+    load,
+    scatter,
+    spread,
+    store,
+)
 from tsext_builtin.elastic.rule import Rule
 
 # Bounds are trusted only beyond the rounding error of their sums.
 _SLACK = 1 + 1e-9
-
-
-class Blocks(NamedTuple):
-    """Series side by side, LANES of similar length in each block."""
-
-    #: (step, channel, lane), with the blocks one after another.
-    values: FloatArray
-    starts: IntArray
-    #: (block, lane): each series' number and length. The last series fills the spare lanes.
-    numbers: IntArray
-    lengths: IntArray
-
-    @classmethod
-    def of(cls, cases: Cases) -> Self:
-        """Lay out cases."""
-        order = np.argsort(cases.lengths, kind="stable")
-        numbers = order.take(np.arange(len(order) + -len(order) % LANES), mode="clip")
-        numbers = numbers.reshape(-1, LANES)
-        lengths = cases.lengths[numbers].astype(np.int64)
-        starts = np.r_[0, np.cumsum(lengths[:, -1])]
-        blocks = np.repeat(np.arange(len(numbers)), lengths[:, -1])
-        steps = (np.arange(starts[-1]) - starts[blocks])[:, None]
-        rows = cases.bounds[numbers][blocks] + np.minimum(steps, lengths[blocks] - 1)
-        return cls(
-            np.ascontiguousarray(cases.values[rows].swapaxes(1, 2)), starts, numbers, lengths
-        )
-
-
-@compiled
-def _aligned(n_rows: int) -> FloatArray:
-    """Scratch rows of lanes that don't straddle cache lines."""
-    memory = np.empty(n_rows * LANES + 8)
-    skip = -(np.int64(memory.ctypes.data) // 8) % 8
-    return memory[skip : skip + n_rows * LANES].reshape(n_rows, LANES)
 
 
 @compiled
@@ -63,7 +39,7 @@ def band(i: int, n: int, m: int, window: float) -> tuple[int, int]:
 @compiled
 def _weights(n: int, lengths: IntArray, steepness: float) -> FloatArray:
     """WDTW's weight for each distance from the diagonal and each lane; empty for the others."""
-    weights = _aligned(max(n, lengths.max()) if steepness >= 0 else 0)
+    weights = aligned(max(n, lengths.max()) if steepness >= 0 else 0)
     for offset in range(len(weights)):
         for lane in range(LANES):
             if lane and lengths[lane] == lengths[lane - 1]:
@@ -165,7 +141,7 @@ def table(query: FloatArray, other: Blocks, rule: Rule) -> FloatArray:
     lengths, (window, steepness, epsilon) = other.lengths[0], rule
     trace = np.full((len(query) + 1, lengths[0] + 1), 0.0 if epsilon >= 0 else np.inf)
     trace[0, 0] = 0
-    weights, row = _weights(len(query), lengths, steepness), _aligned(lengths[0] + 3)
+    weights, row = _weights(len(query), lengths, steepness), aligned(lengths[0] + 3)
     _align(
         query, other.values, lengths, window, weights, epsilon, np.inf, row, trace, np.empty(LANES)
     )
@@ -184,28 +160,22 @@ def fill_rows(
 ) -> None:
     """Fill some rows of the distance matrix; in a square one, half of each and its mirror."""
     (values, starts, numbers, lengths), (window, steepness, epsilon) = blocks, rule
-    row, no_trace, result = _aligned(lengths.max() + 3), np.empty((0, 0)), np.empty(LANES)
-    scratch = _aligned(lengths.max() * values.shape[1]).reshape(-1, values.shape[1], LANES)
+    row, no_trace, result = aligned(lengths.max() + 3), np.empty((0, 0)), np.empty(LANES)
+    scratch = aligned(lengths.max() * values.shape[1]).reshape(-1, values.shape[1], LANES)
     for b in range(len(numbers)):
         block = scratch[: starts[b + 1] - starts[b]]
         block[:] = values[starts[b] : starts[b + 1]]
-        weights, weighted_for = _aligned(0), 0
+        weights, weighted_for = aligned(0), 0
         for q in rows:
             query = queries[bounds[q] : bounds[q + 1]]
-            # Series are ordered by length and number; the later of a pair is in the block.
-            if is_square and (lengths[b, -1], numbers[b, -1]) < (len(query), q):
+            if is_square and not comes_after(blocks, b, LANES - 1, len(query), q):
                 continue
             if weighted_for != len(query):
                 weights, weighted_for = _weights(len(query), lengths[b], steepness), len(query)
             _align(
                 query, block, lengths[b], window, weights, epsilon, np.inf, row, no_trace, result
             )
-            for lane in range(LANES):
-                other = numbers[b, lane]
-                if not is_square:
-                    distances[q, other] = result[lane]
-                elif (lengths[b, lane], other) >= (len(query), q):
-                    distances[q, other] = distances[other, q] = result[lane]
+            scatter(result, blocks, b, len(query), q, is_square, distances)
 
 
 @compiled
@@ -220,7 +190,7 @@ def _bounds(
     values, starts, numbers, lengths = blocks
     n, n_channels = query.shape
     lowest, highest = _envelope(query, band(0, n, n, window)[1])
-    sums, zero = _aligned(2), spread(0.0)
+    sums, zero = aligned(2), spread(0.0)
     lower[:], upper[:] = 0, np.inf
     for b in range(len(numbers)):
         if lengths[b, 0] == lengths[b, -1] == n:
@@ -305,8 +275,8 @@ def find_nearest(
         distances.shape[1],
     )
     lower, upper = np.empty(n_references), np.empty(n_references)
-    row, no_trace, result = _aligned(lengths.max() + 3), np.empty((0, 0)), np.empty(LANES)
-    block = _aligned(lengths.max() * n_channels).reshape(-1, n_channels, LANES)
+    row, no_trace, result = aligned(lengths.max() + 3), np.empty((0, 0)), np.empty(LANES)
+    block = aligned(lengths.max() * n_channels).reshape(-1, n_channels, LANES)
     block[:] = 0
     chosen, chosen_lengths = np.empty(LANES, np.int64), np.empty(LANES, np.int64)
     by_length = numbers.ravel()[:n_references]

@@ -1,4 +1,4 @@
-"""Distances over all alignments at once, from tslearn."""
+"""Distances over all alignments at once."""
 
 from collections.abc import Mapping
 from typing import ClassVar
@@ -6,36 +6,68 @@ from typing import ClassVar
 import numpy as np
 
 from tsext import hookimpl
-from tsext.core import Cases, Distance, FloatArray, param
+from tsext.core import Cases, Distance, FloatArray, IntArray, in_threads, param
+
+# A cell of the table costs about this many of DTW's.
+_CELL_COST = 4
 
 
-class _FromTslearn(Distance):
-    requires: ClassVar[Mapping[str, str]] = {"tslearn": "tslearn"}
+class _AllAlignments(Distance):
+    n_jobs: int = param(-1, "Threads; -1 uses all cores.")
 
-    def _pairwise(self, first: Cases, second: Cases) -> FloatArray:
-        series = [record.values for record in first]
-        others = None if second is first else [record.values for record in second]
-        # Rounding leaves a series a hair below zero from itself.
-        return np.maximum(self._matrix(series, others), 0.0)
+    requires: ClassVar[Mapping[str, str]] = {"numba": "numba"}
 
-    def _matrix(self, series: list[FloatArray], others: list[FloatArray] | None) -> FloatArray:
-        raise NotImplementedError
+    def _divergences(
+        self, first: Cases, second: Cases, bandwidth: float, is_gak: bool
+    ) -> FloatArray:
+        """How far each pair's log sum falls short of the mean of each series' with itself."""
+        from tsext import lanes
+        from tsext_builtin.soft_distances import recurrence
+
+        step, is_square = (float(bandwidth), is_gak), first is second
+        sums, blocks = np.empty((len(first), len(second))), lanes.Blocks.of(second)
+
+        def fill(rows: IntArray) -> None:
+            recurrence.fill_rows(*lanes.flat(first), rows, blocks, *step, is_square, sums)
+
+        def own_sums(cases: Cases) -> FloatArray:
+            own, laid = np.empty(len(cases)), lanes.Blocks.of(cases)
+            work = _CELL_COST * cases.values.size * cases.usual_length
+            in_threads(
+                lambda part: recurrence.fill_own(laid, part, *step, own),
+                len(laid.numbers),
+                self.n_jobs,
+                work,
+            )
+            return own
+
+        in_threads(
+            fill, len(first), self.n_jobs, _CELL_COST * first.values.size * len(second.values)
+        )
+        if not np.isfinite(sums).all():
+            raise ValueError(
+                f"{self.name()} got differences so large against its smoothing that a float can't "
+                "hold their ratio. Change their unit, or smooth more."
+            )
+        of_rows, of_columns = (
+            (sums.diagonal(),) * 2 if is_square else map(own_sums, (first, second))
+        )
+        # Rounding can leave a pair of near twins a hair below zero.
+        return np.maximum(np.add.outer(of_rows, of_columns) / 2 - sums, 0.0)
 
 
-class SoftDTW(_FromTslearn):
+class SoftDTW(_AllAlignments):
     """The soft-DTW divergence: soft-DTW of a pair, less the mean of each with itself."""
 
     gamma: float = param(1.0, "Smoothing; towards 0 this becomes DTW.", above=0, search=(0.1, 1.0))
 
     test_params = ({}, {"gamma": 0.1})
 
-    def _matrix(self, series: list[FloatArray], others: list[FloatArray] | None) -> FloatArray:
-        from tslearn.metrics import cdist_soft_dtw_normalized
-
-        return np.asarray(cdist_soft_dtw_normalized(series, others, gamma=self.gamma))
+    def _pairwise(self, first: Cases, second: Cases) -> FloatArray:
+        return self.gamma * self._divergences(first, second, self.gamma, is_gak=False)
 
 
-class GAK(_FromTslearn):
+class GAK(_AllAlignments):
     """One minus the normalised global alignment kernel."""
 
     sigma: float = param(
@@ -48,10 +80,8 @@ class GAK(_FromTslearn):
 
     test_params = ({}, {"sigma": 3.0})
 
-    def _matrix(self, series: list[FloatArray], others: list[FloatArray] | None) -> FloatArray:
-        from tslearn.metrics import cdist_gak
-
-        return np.asarray(1 - cdist_gak(series, others, sigma=self.sigma))
+    def _pairwise(self, first: Cases, second: Cases) -> FloatArray:
+        return -np.expm1(-self._divergences(first, second, 2 * self.sigma**2, is_gak=True))
 
 
 @hookimpl

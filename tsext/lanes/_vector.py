@@ -13,6 +13,11 @@ from numba import extending, types
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_BITS = ir.VectorType(ir.IntType(64), LANES)
+# A float is a sign, 11 bits of exponent plus a bias, and 52 bits of fraction.
+_FRACTION_BITS, _BIAS = 52, 1023
+# Added to this, a small whole number stands in the lowest bits.
+_WHOLE = 2.0**_FRACTION_BITS
 
 
 class _LanesType(types.Type):
@@ -92,6 +97,60 @@ def all_above(_: Any, a: Any, b: Any) -> Any:
     return _instruction(types.boolean, emit, a, b)
 
 
+def _call(builder: Any, name: str, *lanes: Any) -> Any:
+    kind = ir.FunctionType(_VECTOR, [_VECTOR] * len(lanes))
+    function = builder.module.declare_intrinsic(f"llvm.{name}.v{LANES}f64", fnty=kind)
+    return builder.call(function, lanes)
+
+
+@extending.intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """A * b + c, in one instruction where the processor has it."""
+    return _instruction(_LANES, lambda _, builder, *abc: _call(builder, "fmuladd", *abc), a, b, c)
+
+
+@extending.intrinsic
+def rounded(_: Any, a: Any) -> Any:
+    """The nearest whole numbers."""
+    return _instruction(_LANES, lambda _, builder, lanes: _call(builder, "rint", lanes), a)
+
+
+@extending.intrinsic
+def power_of_two(_: Any, whole: Any) -> Any:
+    """2 to the power of whole numbers up to 1023; below -1022 it is 0."""
+
+    def emit(context: Any, builder: Any, lanes: Any) -> Any:
+        least = _VECTOR(-_BIAS)
+        lanes = builder.select(builder.fcmp_ordered(">", lanes, least), lanes, least)
+        bits = builder.bitcast(builder.fadd(lanes, _VECTOR(_WHOLE + _BIAS)), _BITS)
+        return builder.bitcast(builder.shl(bits, _BITS(_FRACTION_BITS)), _VECTOR)
+
+    return _instruction(_LANES, emit, whole)
+
+
+@extending.intrinsic
+def exponent(_: Any, positive: Any) -> Any:
+    """The whole part of the logarithm to base 2."""
+
+    def emit(context: Any, builder: Any, lanes: Any) -> Any:
+        biased = builder.lshr(builder.bitcast(lanes, _BITS), _BITS(_FRACTION_BITS))
+        bits = builder.or_(biased, builder.bitcast(_VECTOR(_WHOLE), _BITS))
+        return builder.fsub(builder.bitcast(bits, _VECTOR), _VECTOR(_WHOLE + _BIAS))
+
+    return _instruction(_LANES, emit, positive)
+
+
+@extending.intrinsic
+def mantissa(_: Any, positive: Any) -> Any:
+    """What remains, from 1 to 2, after dividing by 2 to the power of `exponent`."""
+
+    def emit(context: Any, builder: Any, lanes: Any) -> Any:
+        fraction = builder.and_(builder.bitcast(lanes, _BITS), _BITS(2**_FRACTION_BITS - 1))
+        return builder.bitcast(builder.or_(fraction, _BITS(_BIAS << _FRACTION_BITS)), _VECTOR)
+
+    return _instruction(_LANES, emit, positive)
+
+
 def _overload(function: Any, name: str) -> None:
     @extending.intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:
@@ -105,3 +164,4 @@ def _overload(function: Any, name: str) -> None:
 _overload(operator.add, "fadd")
 _overload(operator.sub, "fsub")
 _overload(operator.mul, "fmul")
+_overload(operator.truediv, "fdiv")
