@@ -200,3 +200,25 @@ def test_deepar_sampling_errors_cancel_across_series():
     steps = np.diff(forecasts)
     # With shared draws, all series would move the same way at each step.
     assert np.abs(np.sign(steps).mean(axis=0)).max() < 0.5
+
+
+@pytest.mark.parametrize(
+    ("name", "params"),
+    [
+        ("NBEATSModel", {"likelihood": "gaussian", "learning_rate": 0.02}),
+        ("GlobalRNNModel", {"sequence_length": 2, "optimizer": "adam", "stl": False}),
+    ],
+)
+def test_each_of_many_channels_learns_its_own_effect_from_a_few_at_a_time(name, params):
+    rng = np.random.default_rng(0)
+    flag, effects = rng.integers(2, size=(301, 1)) * 1.0, np.linspace(-5, 5, 19)
+    y = TimeSeries.from_values(50 + flag[:300] * effects + rng.normal(0, 0.1, (300, 19)))
+    settings = {"input_chunk_length": 4, "output_chunk_length": 1, "n_estimators": 1}
+    settings |= {"d_model": 8, "batch_size": 32, "max_steps": 200, "random_state": 0}
+    model = getattr(tsext.darts, name)(**settings, **params)
+    model.fit(y, future_covariates=TimeSeries.from_values(flag))
+    off, on = (
+        model.predict(1, future_covariates=TimeSeries.from_values(np.r_[flag[:300], [[value]]]))
+        for value in (0.0, 1.0)
+    )
+    np.testing.assert_allclose((on - off).values()[0], effects, atol=0.7)

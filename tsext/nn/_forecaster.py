@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 LikelihoodName = Literal["gaussian", "student_t", "negative_binomial", "quantile"]
 
+_MOST_CHANNELS = 8
+
 
 class NeuralWindowForecaster(NeuralCore, WindowForecaster):
     """A windowed forecaster with a network in it: covariates, a validation tail, a likelihood.
@@ -102,6 +104,31 @@ class NeuralWindowForecaster(NeuralCore, WindowForecaster):
         statistics = np.maximum(self.statistics_, [[0], [1], [1]])
         method = "mean" if self.normalization_ == "trend" else self.normalization_
         return normalize(values, method, statistics)
+
+    def _thinned(
+        self, network: "nn.Module", batch: Mapping[str, "Tensor"]
+    ) -> Mapping[str, "Tensor"]:
+        """A few of each window's channels, named in ``channels``, if there are many.
+
+        This is for networks that take each channel as a series of its own, whose step would
+        otherwise cost as much as a batch that many times as large.
+        """
+        import torch
+
+        from tsext.nn.layers import pick
+
+        size, _, width = batch["values"].shape
+        if width <= _MOST_CHANNELS:
+            return batch
+        first = torch.randint(width, (size,)) if network.training else torch.arange(size)
+        channels = (first[:, None] + torch.arange(_MOST_CHANNELS) * width // _MOST_CHANNELS) % width
+        channels = channels.to(batch["values"].device)
+        names = batch.keys() - {"past", "future"}
+        return {
+            **batch,
+            **{name: pick(batch[name], channels) for name in names},
+            "channels": channels,
+        }
 
     def _likelihood_loss(
         self, raw: "Tensor", batch: Mapping[str, "Tensor"]
@@ -218,7 +245,8 @@ class NeuralForecaster(NeuralWindowForecaster):
     ) -> tuple["Tensor", "Tensor"]:
         from tsext.nn.losses import masked_loss
 
-        output = network(batch["values"], batch["past"], batch["future"])
+        names = [name for name in ("values", "past", "future", "channels") if name in batch]
+        output = network(*(batch[name] for name in names))
         if self.likelihood is not None:
             return self._likelihood_loss(output, batch)
         return masked_loss(output * batch["gain"], batch["target"], self.loss)

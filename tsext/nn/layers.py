@@ -50,6 +50,13 @@ def zeroed(layer: nn.Linear) -> nn.Linear:
     return layer
 
 
+def pick(x: Tensor, channels: Tensor | None) -> Tensor:
+    """Each sample's own `channels` of a (batch, time, channel, ...) tensor; None is all."""
+    if channels is None:
+        return x
+    return x.take_along_dim(channels.view(len(x), 1, -1, *[1] * (x.ndim - 3)), dim=2)
+
+
 def median_of_members(outputs: Tensor) -> Tensor:
     """The median over the first axis; the mean of the middle two if their number is even."""
     count = len(outputs)

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tsext.core import FloatArray, WindowShape
-from tsext.nn.layers import CovariateEffect, Dense, zeroed
+from tsext.nn.layers import CovariateEffect, Dense, pick, zeroed
 
 # The logarithm of a spread, relative to the window's scale, stays within this.
 _WIDEST = 9.0
@@ -211,13 +211,17 @@ class Spread(nn.Module):
         self.output = zeroed(Dense(width, shape.output_length * n_extra))
         self.covariates = CovariateEffect(shape.n_future, shape.n_channels * n_extra)
 
-    def forward(self, values: Tensor, future: Tensor, point: Tensor) -> Tensor:
+    def forward(
+        self, values: Tensor, future: Tensor, point: Tensor, channels: Tensor | None = None
+    ) -> Tensor:
         """`point` may have a first axis of ensemble members, which share one spread."""
         mean = point.detach().reshape(-1, *point.shape[-3:]).mean(0)
         features = torch.cat([values, values.diff(dim=1).abs(), mean], dim=1).mT.asinh()
-        extra = self.output((self.hidden(features) + self.by_channel).relu())
+        own = self.by_channel if channels is None else self.by_channel[channels]
+        extra = self.output((self.hidden(features) + own).relu())
         extra = extra.unflatten(-1, (self.shape.output_length, -1)).transpose(1, 2)
-        extra = extra + self.covariates(future[:, self.shape.input_length :]).view(extra.shape)
+        effect = self.covariates(future[:, self.shape.input_length :])
+        extra = extra + pick(effect.unflatten(-1, (self.shape.n_channels, -1)), channels)
         return torch.cat([point[..., None], extra.expand(*point.shape, -1)], dim=-1)
 
 
@@ -228,6 +232,7 @@ class WithSpread(nn.Module):
         super().__init__()
         self.network, self.spread = network, spread
 
-    def forward(self, values: Tensor, past: Tensor, future: Tensor) -> Tensor:
-        raw: Tensor = self.spread(values, future, self.network(values, past, future))
+    def forward(self, values: Tensor, past: Tensor, future: Tensor, *channels: Tensor) -> Tensor:
+        point = self.network(values, past, future, *channels)
+        raw: Tensor = self.spread(values, future, point, *channels)
         return raw

@@ -90,6 +90,7 @@ class DeepAR(NeuralWindowForecaster):
     ) -> tuple["Tensor", "Tensor"]:
         import torch
 
+        batch = self._thinned(network, batch)
         ahead = (batch["target"] / batch["gain"].clamp(min=1e-30))[:, self._overlap : -1]
         known = torch.cat([batch["values"], ahead], dim=1)
         if ahead.isnan().any():
@@ -97,7 +98,7 @@ class DeepAR(NeuralWindowForecaster):
             steps = torch.arange(known.shape[1], device=known.device)[:, None]
             known = known.gather(1, torch.where(known.isnan(), 0, steps).cummax(1).values)
         model: Any = network
-        raw = model.unroll(known, batch["future"])[0]
+        raw = model.unroll(known, batch["future"], batch.get("channels"))[0]
         return self._likelihood_loss(raw if network.training else raw[:, self._overlap :], batch)
 
     @property

@@ -60,11 +60,13 @@ class DeepARNetwork(nn.Module):
     def forward(self, values: Tensor, past: Tensor, future: Tensor) -> Tensor:
         return self.unroll(values, future)[0][:, -1:]
 
-    def unroll(self, values: Tensor, future: Tensor) -> tuple[Tensor, State]:
+    def unroll(
+        self, values: Tensor, future: Tensor, channels: Tensor | None = None
+    ) -> tuple[Tensor, State]:
         """(batch, step, channel, parameter) from the warm-up to one step beyond the values."""
         series, stop = values.transpose(0, 1), values.shape[1] + 1
         lagged = torch.stack([series[self.first - lag : stop - lag] for lag in self.lags], dim=-1)
-        features = self.features(future[:, self.first : stop])
+        features = self.features(future[:, self.first : stop], channels)
         raw, state = self.step(lagged, self.scale(values), features, None)
         return raw.transpose(0, 1), state
 
@@ -73,7 +75,7 @@ class DeepARNetwork(nn.Module):
         changes = values[:, self.period : self.length] - values[:, : self.length - self.period]
         return (changes.square().mean(1)[..., None] + 1e-6).sqrt()
 
-    def features(self, future: Tensor) -> Tensor:
+    def features(self, future: Tensor, channels: Tensor | None = None) -> Tensor:
         """Every input but the lags, as (step, batch, channel, feature)."""
         future = future.transpose(0, 1)
         parts, codes = [future[..., : self.n_numeric]], future[0, :, self.n_numeric :].long()
@@ -81,8 +83,9 @@ class DeepARNetwork(nn.Module):
             codes = codes * (torch.rand(codes.shape, device=codes.device) > _HIDDEN_SHARE)
         for number, embedding in enumerate(self.embeddings):
             parts.append(embedding(codes[:, number]).expand(len(future), -1, -1))
-        shared = torch.cat(parts, dim=-1)[:, :, None].expand(-1, -1, len(self.channels), -1)
-        return torch.cat([shared, self.channels.expand(*shared.shape[:2], -1, -1)], dim=-1)
+        own = self.channels if channels is None else self.channels[channels]
+        shared = torch.cat(parts, dim=-1)[:, :, None].expand(-1, -1, own.shape[-2], -1)
+        return torch.cat([shared, own.expand(*shared.shape[:2], -1, -1)], dim=-1)
 
     def step(
         self, lagged: Tensor, scale: Tensor, features: Tensor, state: State | None

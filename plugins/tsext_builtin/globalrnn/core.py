@@ -121,11 +121,14 @@ class GlobalRNN(NeuralWindowForecaster):
         from tsext.nn.losses import masked_loss
 
         model: Any = network
+        batch = self._thinned(network, batch)
         chunk, target = self.chunk_length, batch["target"]
         # Fed the truth, a decoder would learn the spread of one step, not that of the horizon.
         is_taught = network.training and not self.likelihood
         truth = target[:, -chunk:] if is_taught else None
-        raw = model.members(batch["values"], batch["past"], batch["future"], truth)
+        raw = model.members(
+            batch["values"], batch["past"], batch["future"], truth, batch.get("channels")
+        )
         targets = target[:, self.context_length :].unfold(1, chunk, 1).mT
         # An earlier window counts only if it holds no padding.
         is_padded = target[:, : self.sequence_length, None].isnan()

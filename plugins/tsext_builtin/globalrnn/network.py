@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from tsext.core import WindowShape
-from tsext.nn.layers import CovariateEffect, median_of_members
+from tsext.nn.layers import CovariateEffect, median_of_members, pick
 
 State = tuple[Tensor, Tensor]
 
@@ -129,11 +129,19 @@ class GlobalRNNNetwork(nn.Module):
         return raw if self.n_parameters else raw[..., 0]
 
     def members(
-        self, values: Tensor, past: Tensor, future: Tensor, truth: Tensor | None = None
+        self,
+        values: Tensor,
+        past: Tensor,
+        future: Tensor,
+        truth: Tensor | None = None,
+        channels: Tensor | None = None,
     ) -> Tensor:
         """(member, batch, window, step, channel, parameter): all windows only if trained on all."""
         batch, _, n_channels = values.shape
-        x, effect = _by_series(values)[..., 0], _by_series(self.effect(future))[..., 0]
+        x, effect = (
+            _by_series(values)[..., 0],
+            _by_series(pick(self.effect(future), channels))[..., 0],
+        )
         past, future = (c.transpose(0, 1).repeat_interleave(n_channels, 1) for c in (past, future))
         # Padding is the zeros at the start. It takes the first value, and is masked.
         is_real = x.abs().cumsum(0) > 0

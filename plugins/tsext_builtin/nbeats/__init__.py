@@ -1,6 +1,6 @@
 """N-BEATS (Oreshkin, Carpov, Chapados and Bengio, ICLR 2020)."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -10,7 +10,7 @@ from tsext.core import FloatArray, IntArray, Record, common_period, param
 from tsext.nn import NeuralForecaster, Samples
 
 if TYPE_CHECKING:
-    from torch import nn
+    from torch import Tensor, nn
 
 _TINY = {"input_chunk_length": 4, "d_model": 4, "n_blocks": 1, "n_layers": 1, "max_steps": 1}
 
@@ -68,6 +68,11 @@ class NBEATS(NeuralForecaster):
         sizes = self.n_blocks, self.n_layers, self.d_model
         degree = self.trend_degree if self.architecture == "interpretable" else None
         return NBEATSNetwork(self.shape, self._period, self.n_estimators, *sizes, degree)
+
+    def batch_loss(
+        self, network: "nn.Module", batch: Mapping[str, "Tensor"]
+    ) -> tuple["Tensor", "Tensor"]:
+        return super().batch_loss(network, self._thinned(network, batch))
 
     @property
     def component_names(self) -> tuple[str, ...]:

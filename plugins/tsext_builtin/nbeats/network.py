@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from tsext.core import WindowShape
-from tsext.nn.layers import CovariateEffect, Dense, median_of_members, zeroed
+from tsext.nn.layers import CovariateEffect, Dense, median_of_members, pick, zeroed
 
 _WINDOW_SHARES = (1.0, 0.5, 0.75)
 
@@ -109,8 +109,10 @@ class NBEATSNetwork(nn.Module):
         if shape.n_past:
             self.lagged = zeroed(Dense(length * shape.n_past, horizon * shape.n_channels))
 
-    def forward(self, values: Tensor, past: Tensor, future: Tensor) -> Tensor:
-        parts, effect = self._parts(values, past, future)
+    def forward(
+        self, values: Tensor, past: Tensor, future: Tensor, channels: Tensor | None = None
+    ) -> Tensor:
+        parts, effect = self._parts(values, past, future, channels)
         forecasts = parts.sum(-1) + effect
         if self.training:
             return forecasts
@@ -121,11 +123,14 @@ class NBEATSNetwork(nn.Module):
         parts, effect = self._parts(values, past, future)
         return torch.cat([parts.mean(0), effect[..., None]], dim=-1)
 
-    def _parts(self, values: Tensor, past: Tensor, future: Tensor) -> tuple[Tensor, Tensor]:
+    def _parts(
+        self, values: Tensor, past: Tensor, future: Tensor, channels: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
         """(member, batch, step, channel, stack) forecasts, and what the covariates add."""
         before, after = self.effect(future).float().tensor_split([values.shape[1]], dim=1)
         if self.lagged is not None:
             after = after + self.lagged(past.flatten(1)).view(after.shape)
+        before, after = pick(before, channels), pick(after, channels)
         # Padding is the zeros at the start.
         mask = values.mT.flatten(0, 1).abs().cumsum(1).sign()
         window = (values - before).mT.flatten(0, 1) * mask
