@@ -27,6 +27,12 @@ def test_resent_point_leaves_the_stream_as_it_was(y):
     np.testing.assert_allclose(detector.update_scores(y[700:]), expected)
 
 
+def test_array_after_chunks_with_times_is_refused():
+    detector = sktime.MahalanobisDetector(causal=True).fit(Y[:600]).update(Y[600:700])
+    with pytest.raises(ValueError, match="an array has no times"):
+        detector.update(Y[700:].to_numpy())
+
+
 def test_pipeline_takes_arrays_as_following_the_training_data():
     z = Y.to_numpy() + 0.05 * np.arange(800)
     pipeline = (sktime.Differencer() * sktime.MahalanobisDetector(causal=True)).fit(z[:600])

@@ -49,7 +49,14 @@ class DetectorAdapter(StreamingAdapter, EventAdapter):
 
     def _chunk(self, X: Any) -> pd.DataFrame:
         frame = self._check_X(X)
-        return frame.set_axis(self._next_steps(len(frame))) if isinstance(X, np.ndarray) else frame
+        if not isinstance(X, np.ndarray):
+            return frame
+        if self._latest is not None and self._latest[0].dtype.kind not in "iu":
+            raise ValueError(
+                f"The stream has reached {self._latest[0][-1]}, but an array has no times. Pass a "
+                "pandas object with its times, or call reset_stream first."
+            )
+        return frame.set_axis(self._next_steps(len(frame)))
 
     def _fit(self, X: pd.DataFrame) -> None:
         self._fit_tracks(self._tracks(X, X.columns), X.columns)
