@@ -131,6 +131,8 @@ def test_published_figure_stands_beside_test_scores_alone(folder):
     ("line", "message"),
     [
         ("Linaer -d ramp.csv", "Did you mean Linear?"),
+        ("Linear(1) -d ramp.csv", "got 1 of its arguments by position, but takes 0"),
+        ("darts.models.NaiveSeasonal(1,2) -d ramp.csv", "by position, but takes 1"),
         ("TSForest -d ramp.csv", "no model 'TSForest' for the task forecast"),
         ("Linear(alhpa=1) -d ramp.csv", "Linear has no parameter 'alhpa'"),
         ("Linear(normalization=mean) -d ramp.csv", "Put text in quotes"),

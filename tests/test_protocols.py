@@ -228,8 +228,16 @@ def spike():
 def test_anomalies(spike, detector):
     scores = bench.anomalies(detector, [spike, spike])
     assert [scores["AUC-PR"], scores["series"]] == pytest.approx([1, 2])
-    false_alarms = scores["false alarms"] * 382
+    false_alarms = scores["false alarms"] * 380
     assert scores["F1"] == pytest.approx(40 / (40 + false_alarms))
+
+
+def test_flagging_every_step_is_all_false_alarms(spike):
+    class Alarmist(bench.RandomDetector):
+        def transform_scores(self, X):
+            return np.ones(len(X))
+
+    assert bench.anomalies(Alarmist(), [spike, spike])["false alarms"] == 1
 
 
 def test_constant_channel_is_only_shifted_for_a_detector():

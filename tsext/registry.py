@@ -17,6 +17,7 @@ from tsext import core, hookspecs
 from tsext.core import Core
 
 HOSTS = ("sktime", "darts")
+_SEE_ALL = "Run `tsext list` to see all."
 
 
 class PluginError(ImportError):
@@ -118,9 +119,7 @@ class Registry:
             if host in estimator.public_names
             and name in (estimator.name, *estimator.public_names.values())
         ]
-        lower = {known.lower(): known for known in self.names(host)}
-        meant = meant or [lower[close] for close in difflib.get_close_matches(name.lower(), lower)]
-        hint = f"Did you mean {' or '.join(meant)}?" if meant else "Run `tsext list` to see all."
+        hint = _hint(meant) if meant else did_you_mean(name, self.names(host))
         return " ".join([f"tsext.{host} has no estimator {name!r}.", hint, *self.problems])
 
 
@@ -178,8 +177,7 @@ def named(name: str, task: str | None = None) -> list[Estimator]:
         or next((same for alias, same in aliases.items() if _letters(alias) == wanted), None)
     )
     if not found:
-        close = " or ".join(difflib.get_close_matches(name, aliases))
-        hint = f"Did you mean {close}?" if close else "Run `tsext list` to see all."
+        hint = did_you_mean(name, aliases)
         kind = f"{task} estimator" if task else "estimator"
         message = f"No installed {kind}, plugin or package is named {name!r}. {hint}"
         raise PluginError("\n".join([message, *installed().problems]))
@@ -208,6 +206,18 @@ def describe(source: type[Any], plugin: str, package: str) -> Estimator:
     if names := {host: source.__name__ for host in HOSTS if host in roots}:
         return Estimator(source.__name__, "native", plugin, package, names, (), (), source)
     raise TypeError(f"{source!r} is not a subclass of a tsext core or of an sktime or Darts class.")
+
+
+def did_you_mean(name: str, known: Iterable[str], otherwise: str = _SEE_ALL) -> str:
+    """A sentence with the known names that resemble a mistyped one, in any case."""
+    # Of names that differ only in case, the first is offered.
+    lower = {one.lower(): one for one in reversed(list(known))}
+    close = [lower[one] for one in difflib.get_close_matches(name.lower(), lower)]
+    return _hint(close) if close else otherwise
+
+
+def _hint(names: Iterable[str]) -> str:
+    return f"Did you mean {' or '.join(names)}?"
 
 
 def _load(entry_point: importlib.metadata.EntryPoint) -> list[Estimator]:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from tsext.bench._estimators import Scores, fresh, is_darts, is_plugin, metric, timing
+from tsext.bench._estimators import Scores, bounds, fresh, is_darts, is_plugin, metric, timing
 from tsext.bench._made_up import made_up_anomalies
 from tsext.core import FloatArray, moments
 from tsext.datasets import Anomalies, Folder
@@ -65,7 +65,7 @@ def anomalies(
     labels, alarms = (np.concatenate([np.r_[one, 0.0] for one in part]) for part in (truth, flags))
     counts = {
         "F1": metric("PointF1").score(labels, alarms),
-        "false alarms": float(alarms[labels == 0].mean()),
+        "false alarms": float(np.concatenate(flags)[np.concatenate(truth) == 0].mean()),
         "delay F1": metric("PointAdjustedF1", delay=DELAY).score(labels, alarms),
     }
     return areas | counts | {"series": len(series)} | times
@@ -99,8 +99,8 @@ def _through_sktime(detector: Any, data: Anomalies, times: Scores) -> tuple[Floa
         events = detector.predict(data.test)["ilocs"]
     flags = np.zeros(len(data.test))
     if events.dtype == "interval":
-        for one in events:
-            flags[int(one.left) + one.open_left : int(one.right) + one.closed_right] = 1
+        for start, stop in zip(*bounds(events), strict=True):
+            flags[start:stop] = 1
     else:
         flags[events.to_numpy(dtype=int)] = 1
     try:

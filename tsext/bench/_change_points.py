@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from tsext.bench._estimators import Scores, fresh, is_darts, metric, timing
+from tsext.bench._estimators import Scores, bounds, fresh, is_darts, metric, timing
 from tsext.core import FloatArray
 from tsext.datasets import ChangePoints
 
@@ -34,10 +33,7 @@ def _find(detector: Any, data: ChangePoints) -> Any:
             detector.fit(series)
         return np.flatnonzero(detector.detect(series).values().any(axis=1))
     events = detector.fit_predict(data.values)["ilocs"]
-    if events.dtype == "interval":
-        segments = pd.IntervalIndex(events)
-        return np.r_[segments.left + segments.open_left, segments.right + segments.closed_right]
-    return events
+    return np.concatenate(bounds(events)) if events.dtype == "interval" else events
 
 
 def _marks(points: Any, data: ChangePoints) -> FloatArray:

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 
 from tsext import registry
 from tsext.adapters.classes import Adapter
-from tsext.core import FloatArray
+from tsext.core import FloatArray, IntArray
 
 Scores: TypeAlias = dict[str, float]
 
@@ -47,6 +48,13 @@ def median(forecast: Any) -> FloatArray:
     """The (step, channel) median of the samples in a `TimeSeries`."""
     samples = forecast.all_values(copy=False)
     return np.asarray(np.median(samples, axis=2) if forecast.is_stochastic else samples[..., 0])
+
+
+def bounds(intervals: pd.Series) -> tuple[IntArray, IntArray]:
+    """The first step of each of a detector's intervals, and the step after its last."""
+    index = pd.IntervalIndex(intervals)
+    left, right = np.asarray(index.left, dtype=int), np.asarray(index.right, dtype=int)
+    return left + index.open_left, right + index.closed_right
 
 
 def fresh(estimator: Any) -> Any:

@@ -2,7 +2,6 @@
 
 import ast
 import dataclasses
-import difflib
 import inspect
 import pkgutil
 from collections.abc import Mapping
@@ -27,12 +26,15 @@ class Model:
         call = node if isinstance(node, ast.Call) else ast.Call(node, [], [])
         name = ast.unparse(call.func)
         source = _find(name, task, host)
-        places = [one.name for one in _signature(source)]
+        places = [one.name for one in _signature(source) if one.kind is one.POSITIONAL_OR_KEYWORD]
+        if len(call.args) > len(places):
+            raise ValueError(
+                f"{name} got {len(call.args)} of its arguments by position, but takes "
+                f"{len(places)}. Give them by name, as in {name}(NAME=VALUE)."
+            )
         arguments = dict(zip(places, call.args, strict=False))
         arguments |= {str(keyword.arg): keyword.value for keyword in call.keywords}
         model = cls(name, source, {key: ast.unparse(one) for key, one in arguments.items()})
-        if call.args and "." not in name:
-            raise ValueError(f"{name} takes its parameters by name, as in {name}({places[0]}=...).")
         for key, value in arguments.items():
             if key not in model.parameters and not model._takes_any_keyword:
                 known = ", ".join(model.parameters)
@@ -121,8 +123,7 @@ def _find(name: str, task: str | None, host: str) -> Any:
             if host in one.public_names:
                 plugins[one.name] = host, one.public_names[host]
     if name not in plugins:
-        close = difflib.get_close_matches(name, plugins, n=1)
-        hint = f"Did you mean {close[0]}?" if close else "Run `tsext list` to see all."
+        hint = registry.did_you_mean(name, plugins)
         raise ValueError(
             f"There is no model {name!r} for the task {task or 'given'}. {hint} Name a host's own "
             "class by its path, such as darts.models.Theta."

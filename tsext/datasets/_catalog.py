@@ -1,7 +1,6 @@
 """Every data set by name, with its licence and citation."""
 
 import dataclasses
-import difflib
 import functools
 import numbers
 import os
@@ -20,6 +19,7 @@ from tsext.datasets import (
 )
 from tsext.datasets._checksums import CHECKSUMS
 from tsext.datasets._files import DataUnavailableError, Folder, home
+from tsext.registry import did_you_mean
 
 _OPEN = "No formal licence; open for research, with a citation"
 _LSTNET = "Lai, Chang, Yang and Liu (2018)"
@@ -194,12 +194,9 @@ def names(collection: str | None = None, data_home: Folder = None) -> list[str]:
         matches = (re.fullmatch(rf"{folder}/{pattern}(?:\.gz)?", path) for path in paths)
         return {match[1] for match in matches if match}
 
-    root = home(data_home)
-    found = (
-        among(p.relative_to(root).as_posix() for p in root.glob(f"{folder}/**/*"))
-        if root
-        else set()
-    )
+    found = set[str]()
+    if root := home(data_home):
+        found = among(path.relative_to(root).as_posix() for path in root.glob(f"{folder}/**/*"))
     if members:
         published = set(members(data_home))
         found = found & published or published
@@ -212,7 +209,5 @@ def names(collection: str | None = None, data_home: Folder = None) -> list[str]:
 
 def _check_known(name: str, known: Iterable[str], owner: str) -> None:
     if name not in (known := list(known)):
-        lower = {one.lower(): one for one in known}
-        close = [lower[one] for one in difflib.get_close_matches(name.lower(), lower)]
-        hint = f"Did you mean {' or '.join(close)}?" if close else f"It has these: {known}."
+        hint = did_you_mean(name, known, f"It has these: {known}.")
         raise ValueError(f"{owner} has no data set {name!r}. {hint}")

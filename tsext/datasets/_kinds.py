@@ -88,9 +88,8 @@ class Competition(DataSet):
 
     def to_numpy(self) -> tuple[list[FloatArray], FloatArray]:
         """Each series' history, and the (series, step) values held out."""
-        return [one[:, 0] for one in _arrays(self.train)], self.test.to_numpy().reshape(
-            -1, self.horizon
-        )
+        histories = [one[:, 0] for one in _arrays(self.train)]
+        return histories, self.test.to_numpy().reshape(-1, self.horizon)
 
     def for_validation(self) -> Self:
         """The same task, one horizon earlier."""

@@ -55,7 +55,7 @@ def _read(path: Path) -> pd.DataFrame:
 
 
 def _read_workbook(path: Path, header: str) -> pd.DataFrame:
-    top = pd.read_excel(path, header=None, nrows=10, engine="openpyxl")
+    top = pd.read_excel(path, header=None, nrows=_tables.MOST_TITLE_LINES, engine="openpyxl")
     row = _tables.header_row(top.to_numpy(), header)
     table = pd.read_excel(path, header=row, engine="openpyxl")
     if table.empty:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from pandas.tseries.api import guess_datetime_format
 
 _SEPARATORS = ",;\t|"
-_MOST_TITLE_LINES = 10
+MOST_TITLE_LINES = 10
 
 
 def read_text(path: Path) -> str:
@@ -34,9 +34,8 @@ def read_table(path: Path, header: str | None = None) -> pd.DataFrame:
         raise ValueError("it is empty.")
     numbers = list(lines)
     if header is not None:
-        numbers = numbers[
-            header_row([_cells(lines[n]) for n in numbers[:_MOST_TITLE_LINES]], header) :
-        ]
+        top = [_cells(lines[number]) for number in numbers[:MOST_TITLE_LINES]]
+        numbers = numbers[header_row(top, header) :]
     first, last = lines[numbers[0]], lines[numbers[-1]]
     separator = _separator(first)
     if (width := len(_cells(first))) > (found := len(_cells(last, separator))):
