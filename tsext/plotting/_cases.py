@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tsext.plotting._figure import check_width, drawable, panels
+from tsext.plotting._figure import check_width, drawable, legend, panels
 
 _MOST_LINKS = 150
 
@@ -45,5 +45,5 @@ def plot_temporal_importance(forest: Any, *, corrected: bool = True) -> Any:
                 panel.plot(curve[:, channel] * coverage.mean() / coverage, label=kind)
             panel.set(title=f"channel {channel}" * (n_channels > 1), ylabel="importance")
         panel.set(xlabel="step")
-        figure.legend(*panel.get_legend_handles_labels(), loc="outside lower center", ncols=3)
+        legend(figure, panel)
     return figure

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tsext.core import FloatArray, runs
-from tsext.plotting._figure import check_width, drawable, panels, title
+from tsext.plotting._figure import check_width, drawable, legend, panels, title
 
 
 def plot_anomalies(
@@ -35,7 +35,7 @@ def plot_anomalies(
         if threshold is not None:
             axes[-1, 0].axhline(threshold, color="C3", linestyle="--", label="threshold")
             _shade(axes[:, 0], frame.index, values > threshold, "found", "C3", 0.85)
-        _legend(figure, axes[-1, 0])
+        legend(figure, axes[-1, 0])
     return figure
 
 
@@ -64,7 +64,7 @@ def plot_segments(series: Any, change_points: Any, profile: Any = None, truth: A
             for label, (rows, color, style) in lines.items():
                 for row in rows:
                     panel.axvline(times[row], color=color, linestyle=style, label=label)
-        _legend(figure, axes[-1, 0])
+        legend(figure, axes[-1, 0])
     return figure
 
 
@@ -110,9 +110,3 @@ def _shade(axes: Any, times: pd.Index, flags: Any, label: str, color: str, botto
     for panel in axes if len(starts) else ():
         place = {"transform": panel.get_xaxis_transform(), "alpha": 0.6 if bottom else 0.2}
         panel.fill_between(corners, bottom, 1, inside, **style, **place)
-
-
-def _legend(figure: Any, panel: Any) -> None:
-    handles, labels = panel.get_legend_handles_labels()
-    if entries := dict(zip(labels, handles, strict=True)):
-        figure.legend(entries.values(), entries, loc="outside lower center", ncols=len(entries))

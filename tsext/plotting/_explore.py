@@ -7,7 +7,7 @@ import numpy as np
 from tsext import explore
 from tsext.adapters.inputs import as_regular_frame
 from tsext.core import periodogram
-from tsext.plotting._figure import check_width, drawable, panels, title
+from tsext.plotting._figure import check_width, drawable, legend, panels, title
 
 
 def plot_correlations(data: Any, n_lags: int | None = None, confidence: float = 0.95) -> Any:
@@ -71,5 +71,5 @@ def plot_stationarity(data: Any, window: int | None = None) -> Any:
                 for test, is_stationary in tests["stationary"].items()
             ]
             panel.set(title=title(name, "; ".join([*verdicts, f"suggested d = {d}"])))
-        figure.legend(*panel.get_legend_handles_labels(), loc="outside lower center", ncols=2)
+        legend(figure, panel)
     return figure

@@ -52,6 +52,13 @@ def check_width(n_columns: int) -> None:
         )
 
 
+def legend(figure: Any, panel: Any) -> None:
+    """Put a panel's labels below the figure, each once."""
+    handles, labels = panel.get_legend_handles_labels()
+    if entries := dict(zip(labels, handles, strict=True)):
+        figure.legend(entries.values(), entries, loc="outside lower center", ncols=len(entries))
+
+
 def title(name: Any, text: str = "") -> str:
     """A panel's title; the column of an unnamed series is left out."""
     return ": ".join(part for part in ("" if str(name) == "0" else str(name), text) if part)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tsext.plotting._figure import check_width, drawable, panels, title
+from tsext.plotting._figure import check_width, drawable, legend, panels, title
 
 Band = tuple[float, pd.Series, pd.Series]
 
@@ -93,8 +93,7 @@ def plot_forecast(observed: Any, forecast: Any, intervals: Any = None) -> Any:
                 shade = {"color": "C0", "alpha": 0.15 + 0.2 * rank / len(own), "linewidth": width}
                 draw(lower.index, lower, upper, label=f"{coverage:.0%} interval", **shade)
             panel.set(title=title(name))
-        handles, labels = panel.get_legend_handles_labels()
-        figure.legend(handles, labels, loc="outside lower center", ncols=len(labels))
+        legend(figure, panel)
     return figure
 
 

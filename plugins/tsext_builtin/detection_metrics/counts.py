@@ -41,6 +41,11 @@ class _Count(DetectionMetric):
 
     test_params: ClassVar = ({}, {"by": "event"})
 
+    def _without(self, events: Flags, flags: Flags) -> float:
+        """How many steps of `events` are not among `flags`, or how many of its runs hold none."""
+        apart = events & ~flags if self.by == "point" else flagged_in_runs(events, flags) == 0
+        return float(apart.sum())
+
 
 class TruePositives(_Count):
     """Anomalous steps that are flagged, or true events with a flag in them."""
@@ -56,8 +61,7 @@ class FalsePositives(_Count):
     capabilities = frozenset({"lower_is_better"})
 
     def _score(self, truth: Flags, predicted: Flags) -> float:
-        wrong = predicted & ~truth if self.by == "point" else flagged_in_runs(predicted, truth) == 0
-        return float(wrong.sum())
+        return self._without(predicted, truth)
 
 
 class FalseNegatives(_Count):
@@ -66,10 +70,7 @@ class FalseNegatives(_Count):
     capabilities = frozenset({"lower_is_better"})
 
     def _score(self, truth: Flags, predicted: Flags) -> float:
-        missed = (
-            truth & ~predicted if self.by == "point" else flagged_in_runs(truth, predicted) == 0
-        )
-        return float(missed.sum())
+        return self._without(truth, predicted)
 
 
 class TrueNegatives(_Count):
@@ -78,10 +79,7 @@ class TrueNegatives(_Count):
     capabilities = frozenset({"needs_length"})
 
     def _score(self, truth: Flags, predicted: Flags) -> float:
-        quiet = (
-            ~truth & ~predicted if self.by == "point" else flagged_in_runs(~truth, predicted) == 0
-        )
-        return float(quiet.sum())
+        return self._without(~truth, predicted)
 
 
 class PointF1(AlarmMetric):

@@ -36,16 +36,14 @@ class Differencer(Transformer):
 
     @property
     def _lags(self) -> list[int]:
-        return [1] * self.order + (
-            [self.season_length] * self.seasonal_order if self.season_length else []
-        )
+        seasonal = [self.season_length] * self.seasonal_order if self.season_length else []
+        return [1] * self.order + seasonal
 
     def _fit(self, records: Sequence[Record]) -> None:
         values = records[0].values
+        mean = _differences(values, self._lags)[-1].mean(axis=0)
         # The first steps, less what they become.
-        self.start_ = values[: self.context_length] - _differences(values, self._lags)[-1].mean(
-            axis=0
-        )
+        self.start_ = values[: self.context_length] - mean
 
     def _transform(self, record: Record) -> FloatArray:
         reach, result = self.context_length, np.empty_like(record.values)
@@ -89,9 +87,8 @@ def _add_up(differences: FloatArray, before: FloatArray) -> FloatArray:
     """Undo one difference, given the values of the one lag before it."""
     lag, width = before.shape
     padded = np.concatenate([before, differences, np.zeros((-len(differences) % lag, width))])
-    return (
-        padded.reshape(-1, lag, width).cumsum(axis=0).reshape(-1, width)[lag:][: len(differences)]
-    )
+    sums = padded.reshape(-1, lag, width).cumsum(axis=0).reshape(-1, width)
+    return sums[lag : lag + len(differences)]
 
 
 class MeanNormalizer(Transformer):

@@ -57,9 +57,8 @@ class Ruptures(Segmenter):
 
         length, width = values.shape
         shortest = max(self.min_length, 2 * width + 2 if self.cost == "normal" else 0)
-        if length < max(
-            (self.n_segments or 2) * shortest, self.window * (self.method == "window") + 1
-        ):
+        needed = (self.n_segments or 2) * shortest
+        if length < needed or (self.method == "window" and length <= self.window):
             return []
         # The BIC counts a parameter for each mean and covariance, and one for the place.
         n_parameters = width + (self.cost == "normal") * width * (width + 1) / 2
@@ -68,8 +67,9 @@ class Ruptures(Segmenter):
             goal = {"pen": self.penalty * math.log(length) / 3}
         if self.n_segments:
             goal = {"n_bkps": self.n_segments - 1}
+        values = values / _noise(values)
         try:
-            ends = self._search(values, shortest).fit(values / _noise(values)).predict(**goal)
+            ends = self._search(values, shortest).fit(values).predict(**goal)
         except ruptures.exceptions.BadSegmentationParameters:
             return []
         return [int(end) for end in ends[:-1]]
@@ -80,9 +80,7 @@ class Ruptures(Segmenter):
         from tsext_builtin.ruptures.costs import RunningCost
 
         if self.method == "kernel":
-            return ruptures.KernelCPD(
-                "rbf", shortest, params={"gamma": _gamma(values / _noise(values))}
-            )
+            return ruptures.KernelCPD("rbf", shortest, params={"gamma": _gamma(values)})
         if self.method == "pelt" and self.cost == "mean":
             return ruptures.KernelCPD("linear", shortest)
         cost = RunningCost(with_covariance=self.cost == "normal")
@@ -91,21 +89,22 @@ class Ruptures(Segmenter):
         if self.method == "binseg":
             return ruptures.Binseg(custom_cost=cost, min_size=shortest, jump=1)
         exact = ruptures.Dynp if self.n_segments else ruptures.Pelt
-        return exact(custom_cost=cost, min_size=shortest, jump=-(-len(values) // _MOST_PLACES))
+        return exact(
+            custom_cost=cost, min_size=shortest, jump=math.ceil(len(values) / _MOST_PLACES)
+        )
 
 
 def _noise(values: FloatArray) -> FloatArray:
     """Each column's deviation within segments, from its changes, which a few cuts hardly touch."""
-    return np.asarray(
-        np.maximum(np.abs(np.diff(values, axis=0)).mean(axis=0) * math.sqrt(math.pi) / 2, 1e-3)
-    )
+    changes = np.abs(np.diff(values, axis=0)).mean(axis=0)
+    return np.asarray(np.maximum(changes * math.sqrt(math.pi) / 2, 1e-3))
 
 
 def _gamma(values: FloatArray) -> float:
     """The median heuristic, on a selection: ruptures' own would pair every two steps."""
     from scipy.spatial.distance import pdist
 
-    distances = pdist(values[:: -(-len(values) // _MOST_PAIRED_STEPS)], "sqeuclidean")
+    distances = pdist(values[:: math.ceil(len(values) / _MOST_PAIRED_STEPS)], "sqeuclidean")
     return float(1 / np.median(distances[distances > 0])) if distances.any() else 1.0
 
 

@@ -32,7 +32,5 @@ class RunningCost(BaseCost):  # type: ignore[misc]
         squares = self._squares[end] - self._squares[start]
         if not self.with_covariance:
             return float(squares - total @ total / count)
-        covariance = (squares - np.outer(total, total) / count) / count + _RIDGE * np.eye(
-            len(total)
-        )
-        return float(count * np.linalg.slogdet(covariance)[1])
+        covariance = (squares - np.outer(total, total) / count) / count
+        return float(count * np.linalg.slogdet(covariance + _RIDGE * np.eye(len(total)))[1])
