@@ -37,6 +37,20 @@ def test_var_equals_statsmodels():
     np.testing.assert_allclose(ours.predict(np.arange(-297, 1), X), theirs.fittedvalues)
 
 
+@pytest.mark.parametrize("criterion", ["aic", "bic", "hqic"])
+def test_var_chooses_the_order_that_statsmodels_does(criterion):
+    for seed in range(8):
+        noise = np.random.default_rng(seed).normal(size=(200, 3))
+        values = noise[1:] + 0.8 * noise[:-1]
+        expected = 1 + np.argmin(VAR(values).select_order(7).ics[criterion][1:])
+        assert VARForecaster(criterion=criterion, max_order=7).fit(values).order_ == expected
+
+
+def test_var_continues_columns_that_follow_exactly_from_their_past():
+    y = pd.DataFrame({"a": sine(114), "b": sine(114, period=7)})
+    np.testing.assert_allclose(VARForecaster().fit(y[:100]).predict(FH), y[100:], rtol=1e-6)
+
+
 def test_var_of_one_column_is_an_autoregression():
     y = coupled()["a"]
     expected = AutoReg(y, 3, trend="ct").fit().forecast(14)

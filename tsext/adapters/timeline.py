@@ -145,8 +145,13 @@ def steps_from(start: Any, index: pd.Index) -> int:
 
 def is_comparable(start: Any, index: pd.Index) -> bool:
     """Whether a time and an index are of one kind, so that steps between them exist."""
-    has_zone = [getattr(time, "tzinfo", None) is not None for time in (start, index[0])]
-    return bool(pd.Index([start]).dtype.kind == index.dtype.kind and has_zone[0] == has_zone[1])
+    return _kind(start) == _kind(index[0])
+
+
+def _kind(time: Any) -> tuple[type, bool]:
+    return int if isinstance(time, np.integer) else type(time), getattr(
+        time, "tzinfo", None
+    ) is None
 
 
 def wall_clock(index: pd.Index) -> NDArray[np.datetime64] | None:

@@ -48,10 +48,10 @@ class ForecastMetric(Core):
     ) -> FloatArray:
         """The error of each channel, as a weighted mean over the steps; NaN if none counts."""
         errors = self._masked_errors(actual, predicted, train)
-        weights = ~np.isnan(errors) * (1.0 if weights is None else weights[:, None])
+        weights = np.ones(len(errors)) if weights is None else weights
+        counts = ~np.isnan(errors) & (weights > 0)[:, None]
         with np.errstate(invalid="ignore"):
-            mean = np.sum(errors * weights, axis=0, where=weights > 0) / weights.sum(axis=0)
-        return self._finish(mean)
+            return self._finish(weights @ np.where(counts, errors, 0) / (weights @ counts))
 
     def _errors(self, actual: FloatArray, predicted: FloatArray, train: FloatArray) -> FloatArray:
         raise NotImplementedError(f"{type(self).__name__} must implement _errors.")
@@ -64,7 +64,8 @@ class ForecastMetric(Core):
     ) -> FloatArray:
         with np.errstate(divide="ignore", invalid="ignore"):
             errors = self._errors(actual, predicted, actual[:0] if train is None else train)
-        return np.where(np.isnan(errors) & ~np.isnan(actual), np.inf, errors)
+        missing = np.isnan(errors)
+        return np.where(missing & ~np.isnan(actual), np.inf, errors) if missing.any() else errors
 
 
 class SampleMetric(ForecastMetric):

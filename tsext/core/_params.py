@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import functools
 import math
 import numbers
 import operator
@@ -85,6 +86,13 @@ class Parameter:
 
     def accepts(self, value: object) -> bool:
         """Tell whether `value` has a valid type and lies within the bounds."""
+        return self._accepts_default if value is self.default else self._accepts(value)
+
+    @functools.cached_property
+    def _accepts_default(self) -> bool:
+        return self._accepts(self.default)
+
+    def _accepts(self, value: object) -> bool:
         if not _is_instance(value, self.annotation):
             return False
         items = value if isinstance(value, list | tuple) else [value]

@@ -1,14 +1,16 @@
 """Embeddings in Darts."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from darts import TimeSeries
 
 from tsext.adapters.classes import make_class
 from tsext.adapters.transform import embed_after, feature_names
-from tsext.core import Embedder
+from tsext.core import Embedder, FloatArray
 from tsext.darts._cases import as_cases
 from tsext.darts._private import time_axis
 from tsext.darts._transform import FittableAdapter
@@ -46,17 +48,36 @@ class EmbedderAdapter(FittableAdapter):
     @classmethod
     def ts_transform(cls, series: TimeSeries, params: Mapping[str, Any]) -> TimeSeries:
         """Embed one series."""
-        fitted, index = params["fitted"], time_axis(series)
-        core: Embedder = cls._fitted_core(params)
-        values = as_cases(series, fitted["columns"]).values
-        features = embed_after(core, fitted["history"], (index, values))
-        return TimeSeries(
-            index if core.is_per_step else index[-1:],
-            features.astype(series.dtype),
-            components=pd.Index(feature_names(features)),
-            metadata=series.metadata,
-            copy=False,
-        )
+        fitted, core = params["fitted"], cls._fitted_core(params)
+        track = time_axis(series), as_cases(series, fitted["columns"]).values
+        return _as_series(core, embed_after(core, fitted["history"], track), series)
+
+    def transform(self, series: Any, *args: Any, **kwargs: Any) -> Any:
+        """Embed a series, or each of several."""
+        fitted = self._fitted_series[0] if self._is_trained() else None
+        is_list = isinstance(series, Sequence) and {*map(type, series)} == {TimeSeries}
+        if not is_list or fitted is None or fitted["history"] or args or kwargs:
+            return super().transform(series, *args, **kwargs)
+        # Darts would hand the network one series at a time.
+        core = self._fitted_core({"fixed": self._core_params(), "fitted": fitted})
+        cases = as_cases(series, fitted["columns"])
+        parts = np.split(core.embed(cases), cases.bounds[1:-1] if core.is_per_step else len(cases))
+        return [_as_series(core, *pair) for pair in zip(parts, series, strict=True)]
+
+
+def _as_series(core: Embedder, features: FloatArray, source: TimeSeries) -> TimeSeries:
+    return TimeSeries(
+        time_axis(source)[0 if core.is_per_step else -1 :],
+        features.astype(source.dtype),
+        components=_components(features.shape[1]),
+        metadata=source.metadata,
+        copy=False,
+    )
+
+
+@functools.cache
+def _components(count: int) -> pd.Index:
+    return pd.Index(feature_names(count))
 
 
 def adapt(core: type[Embedder]) -> type[Any]:

@@ -82,7 +82,7 @@ class ModelAdapter(Adapter, GlobalModel):
             self.encoders = self.initialize_encoders()
             if self.encoders.encoding_available:
                 data = (data[0], *self.generate_fit_encodings(*data))
-            self._components = [list(part[0].components) if part else [] for part in data]
+            self._components = [part[0].components.tolist() if part else [] for part in data]
             self._start = min(one.start_time() for one in data[0])
 
             validation: list[Record] = []

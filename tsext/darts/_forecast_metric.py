@@ -10,7 +10,7 @@ from darts.metrics.utils import multi_ts_support, multivariate_support
 
 from tsext.adapters.classes import publish_function
 from tsext.core import CompositeMetric, Core, FloatArray, ForecastMetric, Parameter, SampleMetric
-from tsext.darts._private import paired_values
+from tsext.darts._private import paired_values, time_axis
 
 _REDUCTION = Callable[..., Any] | None
 HOST_PARAMETERS = (
@@ -60,9 +60,10 @@ def paired(
     name: str, actual: TimeSeries, predicted: TimeSeries, options: dict[str, Any]
 ) -> tuple[FloatArray, FloatArray]:
     """The (time, component) actual values, and the predicted ones with a last axis of samples."""
-    names = list(actual.components)
-    if list(predicted.components) != names and set(predicted.components) == set(names):
-        predicted = predicted[names]
+    names = actual.components
+    if not predicted.components.is_(names) and len(names) > 1:
+        names, given = names.tolist(), predicted.components.tolist()
+        predicted = predicted[names] if given != names and set(given) == set(names) else predicted
     # Without quantiles, Darts hands over every sample.
     truth, forecasts = paired_values(
         actual, predicted, options.get("intersect", True), options.get("q")
@@ -94,13 +95,13 @@ def _function(
         if needs_train:
             train = paired_values(insample[0], predicted, False, is_insample=True)[0][..., 0]
         # The shared times may start after the forecast does.
-        late = predicted.time_index.searchsorted(actual.start_time()) if needs_train else 0
+        late = time_axis(predicted).searchsorted(actual.start_time()) if needs_train else 0
         steps, forecasts = late + np.arange(1, len(truth) + 1), forecasts.astype(float, copy=False)
         scores = [
             scorer.score(truth, scorer.scored(one, train, steps), train)
-            for one in (forecasts[None] if takes_samples else np.moveaxis(forecasts, 2, 0))
+            for one in (forecasts[None] if takes_samples else forecasts.transpose(2, 0, 1))
         ]
-        return unit * np.stack(scores, axis=1)
+        return unit * np.array(scores).T
 
     example = _EXAMPLE.replace("{insample}", ", series" * needs_train)
     options = [p for p in HOST_PARAMETERS if p.name != "q" or not takes_samples]

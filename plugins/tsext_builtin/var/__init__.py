@@ -74,17 +74,9 @@ class VAR(LocalForecaster):
         most = self.max_order or round(12 * (length / 100) ** 0.25)
         most = max(1, min(most, (length - 3 * (1 + table.shape[1]) - width) // (3 * width + 1)))
         most = min(most, self._longest_varying_lag(record))
+        order = self.order or _best_order(record.values, table, most, self.criterion)
         estimate = _autoregression if width == 1 else _vector_autoregression
-        try:
-            params, covariance = estimate(
-                record.values, table if table.size else None, self.order, most, self.criterion
-            )
-        except np.linalg.LinAlgError as error:
-            raise ValueError(
-                f"VAR is singular: some combination of the columns of {record.label} follows "
-                "exactly from their past, so no criterion can be computed. Drop a column, or set "
-                "order."
-            ) from error
+        params, covariance = estimate(record.values, table if table.size else None, order)
         sizes, directions = np.linalg.eigh(covariance)
         lags = params[1 + table.shape[1] :]
         return {
@@ -146,29 +138,37 @@ def _run(model: Model, recent: FloatArray | None, inputs: FloatArray) -> FloatAr
     return values[:, :horizon][:, ::-1]
 
 
+def _best_order(values: FloatArray, table: FloatArray, most: int, criterion: str) -> int:
+    """The order with the least criterion, each judged on the steps after the first `most`."""
+    count, width = len(values) - most, values.shape[1]
+    lags = [values[most - lag : len(values) - lag] for lag in (*range(1, most + 1), 0)]
+    # The orders are nested, so one factorisation holds the residuals of all: its last rows.
+    triangle = np.linalg.qr(np.hstack([np.ones((count, 1)), table[most:], *lags]), mode="r")
+    orders = np.arange(1, most + 1)
+    residuals = [triangle[1 + table.shape[1] + order * width :, -width:] for order in orders]
+    # Below this floor, a gain is only rounding: the series follows exactly from its past.
+    floor = 1e-10 * np.sqrt(count)
+    fits = [2 * np.log(np.linalg.svdvals(part).clip(floor)).sum() for part in residuals]
+    price = {"aic": 2, "bic": np.log(count), "hqic": 2 * np.log(np.log(count))}[criterion]
+    return int(orders[np.argmin(fits + price * orders * width**2 / count)])
+
+
 def _vector_autoregression(
-    values: FloatArray, table: FloatArray | None, order: int | None, most: int, criterion: str
+    values: FloatArray, table: FloatArray | None, order: int
 ) -> tuple[FloatArray, FloatArray]:
     """Rows of the constant, the regressors and the lags; and the errors' covariance."""
     from statsmodels.tsa.vector_ar import var_model
 
-    model = var_model.VAR(values, table)
-    if order is None:
-        order = 1 if most == 1 else 1 + int(np.argmin(model.select_order(most).ics[criterion][1:]))
-    result = model.fit(order)
+    result = var_model.VAR(values, table).fit(order)
     return result.params, result.sigma_u
 
 
 def _autoregression(
-    values: FloatArray, table: FloatArray | None, order: int | None, most: int, criterion: str
+    values: FloatArray, table: FloatArray | None, order: int
 ) -> tuple[FloatArray, FloatArray]:
     """The same for one column, which statsmodels' VAR refuses."""
     from statsmodels.tsa.ar_model import AutoReg
 
-    def score(lags: int) -> float:
-        return float(getattr(AutoReg(values, lags, exog=table, hold_back=most).fit(), criterion))
-
-    order = order or min(range(1, most + 1), key=score)
     result = AutoReg(values, order, exog=table).fit()
     params = np.r_[result.params[0], result.params[1 + order :], result.params[1 : 1 + order]]
     return params[:, None], np.array([[result.sigma2]])
