@@ -75,6 +75,9 @@ def check_gaps(driver: CaseDriver) -> None:
     expect_refusal(
         lambda: driver.each(model, [series[0] * np.nan]), ["series 0"], "No values must be refused"
     )
+    if hasattr(driver.core, "fit"):
+        empty = [one.assign(east=np.nan) for one in series]
+        expect_refusal(lambda: driver.run(empty), ["east"], "An empty column must be refused")
 
 
 def check_columns(driver: CaseDriver) -> None:
@@ -91,12 +94,10 @@ def check_units(driver: CaseDriver) -> None:
     """Promise 6: constants give finite results, and the data's units don't matter."""
     for frame in (0 * waves(), waves().assign(east=7.0)):
         expect(np.isfinite(driver.run(frame)).all(axis=None), "A constant gives no finite result.")
+    expected = driver.run(waves())
     for factor, shift in ((1e-6, 0), (1e6, 0), (1, 1e9)):
-        result, message = (
-            driver.run(factor * waves() + shift),
-            f"Data * {factor} + {shift} differs.",
-        )
-        expect_close(result, driver.run(waves()), message, 1e-3)
+        result = driver.run(factor * waves() + shift)
+        expect_close(result, expected, f"Data * {factor} + {shift} differs.", 1e-3)
 
 
 def check_panel_formats(sktime: CaseDriver) -> None:

@@ -13,11 +13,12 @@ def check_labels(driver: SupervisedDriver) -> None:
     """Promise 7: labels keep their values and type, and probabilities follow `classes_`."""
     series, numbers = ragged([20] * 7), np.array([0, 1, 0, 1, 0, 1, 2])
     names = np.array(["01A", "02A", "long_name"])[numbers]
+    expected = driver.apply(driver.fit(driver.make(), series, numbers), series)
     for labels in (
         names,
         np.array([-1, 7, 100])[numbers],
         numbers > 0,
-        pd.Series(names, dtype="category"),
+        pd.Series(pd.Categorical(names, ["long_name", "unused", "02A", "01A"])),
     ):
         model = driver.fit(driver.make(), series, labels)
         predicted, probabilities = model.predict(driver.native(series)), driver.apply(model, series)
@@ -28,6 +29,8 @@ def check_labels(driver: SupervisedDriver) -> None:
         likeliest = model.classes_[probabilities.to_numpy().argmax(axis=1)]
         expect((predicted == likeliest).all(), "The predicted class is not the most probable.")
         expect_close(probabilities.clip(0).sum(axis=1), 1, "Probabilities don't sum to 1.", 1e-9)
+        if len(model.classes_) == 3:
+            expect_close(probabilities, expected, "The labels' type changes the result.", 1e-9)
 
 
 CHECKS = (*CASE_CHECKS, check_scikit_learn_tools, check_labels)

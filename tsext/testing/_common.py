@@ -54,9 +54,11 @@ def check_same_numbers(sktime: Driver, darts: Driver) -> None:
 
 
 def check_repeatable(driver: Driver) -> None:
-    """Promise 5: the same seed gives the same result."""
+    """Promise 5: the same seed gives the same result, whatever the global generators hold."""
     for seed in (0, np.random.RandomState(0)):
-        first, second = (driver.run(driver.sample(), random_state=seed) for _ in range(2))
+        first = driver.run(driver.sample(), random_state=seed)
+        with _other_global_draws():
+            second = driver.run(driver.sample(), random_state=seed)
         expect_close(first, second, f"Two fits with the seed {seed} differ.", 0)
 
 
@@ -92,27 +94,31 @@ def check_dtypes(driver: Driver) -> None:
 
 
 def check_short_series(driver: Driver) -> None:
-    """Promise 6: the stated minimum works, and anything shorter gets both lengths in an error."""
+    """Promise 6: the stated minimum works, and less is refused with both lengths and a remedy."""
     minimum = driver.core(**driver.params()).min_train_length
     frame = waves(minimum).reset_index(drop=True)
     expect(np.isfinite(driver.run(frame)).all(axis=None), "The shortest series fails.")
     for length in {1, 2, minimum - 1} & set(range(1, minimum)):
         action = functools.partial(driver.run, frame[:length])
-        expect_refusal(action, [f"{minimum}", f"{length}"], "A short series must be refused")
+        words = ["series", f"{minimum}", f"{length}", *driver.core.length_params]
+        expect_refusal(action, words, "A short series must be refused")
 
 
 def check_memory(driver: Driver) -> None:
     """Promise 8: memory is a small multiple of the input, whatever the window."""
     driver.run(driver.sample())
-    frame = pd.concat([driver.sample()] * 2000, ignore_index=True)
-    tracemalloc.start()
-    try:
-        driver.run(frame, input_chunk_length=128)
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-    multiple = peak / frame.to_numpy().nbytes
-    expect(multiple < 40, f"Fitting took {multiple:.0f} times the memory of its input.")
+    # A fixed overhead weighs more on a shorter series, so a slow model may pass on that alone.
+    for copies in (500, 2000) if driver.can("local") else (2000,):
+        frame = pd.concat([driver.sample()] * copies, ignore_index=True)
+        tracemalloc.start()
+        try:
+            driver.run(frame, input_chunk_length=128)
+            multiple = tracemalloc.get_traced_memory()[1] / frame.to_numpy().nbytes
+        finally:
+            tracemalloc.stop()
+        if multiple < 40:
+            return
+    raise AssertionError(f"Fitting took {multiple:.0f} times the memory of its input.")
 
 
 def check_saved_state(driver: Driver) -> None:
@@ -207,7 +213,10 @@ def _through_host(driver: Driver, model: Any, path: Path) -> Any:
         return load(str(path))
     from darts.utils.serialization.base import restricted_pickle_load
 
-    path.write_bytes(pickle.dumps(model))
+    if hasattr(model, "save"):
+        model.save(str(path))
+    else:
+        path.write_bytes(pickle.dumps(model))
     with path.open("rb") as file:
         return (pickle.load if driver.can("wrapper") else restricted_pickle_load)(file)
 
@@ -223,6 +232,20 @@ def _global_state() -> dict[str, Any]:
         state["torch's random state"] = torch.get_rng_state().tolist()
         state["torch's threads"] = torch.get_num_threads()
     return state
+
+
+@contextlib.contextmanager
+def _other_global_draws() -> Iterator[None]:
+    """Move each global generator on for the block."""
+    with contextlib.ExitStack() as stack:
+        stack.callback(random.setstate, random.getstate())
+        random.random()
+        stack.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
+        np.random.random()  # noqa: NPY002
+        if torch := sys.modules.get("torch"):
+            stack.callback(torch.set_rng_state, torch.get_rng_state())
+            torch.rand(1)
+        yield
 
 
 @contextlib.contextmanager

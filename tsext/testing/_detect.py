@@ -138,9 +138,12 @@ def check_indexes(driver: DetectorDriver) -> None:
     """Promise 7: scores keep any index, and columns match by name."""
     expected = driver.run(waves())
     for index in driver.indexes(60):
-        result = driver.run(waves().set_axis(index))
-        pd.testing.assert_index_equal(result.index, index, exact=False)
-        expect_close(result, expected, "The kind of index changes the scores.")
+        frame = waves().set_axis(index)
+        model = driver.fit(driver.make(), frame)
+        for given in (index, pd.Index(list(index), name=index.name)):
+            result = driver.apply(model, frame.set_axis(given))
+            pd.testing.assert_index_equal(result.index, index, exact=False)
+            expect_close(result, expected, "The kind of index changes the scores.")
     swapped = driver.apply(driver.fit(driver.make(), waves()), waves().iloc[:, ::-1])
     expect_close(swapped, expected, "Columns match by position.")
 

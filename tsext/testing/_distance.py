@@ -40,6 +40,14 @@ def check_distance_axioms(driver: DistanceDriver) -> None:
         expect_close(driver.make()(driver.native(series)), matrix, "One panel alone differs.", 1e-9)
 
 
+def check_constant_series(driver: DistanceDriver) -> None:
+    """Promise 6: constants, down to one step, are at a finite distance from everything."""
+    (wave,) = ragged([20])
+    matrix = driver.run([0 * wave, 0 * wave + 7, wave.assign(east=7.0), wave[:1], wave[:2]])
+    expect(np.isfinite(matrix).all(axis=None), "A distance is not finite.")
+    expect_close(np.diag(matrix), 0, "A series is not at distance 0 from itself.", 1e-6)
+
+
 def check_sktime_neighbours(sktime: DistanceDriver) -> None:
     """Promise 1: sktime's own nearest-neighbour classifier can use it."""
     from sktime.classification.distance_based import KNeighborsTimeSeriesClassifier
@@ -58,5 +66,6 @@ CHECKS = (
     _cases.check_gaps,
     _cases.check_panel_formats,
     check_distance_axioms,
+    check_constant_series,
     check_sktime_neighbours,
 )

@@ -4,6 +4,7 @@ import functools
 import warnings
 from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
 
@@ -125,6 +126,31 @@ def check_new_values(sktime: ForecastDriver, darts: ForecastDriver) -> None:
     expect_close(results[0], results[1], "The hosts continue a series differently.", 1e-9)
 
 
+def check_frozen_update(driver: ForecastDriver) -> None:
+    """Promise 4: new values move the forecast of all but a curve, and nothing that was fitted."""
+    frame, results = waves(), []
+    for shift in (0, 100):
+        model = driver.fit(driver.make(), frame[:30])
+        fitted = joblib.hash(model._core.fitted_state())
+        results.append(driver.continue_from(model, pd.concat([frame[:30], frame[30:] + shift])))
+        expect(joblib.hash(model._core.fitted_state()) == fitted, "New values changed the fit.")
+    expect(results[0].index[0] == waves(61).index[-1], "The forecast skips or repeats steps.")
+    expect(
+        driver.can("curve") or not np.allclose(*results),
+        "New values have no effect. If that is meant, declare the capability 'curve'.",
+    )
+
+
+def check_sparse_horizon(sktime: ForecastDriver) -> None:
+    """Promise 3: steps asked for alone equal the same steps of the whole forecast."""
+    model = sktime.fit(sktime.make(), waves())
+    whole = model.predict(range(1, 25))
+    for steps in ([3, 7], [1], [24]):
+        sparse, expected = model.predict(steps), whole.iloc[np.subtract(steps, 1)]
+        expect(sparse.index.equals(expected.index), f"The steps {steps} get other dates.")
+        expect_close(sparse, expected, f"The steps {steps} change when asked for alone.")
+
+
 def check_missing_values(driver: ForecastDriver) -> None:
     """Promise 6: gaps give a finite forecast or a refusal; an empty column is named."""
     frame = waves()
@@ -134,7 +160,8 @@ def check_missing_values(driver: ForecastDriver) -> None:
         empty = frame.assign(east=np.nan)
         expect_refusal(lambda: driver.run(empty), ["east"], "An empty column must be refused")
     else:
-        expect_refusal(lambda: driver.run(frame), ["missing"], "NaN must be refused")
+        words = ["missing", "east", "2021-01-01", "Imputer"]
+        expect_refusal(lambda: driver.run(frame), words, "NaN must be refused")
 
 
 def check_constant_series(driver: ForecastDriver) -> None:
@@ -171,6 +198,27 @@ def check_covariates(driver: ForecastDriver) -> None:
     expect_close(forecast(known.iloc[:, ::-1]), expected, "Covariates match by position.")
     ends = [str(day.date()) for day in known.index[-2:]]
     expect_refusal(lambda: forecast(known[:-1]), ends, "Short covariates must be refused")
+
+
+def check_past_covariates(darts: ForecastDriver) -> None:
+    """Promises 4 and 6: a past covariate is read up to the origin alone, or is refused."""
+    known = waves(60 + HORIZON, seed=2).set_axis(["price", "offer"], axis=1)
+    model, series = darts.make(output_chunk_length=HORIZON), darts.native(waves())
+    fit = functools.partial(model.fit, series, past_covariates=darts.native(known))
+    if not darts.can("past_covariates"):
+        expect_refusal(fit, ["past_covariates"], "An unusable covariate must be refused")
+        return
+
+    def forecast(past: pd.DataFrame) -> Any:
+        return model.predict(HORIZON, past_covariates=darts.native(past)).values()
+
+    fit()
+    expected, earlier, later = forecast(known), known.copy(), known.copy()
+    earlier.iloc[:60] *= -1
+    later.iloc[60:] += 10
+    expect(not np.allclose(forecast(earlier), expected), "The past covariates have no effect.")
+    expect_close(forecast(later), expected, "Past covariates are read beyond the origin.", 0)
+    expect_close(forecast(known.iloc[:, ::-1]), expected, "Covariates match by position.")
 
 
 def check_indexes(driver: ForecastDriver) -> None:
@@ -228,10 +276,13 @@ CHECKS = (
     check_batch_independence,
     check_backtest,
     check_new_values,
+    check_frozen_update,
+    check_sparse_horizon,
     check_missing_values,
     check_constant_series,
     check_units,
     check_covariates,
+    check_past_covariates,
     check_indexes,
     check_missing_dates,
     check_uncertainty,

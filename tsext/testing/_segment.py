@@ -32,18 +32,29 @@ def check_known_number(driver: SegmenterDriver) -> None:
     found = np.flatnonzero(driver.run(frame, n_segments=2))
     expect(len(found) == 1 and abs(found[0] - _CHANGE) < 15, f"The change is put at {found}.")
     others = [frame.set_axis(index) for index in driver.indexes(len(frame))]
-    for other in (*others, 1e-6 * frame, frame + 1e9, frame.assign(flat=7.0)):
+    others.append(frame.set_axis(pd.Index(list(others[1].index), name="day")))
+    for other in (*others, 1e-6 * frame, 1e6 * frame, frame + 1e9, frame.assign(flat=7.0)):
         marks = driver.run(other, n_segments=2)
         pd.testing.assert_index_equal(marks.index, other.index, exact=False)
         expect_close(np.flatnonzero(marks), found, "The units or the index move a change point.")
     frame.iloc[[0, 20, 21, -1], 1] = np.nan
     moved = np.flatnonzero(driver.run(frame, n_segments=2)) - found
     expect(abs(moved[0]) < 5, "Gaps move a change point.")
+    empty = frame.assign(east=np.nan)
+    expect_refusal(lambda: driver.run(empty), ["east"], "An empty column must be refused")
+
+
+def check_missing_dates(sktime: SegmenterDriver) -> None:
+    """Promise 7: dates without a row count as missing, and a change point keeps its date."""
+    frame = sktime.sample()
+    gapped = frame.drop(frame.index[40:42])
+    expected = sktime.run(gapped.reindex(frame.index), n_segments=2).loc[gapped.index]
+    pd.testing.assert_frame_equal(sktime.run(gapped, n_segments=2), expected)
 
 
 def check_no_change(driver: SegmenterDriver) -> None:
     """Promise 6: a constant or tiny series has no change point, and can't be made to."""
-    for frame in (0 * waves() + 7, waves(1), waves(3)):
+    for frame in (0 * waves(), 0 * waves() + 7, waves(1), waves(2), waves(3)):
         expect(not driver.run(frame).any(axis=None), "A change point was made up.")
     expect_refusal(lambda: driver.run(waves(3), n_segments=3), ["n_segments"], "It must be refused")
 
@@ -68,6 +79,7 @@ CHECKS = (
     _common.check_saved_state,
     _common.check_fresh_process,
     check_known_number,
+    check_missing_dates,
     check_no_change,
     check_sktime_events,
 )

@@ -116,7 +116,8 @@ def check_missing_values(driver: TransformDriver) -> None:
     frame = waves()
     frame.iloc[[0, 20, 21, 22, -1], 1] = np.nan
     if not driver.can("missing_values"):
-        expect_refusal(lambda: driver.run(frame), ["east", "2021-01-01"], "NaN must be refused")
+        words = ["east", "2021-01-01", "Imputer"]
+        expect_refusal(lambda: driver.run(frame), words, "NaN must be refused")
     elif driver.can("imputer"):
         result = driver.run(frame)
         expect(result["east"].between(0, 20).all(), "A gap is left, or filled with nonsense.")
@@ -130,7 +131,8 @@ def check_missing_values(driver: TransformDriver) -> None:
 def check_extreme_values(driver: TransformDriver) -> None:
     """Promise 6: constants, zeros and extreme units give finite results that invert."""
     sample = driver.sample()
-    for frame in (0 * sample, 0 * sample + 7, 1e-6 * sample, 1e6 * sample, sample + 1e9):
+    constants = 0 * sample, 0 * sample + 7, sample.assign(east=0 * sample["east"] + 7)
+    for frame in (*constants, 1e-6 * sample, 1e6 * sample, sample + 1e9):
         model = driver.fit(driver.make(), frame)
         result = driver.invert(model, driver.apply(model, frame))
         expect((np.isfinite(result) | frame.isna()).all(axis=None), "A result is not finite.")
