@@ -76,12 +76,28 @@ def test_holt_winters_equals_statsmodels(trend, seasonality):
     y = (y - y.mean() * (seasonality == "additive")) / y.std(ddof=0)
     ours = HoltWintersForecaster(trend=trend, seasonality=seasonality, season_length=4).fit(y)
     form = {"trend": None if trend == "none" else "add", "damped_trend": trend == "damped"}
-    theirs = ETSModel(y, seasonal=seasonality, seasonal_periods=4, **form).fit(disp=False)
+    model = ETSModel(y, seasonal=seasonality, seasonal_periods=4, **form)
+    theirs = model.fit(disp=False)
+    if (trend, seasonality) == ("damped", "additive"):
+        # From its own start, statsmodels stops at a lower peak.
+        start = np.r_[1 - 2e-4, 2e-4, 1e-7, 0.97, y[0], 0.05, np.zeros(4)]
+        lower, theirs = theirs, model.fit(start, disp=False)
+        assert theirs.mse < lower.mse
     np.testing.assert_allclose(ours.predict(FH), theirs.forecast(14), atol=5e-3)
     np.testing.assert_allclose(ours.predict(np.arange(-61, 1)), theirs.fittedvalues, atol=5e-3)
     if seasonality == "additive":
         expected = theirs.get_prediction(62, 75).var_pred_mean
         np.testing.assert_allclose(ours.predict_var(FH).iloc[:, 0], expected, rtol=2e-2)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_holt_winters_is_as_likely_as_statsmodels_on_a_drifting_season(seed):
+    noise = np.random.default_rng(seed).normal(size=(3, 120))
+    season = noise[0].reshape(-1, 6).cumsum(axis=0).ravel()
+    y = pd.Series(season + noise[1].cumsum() * seed / 4 + noise[2])
+    errors = HoltWintersForecaster(season_length=6).fit(y).predict_residuals(y)
+    theirs = ETSModel(y, trend="add", damped_trend=True, seasonal="add", seasonal_periods=6)
+    assert np.square(errors).mean() == pytest.approx(theirs.fit(disp=False).mse, rel=0.02)
 
 
 @pytest.mark.parametrize("start", [5, 100, 131])

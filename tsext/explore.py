@@ -4,7 +4,6 @@ Each function takes a pandas Series or DataFrame, an array or a Darts `TimeSerie
 gives one result; several give a dict of results by column. Gaps are bridged by straight lines.
 """
 
-import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -15,7 +14,7 @@ from statsmodels.tsa import stattools
 
 from tsext import core
 from tsext.adapters.inputs import as_regular_frame
-from tsext.core import FloatArray
+from tsext.core import FloatArray, quietly
 
 __all__ = ["Order", "correlations", "dominant_periods", "stationarity", "suggest_order"]
 
@@ -159,7 +158,7 @@ def _correlations(values: FloatArray, n_lags: int | None, confidence: float) -> 
 
 def _test(name: str, values: FloatArray) -> tuple[float, float]:
     # KPSS warns whenever its p-value is at the end of its table.
-    with warnings.catch_warnings(action="ignore"):
+    with quietly():
         test = stattools.kpss if name == "kpss" else stattools.adfuller
         statistic, p_value, *_ = test(values[-_MOST_TESTED:])
     return float(statistic), float(p_value)

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from tsext.adapters import timeline
 from tsext.adapters.classes import Adapter
@@ -88,11 +87,6 @@ class StreamingAdapter(Adapter):
     def reset_stream(self) -> None:
         """Forget the chunks given to `update`."""
         self._latest = None
-
-    def _next_steps(self, count: int) -> pd.RangeIndex:
-        """The index of a chunk that came without one."""
-        start = 0 if self._latest is None else int(self._latest[0][-1]) + 1
-        return pd.RangeIndex(start, start + count)
 
     def _joined(self, track: Track, label: str) -> tuple[Track, IntArray]:
         index, reach = track[0], self._core.context_length + 1

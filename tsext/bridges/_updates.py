@@ -2,7 +2,6 @@
 
 import contextlib
 import pickle
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,7 +11,7 @@ import pandas as pd
 from sktime.forecasting.base import BaseForecaster
 
 from tsext.adapters import timeline
-from tsext.core import FloatArray
+from tsext.core import FloatArray, quietly
 
 
 def copy_of(fitted: Any) -> Any:
@@ -49,7 +48,7 @@ def reads_updates(fitted: Any, y: Any, X: pd.DataFrame | None, horizon: int) -> 
         return [np.asarray(one, dtype=float) for one in results]
 
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with quietly():
             whole, divided, changed = forecasts(values), forecasts(values, n - 1), forecasts(others)
     except Exception:  # Such as Differencer, which forgets the rows of an update.
         return False

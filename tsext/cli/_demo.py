@@ -50,7 +50,7 @@ def run(output: Path) -> None:
 
 
 def _forecast(estimator: Estimator, host: str, train: pd.Series) -> pd.Series:
-    names = {parameter.name for parameter in estimator.source.parameters()}
+    names = estimator.source.parameter_names()
     settings = {name: value for name, value in _SETTINGS.items() if name in names}
     model = resolve(host, estimator.public_names[host])(**settings)
     if host == "sktime":

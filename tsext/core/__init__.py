@@ -17,6 +17,7 @@ from tsext.core._memory import check_memory
 from tsext.core._metric import CompositeMetric, ForecastMetric, SampleMetric
 from tsext.core._params import Parameter, RandomState, draw_seed, param
 from tsext.core._periods import common_period, dominant_periods, periodogram
+from tsext.core._quiet import quietly
 from tsext.core._record import FloatArray, IntArray, Record
 from tsext.core._scaling import Normalization, divide, moments, normalize
 from tsext.core._segmenter import Segmenter
@@ -77,6 +78,7 @@ __all__ = [
     "observable_cycles",
     "param",
     "periodogram",
+    "quietly",
     "runs",
     "squared_distances",
     "worker_count",

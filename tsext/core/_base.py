@@ -81,6 +81,11 @@ class Core:
         return declared_parameters(cls)
 
     @classmethod
+    def parameter_names(cls) -> set[str]:
+        """The names of the hyper-parameters."""
+        return {parameter.name for parameter in cls.parameters()}
+
+    @classmethod
     def missing_dependencies(cls) -> list[str]:
         """The packages to install before use, found without importing any."""
         return [
@@ -114,10 +119,9 @@ class Core:
         for name in ("values", "past", "future"):
             if (array := getattr(record, name)) is not None and np.isinf(array).any():
                 row, column = np.argwhere(np.isinf(array))[0]
-                where = record.locate(column) if name == "values" else f"a {name} covariate"
                 raise ValueError(
-                    f"{self.name()} got an infinite value in {where} at {record.moment(row)}. "
-                    "Replace it with a number or with NaN."
+                    f"{self.name()} got an infinite value in {record.locate(column, name)} at "
+                    f"{record.moment(row)}. Replace it with a number or with NaN."
                 )
         if "missing_values" not in self.capabilities and np.isnan(record.values).any():
             row, channel = np.argwhere(np.isnan(record.values))[0]

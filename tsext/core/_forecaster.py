@@ -98,6 +98,8 @@ class Forecaster(Core):
         for record in (*records, *validation):
             self._check_values(record)
             self._check_observed(record, len(record))
+        if not pretrained:
+            self._check_covariates_observed(records)
         self._fit(records, validation)
         return self
 
@@ -221,6 +223,16 @@ class Forecaster(Core):
             rngs = _generators(0, some, rows, lambda last: np.diff(last, axis=0) > 0)
             results.append(statistic(self._sample(some, rows, horizon, n_paths, rngs)))
         return np.concatenate(results)
+
+    def _check_covariates_observed(self, records: Sequence[Record]) -> None:
+        for kind in ("past", "future"):
+            if getattr(records[0], kind) is not None:
+                empty = [np.isnan(getattr(one, kind)[: len(one)]).all(axis=0) for one in records]
+                for column in np.flatnonzero(np.all(empty, axis=0)).tolist():
+                    raise ValueError(
+                        f"{self.name()} got only missing values in "
+                        f"{records[0].locate(column, kind)}. Drop that column."
+                    )
 
     def _check_train_lengths(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
         for record in (*records, *validation):

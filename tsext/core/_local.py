@@ -1,7 +1,6 @@
 """Forecasters that fit a model to each series."""
 
 import time
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
@@ -11,6 +10,7 @@ from tsext.core._compute import worker_count
 from tsext.core._forecaster import Forecaster, Generators
 from tsext.core._gaps import carry_forward
 from tsext.core._params import RandomState, param
+from tsext.core._quiet import quietly
 from tsext.core._record import FloatArray, IntArray, Record
 from tsext.core._scaling import divide, moments
 
@@ -100,33 +100,26 @@ class LocalForecaster(Forecaster):
         remaining = (time.perf_counter() - start) * (len(tasks) - 2)
         is_worth = remaining > (0.01 if self.workers == "threads" else _WORTH_PROCESSES)
         n_jobs = worker_count(self.n_jobs) if is_worth else 1
-        # Threads would restore each other's warning filters, so those are restored here too.
-        with warnings.catch_warnings(action="ignore"):
-            results += joblib.Parallel(n_jobs, prefer=self.workers)(
-                joblib.delayed(self._fit_quietly)(record) for _, record in tasks[2:]
-            )
+        results += joblib.Parallel(n_jobs, prefer=self.workers)(
+            joblib.delayed(self._fit_quietly)(record) for _, record in tasks[2:]
+        )
         for (model, _), result in zip(tasks, results, strict=True):
             model.update(result)
         self.models_ = plans
 
     def _fit_quietly(self, record: Record) -> Model:
-        # statsmodels turns its warnings on when it is first imported, so they are also caught.
-        with warnings.catch_warnings(action="ignore", record=True), np.errstate(all="ignore"):
+        with quietly(), np.errstate(all="ignore"):
             return self._fit_model(record)
 
     def _plan(self, record: Record) -> list[Model]:
         """The series' models, as yet only with their columns and scaling."""
+        self._check_covariates_observed([record])
         level, scale = moments(record.values)
         varying = np.flatnonzero(scale > 0)
         groups = [varying] if "joint" in self.capabilities else list(varying[:, None])
         covariates: FloatArray = np.empty((2, 0))
         if record.future is not None:
             covariates = moments(record.future[: len(record)])
-            for column in np.flatnonzero(np.isnan(covariates[0])):
-                raise ValueError(
-                    f"{self.name()} got only missing values in column number {column} of the "
-                    f"future covariates of {record.label}. Drop that column."
-                )
         return [
             {
                 "channels": channels,

@@ -36,6 +36,8 @@ class Record:
         Features of the whole series, by name: numbers, or strings for categories.
     number : int
         The series' place in the training panel, which selects a local forecaster's model.
+    covariate_columns : mapping
+        How an error message refers to the columns of "past" and of "future".
     """
 
     values: FloatArray
@@ -47,14 +49,16 @@ class Record:
     columns: Sequence[Any] = ()
     static: Mapping[str, float | str] = dataclasses.field(default_factory=dict)
     number: int = 0
+    covariate_columns: Mapping[str, Sequence[Any]] = dataclasses.field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.values)
 
-    def locate(self, channel: int) -> str:
-        """Name a channel for an error message."""
-        column = self.columns[channel] if len(self.columns) else channel
-        return f"column {str(column)!r} of {self.label}"
+    def locate(self, channel: int, kind: str = "values") -> str:
+        """Name a channel, or a column of "past" or "future", for an error message."""
+        names = self.columns if kind == "values" else self.covariate_columns.get(kind, ())
+        owner = self.label if kind == "values" else f"the {kind} covariates of {self.label}"
+        return f"column {str(names[channel] if len(names) else channel)!r} of {owner}"
 
     def moment(self, row: int) -> str:
         """Name a step for an error message."""

@@ -1,11 +1,11 @@
 """Bringing windows and covariates to unit scale, in float64."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 
+from tsext.core._quiet import quietly
 from tsext.core._record import FloatArray
 
 Normalization = Literal["auto", "standard", "mean", "trend", "none"]
@@ -19,7 +19,7 @@ def moments(values: FloatArray) -> FloatArray:
     if not np.isnan(values).any():
         low, high, mean, deviation = values.min(0), values.max(0), values.mean(0), values.std(0)
     else:
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        with quietly():
             low, high, mean, deviation = (
                 reduce(values, axis=0) for reduce in (np.nanmin, np.nanmax, np.nanmean, np.nanstd)
             )

@@ -198,13 +198,7 @@ class WindowForecaster(ChunkForecaster):
     def _covariate_moments(self, records: Sequence[Record], kind: str) -> FloatArray:
         if getattr(records[0], kind) is None:
             return np.empty((2, 0))
-        result = moments(np.concatenate([getattr(record, kind) for record in records]))
-        for column in np.flatnonzero(np.isnan(result[0])):
-            raise ValueError(
-                f"{self.name()} got only missing values in column number {column} of the {kind} "
-                "covariates. Drop that column."
-            )
-        return result
+        return moments(np.concatenate([getattr(record, kind) for record in records]))
 
     def _training_windows(
         self, records: Sequence[Record], starts: Sequence[int], units: FloatArray

@@ -1512,6 +1512,7 @@ def gak_distance(
     series: typing.Any,
     others: typing.Any,
     *,
+    n_jobs: int = -1,
     sigma: float = 10.0,
 ) -> typing.Any:
     """One minus the normalised global alignment kernel."""
@@ -1750,6 +1751,7 @@ def soft_dtw_distance(
     series: typing.Any,
     others: typing.Any,
     *,
+    n_jobs: int = -1,
     gamma: float = 1.0,
 ) -> typing.Any:
     """The soft-DTW divergence: soft-DTW of a pair, less the mean of each with itself."""

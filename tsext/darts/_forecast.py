@@ -41,6 +41,8 @@ class ModelAdapter(Adapter, GlobalModel):
     """
 
     _is_trained = GlobalModel._is_trained
+    #: The names in training of the targets, and of the past and the future covariates.
+    _components: list[list[str]]
 
     def _init_host(self) -> None:
         self._core = self._new_core()
@@ -237,6 +239,7 @@ class ModelAdapter(Adapter, GlobalModel):
     ) -> list[Record]:
         """Records to train on or, given `origins`, to forecast `horizon` steps from."""
         columns, *covariate_columns = self._components
+        names = dict(zip(("past", "future"), covariate_columns, strict=True))
         chunk, records = self._core.chunk_length, []
         for number, one in enumerate(series):
             label = _series.label(number, len(series), kind)
@@ -246,10 +249,8 @@ class ModelAdapter(Adapter, GlobalModel):
                 axis = timeline.extend(axis, last + horizon + chunk)
                 first = max(int(origins[number].min()) - self._core.context_length, 0)
                 ends = last + max(horizon - chunk, 0), last + horizon
-            aligned: dict[str, Any] = {}
-            for name, given, known, end in zip(
-                ("past", "future"), (past, future), covariate_columns, ends, strict=True
-            ):
+            aligned: dict[str, Any] = {"covariate_columns": names}
+            for (name, known), given, end in zip(names.items(), (past, future), ends, strict=True):
                 if given is not None and not known:
                     raise ValueError(
                         f"{type(self).__name__} was fitted without {name}_covariates, so it can't "

@@ -53,7 +53,7 @@ def adapt(core: type[ForecastMetric]) -> Callable[..., Any]:
 
 def core_from(core: type[Core], options: dict[str, Any]) -> Any:
     """A core with those keywords of a call that are its own."""
-    return core(**{p.name: options[p.name] for p in core.parameters() if p.name in options})
+    return core(**{name: options[name] for name in options.keys() & core.parameter_names()})
 
 
 def paired(

@@ -337,6 +337,7 @@ class GAKDistance(DistanceAdapter):
     def __init__(
         self,
         *,
+        n_jobs: int = -1,
         sigma: float = 10.0,
     ) -> None: ...
 
@@ -1192,6 +1193,7 @@ class SoftDTWDistance(DistanceAdapter):
     def __init__(
         self,
         *,
+        n_jobs: int = -1,
         gamma: float = 1.0,
     ) -> None: ...
 

@@ -31,7 +31,7 @@ def sktime_class(
     base: type[SktimeAdapter], core: type[Core], tags: dict[str, Any], **methods: Any
 ) -> type[Any]:
     """Make the public class, adding the tags that follow from any core's declaration."""
-    is_random = any(parameter.name == "random_state" for parameter in core.parameters())
+    is_random = "random_state" in core.parameter_names()
     common = {
         "authors": core.__module__.partition(".")[0],
         "maintainers": core.__module__.partition(".")[0],

@@ -85,7 +85,7 @@ class SupervisedAdapter(SktimeAdapter):
 
 def supervised_class(base: type[SupervisedAdapter], core: type[Supervised]) -> type[Any]:
     """Make the public class of a classifier or regressor."""
-    is_threaded = any(parameter.name == "n_jobs" for parameter in core.parameters())
+    is_threaded = "n_jobs" in core.parameter_names()
     return sktime_class(
         base, core, {"capability:multithreading": is_threaded}, **exposed_methods(core)
     )

@@ -8,6 +8,7 @@ import pandas as pd
 from tsext.adapters.stream import StreamingAdapter
 from tsext.adapters.timeline import Track
 from tsext.core import Detector, FloatArray, runs
+from tsext.sktime import _frames as frames
 from tsext.sktime._base import sktime_class
 from tsext.sktime._events import EventAdapter
 
@@ -56,7 +57,7 @@ class DetectorAdapter(StreamingAdapter, EventAdapter):
                 f"The stream has reached {self._latest[0][-1]}, but an array has no times. Pass a "
                 "pandas object with its times, or call reset_stream first."
             )
-        return frame.set_axis(self._next_steps(len(frame)))
+        return frames.numbered_from(frame, 0 if self._latest is None else self._latest[0][-1] + 1)
 
     def _fit(self, X: pd.DataFrame) -> None:
         self._fit_tracks(self._tracks(X, X.columns), X.columns)

@@ -247,7 +247,16 @@ class ForecasterAdapter(SktimeAdapter, BaseForecaster):
             given = exog.get(key, (axis[:0], values[:0]))
             future = timeline.align_covariates(*given, axis, required, f"values of X for {label}")
         offset, times = timeline.steps_from(self._start, axis), timeline.wall_clock(axis)
-        return Record(values, offset, times, future=future, label=label, columns=self._columns)
+        names = {} if self._exog_columns is None else {"future": self._exog_columns}
+        return Record(
+            values,
+            offset,
+            times,
+            future=future,
+            label=label,
+            columns=self._columns,
+            covariate_columns=names,
+        )
 
     def _with_exog(self, X: pd.DataFrame | None) -> dict[Key, Track]:
         if X is None:

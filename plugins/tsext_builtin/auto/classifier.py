@@ -2,13 +2,12 @@
 
 import dataclasses
 import math
-import warnings
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tsext.core import Cases, Classifier, FloatArray, IntArray, param
+from tsext.core import Cases, Classifier, FloatArray, IntArray, param, quietly
 from tsext_builtin.auto.core import AutoCore
 from tsext_builtin.auto.problem import Choices, taken
 
@@ -82,7 +81,7 @@ class AutoClassifier(AutoCore, Classifier):
         splitter = StratifiedKFold if is_stratifiable else KFold
         n_splits = min(self.n_splits, len(labels))
         # A class rarer than the folds is no fault.
-        with warnings.catch_warnings(action="ignore"):
+        with quietly():
             folds = list(splitter(n_splits, shuffle=True, random_state=seed).split(labels, labels))
         return folds[: math.ceil(_ENOUGH_CASES / len(folds[0][1]))]
 

@@ -3,13 +3,12 @@
 import dataclasses
 import math
 import time
-import warnings
 from collections.abc import Mapping
 from typing import Any, Protocol, Self
 
 import numpy as np
 
-from tsext.core import FloatArray
+from tsext.core import FloatArray, quietly
 from tsext.nn import NeuralCore
 
 #: Parameters of a model, and any preprocessing that its problem knows.
@@ -59,7 +58,7 @@ class Outcome:
 
 def taken(model: type[Any], offers: Mapping[str, Any]) -> Choices:
     """Those of some settings for which a model has a parameter."""
-    names = {parameter.name for parameter in model.parameters()}
+    names = model.parameter_names()
     return {name: value for name, value in offers.items() if name in names}
 
 
@@ -74,7 +73,7 @@ def attempt(
     """Validate a candidate in about `allowance` seconds at most."""
     started, settings = time.perf_counter(), choices | fixed
     try:
-        with warnings.catch_warnings(action="ignore", record=True):
+        with quietly():
             if allowance and is_timed(model):
                 settings |= {"time_budget": allowance / problem.n_folds}
             elif allowance:

@@ -16,7 +16,9 @@ from tsext.core import (
     common_period,
     param,
 )
+from tsext_builtin.holt_winters.estimation import fit_additive
 
+_RATES = {"alpha": 0.0, "beta": 0.0, "gamma": 0.0, "phi": 1.0}
 # A longer season starts from a decomposition, as the optimiser would need minutes for it.
 _LONGEST_ESTIMATED_SEASON = 24
 
@@ -98,22 +100,33 @@ class HoltWinters(LocalForecaster):
 
     def _fit_model(self, record: Record) -> Model:
         period = self.season_length or common_period([record.values])
-        is_long = period > _LONGEST_ESTIMATED_SEASON and len(record) >= 10 + 2 * period
-        ets = self._ets(record.values[:, 0], period, "heuristic" if is_long else "estimated")
-        result = ets.fit(disp=False)
-        defaults = {"alpha": 0.0, "beta": 0.0, "gamma": 0.0, "phi": 1.0}
-        season = result.initial_seasonal[::-1] if period > 1 else [float(not self._is_centred)]
+        values = record.values[:, 0]
+        if self.seasonality == "additive" and period <= _LONGEST_ESTIMATED_SEASON:
+            rates, initial, variance = fit_additive(values, period, self.trend)
+        else:
+            rates, initial, variance = self._fit_by_statsmodels(values, period)
         model = {
             "period": period,
-            "params": {
-                name: float(getattr(result, name, value)) for name, value in defaults.items()
-            },
-            "initial": np.r_[result.initial_level, getattr(result, "initial_trend", 0), season],
-            "variance": float(result.mse),
+            "params": dict(zip(_RATES, rates.tolist(), strict=True)),
+            "initial": initial,
+            "variance": float(variance),
             "first_value": record.values[0, 0],
             "span": (record.offset, record.offset + len(record)),
         }
         return model | {"final": self._states(model, record, np.array([len(record)]))[0]}
+
+    def _fit_by_statsmodels(
+        self, values: FloatArray, period: int
+    ) -> tuple[FloatArray, FloatArray, float]:
+        is_long = period > _LONGEST_ESTIMATED_SEASON and len(values) >= 10 + 2 * period
+        result = self._ets(values, period, "heuristic" if is_long else "estimated").fit(disp=False)
+        rates = np.array([getattr(result, name, absent) for name, absent in _RATES.items()])
+        season = result.initial_seasonal[::-1] if period > 1 else [1.0]
+        return (
+            rates,
+            np.r_[result.initial_level, getattr(result, "initial_trend", 0), season],
+            result.mse,
+        )
 
     def _initial_state(self, model: Model, record: Record) -> FloatArray:
         """The fitted one or, for other data, the fitted season in phase around its own level."""

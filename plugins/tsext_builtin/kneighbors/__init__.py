@@ -131,7 +131,7 @@ class KNeighbors(Supervised):
             )
         if not entry.available:
             raise tsext.PluginError(f"{entry.name} is unavailable. Run: {entry.install_command}")
-        names = {parameter.name for parameter in entry.source.parameters()}
+        names = entry.source.parameter_names()
         params = {**(self.metric_params or {}), **({} if window is None else {"window": window})}
         if unknown := sorted(params.keys() - names):
             raise ValueError(f"{entry.name} takes {sorted(names)}, but not {unknown}.")

@@ -113,8 +113,12 @@ class TSOneClassSVM(FeatureDetector):
         self.gamma_ = self.gamma / max(float(features.var(axis=0).sum()), 1e-3)
         # The fit draws a seed that it never uses from numpy's global generator.
         state = np.random.get_state()  # noqa: NPY002
-        svm = OCSVM(nu=self.nu, gamma=self.gamma_).fit(landmarks, sample_weight=weights).detector_
-        np.random.set_state(state)  # noqa: NPY002
+        try:
+            svm = (
+                OCSVM(nu=self.nu, gamma=self.gamma_).fit(landmarks, sample_weight=weights).detector_
+            )
+        finally:
+            np.random.set_state(state)  # noqa: NPY002
         self.support_vectors_, self.weights_ = (
             svm.support_vectors_,
             svm.dual_coef_[0] / svm.dual_coef_.sum(),

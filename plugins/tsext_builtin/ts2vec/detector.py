@@ -1,12 +1,11 @@
 """TS2Vec for anomaly detection."""
 
-import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tsext.core import Detector, Flags, FloatArray, Record, SlidingWindows, param
+from tsext.core import Detector, Flags, FloatArray, Record, SlidingWindows, param, quietly
 from tsext.nn import Samples
 from tsext_builtin.ts2vec.core import TINY, TS2VecCore
 
@@ -120,5 +119,5 @@ def _has_unit_root(column: FloatArray) -> bool:
     if not np.ptp(column):
         return False
     lags = min(int(len(column) ** (1 / 3)), len(column) // 2 - 3)
-    with warnings.catch_warnings(action="ignore"):
+    with quietly():
         return bool(adfuller(column, lags, autolag=None)[1] > 0.05)

@@ -143,7 +143,8 @@ def _best_order(values: FloatArray, table: FloatArray, most: int, criterion: str
     count, width = len(values) - most, values.shape[1]
     lags = [values[most - lag : len(values) - lag] for lag in (*range(1, most + 1), 0)]
     # The orders are nested, so one factorisation holds the residuals of all: its last rows.
-    triangle = np.linalg.qr(np.hstack([np.ones((count, 1)), table[most:], *lags]), mode="r")
+    columns = np.hstack([np.ones((count, 1)), table[most:], *lags])
+    triangle = np.asarray(np.linalg.qr(columns, mode="r"))
     orders = np.arange(1, most + 1)
     residuals = [triangle[1 + table.shape[1] + order * width :, -width:] for order in orders]
     # Below this floor, a gain is only rounding: the series follows exactly from its past.

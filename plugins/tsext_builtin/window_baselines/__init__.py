@@ -1,11 +1,17 @@
 """The two simple detectors that a network has to beat."""
 
-import warnings
-
 import numpy as np
 
 from tsext import hookimpl
-from tsext.core import FeatureDetector, FloatArray, RandomState, draw_seed, param, squared_distances
+from tsext.core import (
+    FeatureDetector,
+    FloatArray,
+    RandomState,
+    draw_seed,
+    param,
+    quietly,
+    squared_distances,
+)
 
 
 class Mahalanobis(FeatureDetector):
@@ -43,12 +49,11 @@ class KMeans(FeatureDetector):
 
     def _fit_features(self, features: FloatArray) -> None:
         from sklearn import cluster
-        from sklearn.exceptions import ConvergenceWarning
 
         count = min(self.n_clusters, max(len(features) // self.window_, 1))
         model = cluster.KMeans(count, max_iter=30, random_state=draw_seed(self.random_state))
         # Flat data has fewer distinct windows than centres, which does no harm.
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        with quietly():
             self.centres_ = model.fit(features).cluster_centers_
 
     def _feature_scores(self, features: FloatArray) -> FloatArray:
