@@ -27,19 +27,24 @@ def outputs(driver, model, frames):
 @each("forecast", "detect", "transform", *CASE_TASKS, where=is_network)
 def test_loud_neighbours_of_another_period_change_nothing(driver):
     task, own = driver.estimator.task, wave(8)
-    lengths = {"input_chunk_length": 96, "output_chunk_length": 8, "n_periods": 1}
+    settings = {"input_chunk_length": 96, "output_chunk_length": 8, "n_periods": 1}
+    mates = [100 * wave(24, seed=seed) for seed in range(31)]
     if task in ("detect", "transform"):
-        lengths["window"] = 48
-        own.iloc[40:44] = np.nan
+        settings |= {"window": 48, "causal": True}
+        for frame in (own, *mates):
+            frame.iloc[40:44] = np.nan
     train = [wave(period) for period in (8, 24) * 3] if task in CASE_TASKS else wave(8, 130)
     # Some layers start at zero, and would hide what feeds them.
-    model = driver.fit(trained(driver, 3, **lengths, batch_size=8), train)
-    mates = [100 * wave(24, seed=seed) for seed in range(31)]
+    model = driver.fit(trained(driver, 3, **settings, batch_size=8, learning_rate=0.003), train)
     (alone,) = outputs(driver, model, [own])
     for place in (0, 17):
         together = outputs(driver, model, [*mates[:place], own, *mates[place:]])
         np.testing.assert_allclose(together[place], alone, rtol=1e-5, atol=1e-5)
         assert not np.allclose(together[-1], alone)
+    if "window" in settings:
+        # The windows of one series share a batch too.
+        (joined,) = outputs(driver, model, [pd.concat([own, *mates], ignore_index=True)])
+        np.testing.assert_allclose(joined[:96], alone, rtol=1e-5, atol=1e-5)
 
 
 @each("forecast", where=is_network)

@@ -40,3 +40,10 @@ def test_gaps_in_a_covariate_are_bridged(driver, kind):
     expected = forecast_with(driver, kind, known)
     known.iloc[[0, 20, 21, 22, 23, 24, 59], 1] = np.nan
     np.testing.assert_allclose(forecast_with(driver, kind, known), expected, atol=2)
+
+
+@pytest.mark.parametrize(("driver", "kind"), KINDS)
+def test_empty_covariate_is_named(driver, kind):
+    known = waves(62, seed=2).set_axis(["price", "offer"], axis=1).assign(offer=np.nan)
+    with pytest.raises(ValueError, match="'offer'"):
+        forecast_with(driver, kind, known)

@@ -15,7 +15,7 @@ class Driver:
 
     def __init__(self, estimator: Estimator, host: str) -> None:
         self.estimator, self.core, self.host = estimator, estimator.source, host
-        self.parameter_names = {parameter.name for parameter in self.core.parameters()}
+        self.parameter_names = self.core.parameter_names()
 
     @property
     def public(self) -> Any:
