@@ -4,6 +4,7 @@ import pytest
 from darts import TimeSeries
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.metrics import average_precision_score, roc_auc_score
 
 import tsext
 import tsext.darts
@@ -139,3 +140,12 @@ def test_ranges_are_whole_and_scores_are_no_flags():
     assert tsext.sktime.PointF1()(truth, pd.DataFrame({"ilocs": [105]})) == pytest.approx(2 / 11)
     with pytest.raises(ValueError, match="Apply a threshold"):
         tsext.sktime.PointF1()([0, 1], [0.2, 0.7])
+
+
+@pytest.mark.parametrize("n_levels", [1, 2, 7, 10**6])
+def test_areas_equal_scikit_learns_with_any_number_of_ties(n_levels):
+    rng = np.random.default_rng(0)
+    truth, scores = rng.random(300) < 0.2, rng.integers(n_levels, size=300)
+    both = [TimeSeries.from_values(values * 1.0) for values in (truth, scores)]
+    assert tsext.darts.auc_roc(*both) == pytest.approx(roc_auc_score(truth, scores))
+    assert tsext.darts.auc_pr(*both) == pytest.approx(average_precision_score(truth, scores))

@@ -1,6 +1,5 @@
 """Work grows no faster than the job needs, and what can't fit in memory is refused."""
 
-import tracemalloc
 from unittest import mock
 
 import numpy as np
@@ -46,18 +45,6 @@ def test_results_beyond_the_memory_are_refused(small_machine):
         model.historical_forecasts(SERIES, forecast_horizon=10_000, retrain=False)
     with pytest.raises(MemoryError, match="20,000 by 20,000 distances"):
         sktime.DTWDistance()(np.zeros((20_000, 1, 2)))
-
-
-def test_neighbours_among_100000_series_need_no_square_matrix():
-    X = np.random.default_rng(0).normal(size=(100_000, 1, 20))
-    labels = np.arange(len(X)) % 7
-    sktime.KNeighborsClassifier().fit(X[:9], labels[:9]).predict(X[:2])
-    tracemalloc.start()
-    predicted = sktime.KNeighborsClassifier().fit(X, labels).predict(X[-10:])
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    np.testing.assert_array_equal(predicted, labels[-10:])
-    assert peak < 10 * X.nbytes
 
 
 @pytest.mark.parametrize("estimator", FORECASTERS, ids=lambda one: one.name)

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from pitfalls.selection import FITTED_TASKS, each
+from tsext.core import quietly
 from tsext.testing._common import _global_state
 
 
@@ -34,3 +35,13 @@ def test_two_fits_at_once_leave_no_trace(driver, eager_threads, tmp_path, monkey
     assert ("ignore", None, Warning, None, 0) not in warnings.filters
     assert capfd.readouterr() == ("", "")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_warnings_still_show_after_a_librarys_block_outlasts_ours(recwarn):
+    ours, theirs = quietly(), warnings.catch_warnings()
+    for block in (ours, theirs):
+        block.__enter__()
+    for block in (ours, theirs):
+        block.__exit__(None, None, None)
+    warnings.warn("later", stacklevel=1)
+    assert [str(one.message) for one in recwarn] == ["later"]

@@ -18,12 +18,13 @@ class _Silence:
         with self.lock:
             self.depth += 1
             if self.depth == 1:
-                before = warnings.filters[:]
-                # statsmodels turns its warnings on when first imported, so they are also caught.
-                self.undo.enter_context(warnings.catch_warnings(action="ignore", record=True))
-                # A library in another thread may have saved this list, and will put it back.
+                before, show = warnings.filters[:], warnings.showwarning
+                self.undo.enter_context(warnings.catch_warnings(action="ignore"))
+                # A library in another thread may save these two, and put them back later.
                 changed: Any = warnings.filters
                 self.undo.callback(changed.__setitem__, slice(None), before)
+                # statsmodels turns its warnings on when it is first imported.
+                warnings.showwarning = lambda *a, **k: None if self.depth else show(*a, **k)
 
     def leave(self) -> None:
         with self.lock:

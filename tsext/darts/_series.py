@@ -21,6 +21,8 @@ def component_order(series: TimeSeries, expected: Sequence[str], name: str) -> I
     They match by name, or by position if no name is shared: in Darts, each series of a panel
     often has names of its own.
     """
+    if series.width == len(expected) == 1:
+        return None
     names = series.components.tolist()
     if len(names) == len(expected) and set(names).isdisjoint(expected):
         return None

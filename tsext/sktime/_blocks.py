@@ -134,10 +134,12 @@ def _without_other_cases(block: Block, fit: Fit | None) -> list[tuple[Block, Fit
     is_numbered = [type(part) for part in block.keys[0]] == [int]
     if not (fit and fit[2] and is_numbered and fit[2][0][0] == block.times[0]):
         return [(block, fit)]
-    old = timeline.place(*fit[2], block.times[block.times <= fit[2][0][-1]])
+    old = timeline.place(*fit[2], block.times[: block.times.searchsorted(fit[2][0][-1], "right")])
     new = block.values[: len(old)]
     differs = np.abs(old - new) > 1e-6 * np.abs(old)
     is_other = differs.mean(axis=0).reshape(len(block.keys), -1).mean(axis=1) > 0.5
+    if not is_other.any():
+        return [(block, fit)]
     same, other = np.flatnonzero(~is_other), np.flatnonzero(is_other)
     parts = [(block.take(same), part_of(fit, same)), (block.take(other), None)]
     return [(part, own) for part, own in parts if part.keys]

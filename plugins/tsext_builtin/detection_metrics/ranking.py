@@ -28,9 +28,9 @@ class AUCROC(_RankingMetric):
     function_name = "auc_roc"
 
     def _area(self, truth: Flags, scores: FloatArray) -> float:
-        from sklearn.metrics import roc_auc_score
-
-        return float(roc_auc_score(truth, scores))
+        hits, n_flagged = _sweep(truth, scores)
+        alarms = n_flagged - hits
+        return float(np.trapezoid(np.r_[0, hits / hits[-1]], np.r_[0, alarms / alarms[-1]]))
 
 
 class AUCPR(_RankingMetric):
@@ -39,9 +39,14 @@ class AUCPR(_RankingMetric):
     function_name = "auc_pr"
 
     def _area(self, truth: Flags, scores: FloatArray) -> float:
-        from sklearn.metrics import average_precision_score
+        hits, n_flagged = _sweep(truth, scores)
+        return float(np.diff(hits, prepend=0) @ (hits / n_flagged) / hits[-1])
 
-        return float(average_precision_score(truth, scores))
+
+def _sweep(truth: Flags, scores: FloatArray) -> tuple[IntArray, IntArray]:
+    """The anomalous steps and all steps that reach each distinct score, from the highest down."""
+    levels, counts = np.unique(-scores, return_counts=True)
+    return np.searchsorted(np.sort(-scores[truth]), levels, side="right"), counts.cumsum()
 
 
 class _Volume(_RankingMetric):

@@ -13,6 +13,7 @@ from tsext.core import (
     SlidingWindows,
     draw_seed,
     param,
+    quietly,
     squared_distances,
 )
 
@@ -33,7 +34,7 @@ class TSIsolationForest(FeatureDetector):
     max_samples: int = param(1024, "Windows that grow each tree.", at_least=2, search=(256, 1024))
     random_state: RandomState = param(None, "Seed of the trees.", at_least=0)
 
-    requires: ClassVar[Mapping[str, str]] = _PYOD | {"numba": "numba"}
+    requires: ClassVar[Mapping[str, str]] = {"numba": "numba"}
     most_windows = 4096
     # Scores end at 1.
     threshold_margins = (3.5, 1.0)
@@ -43,12 +44,18 @@ class TSIsolationForest(FeatureDetector):
     )
 
     def _fit_features(self, features: FloatArray) -> None:
-        from pyod.models.iforest import IForest
+        from sklearn import config_context
+        from sklearn.ensemble import IsolationForest
 
         from tsext_builtin.outliers.forest import export
 
         size, seed = min(self.max_samples, len(features)), draw_seed(self.random_state)
-        forest = IForest(self.n_estimators, size, random_state=seed).fit(features)
+        # These are pyod's trees; its wrapper would also score the training windows, twice.
+        forest = IsolationForest(
+            n_estimators=self.n_estimators, max_samples=size, random_state=seed
+        )
+        with quietly(), config_context(assume_finite=True, skip_parameter_validation=True):
+            forest.fit(features)
         self.trees_ = export([tree.tree_ for tree in forest.estimators_], size)
         self.constants_ = np.where(np.ptp(features, axis=0) == 0, features[0], np.nan)
 
@@ -166,9 +173,11 @@ class PyOD(FeatureDetector):
         from sklearn.base import clone
 
         default = KNN(n_neighbors=min(2 * self.window_, len(features) - 1), method="mean")
-        self.estimator_ = default if self.estimator is None else clone(self.estimator)
-        if self.random_state is not None and "random_state" in self.estimator_.get_params():
-            self.estimator_.set_params(random_state=draw_seed(self.random_state))
+        # pyod's get_params drops one of the user's warning filters.
+        with quietly():
+            self.estimator_ = default if self.estimator is None else clone(self.estimator)
+            if self.random_state is not None and "random_state" in self.estimator_.get_params():
+                self.estimator_.set_params(random_state=draw_seed(self.random_state))
         self.estimator_.fit(features)
         # ECOD and COPOD, for example, rank each row among the others that they are given.
         alone, among = (self._feature_scores(rows)[0] for rows in (features[:1], features[:64]))

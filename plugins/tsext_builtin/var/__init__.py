@@ -1,4 +1,4 @@
-"""Vector autoregression, on statsmodels."""
+"""Vector autoregression."""
 
 import itertools
 from collections.abc import Sequence
@@ -75,8 +75,10 @@ class VAR(LocalForecaster):
         most = max(1, min(most, (length - 3 * (1 + table.shape[1]) - width) // (3 * width + 1)))
         most = min(most, self._longest_varying_lag(record))
         order = self.order or _best_order(record.values, table, most, self.criterion)
-        estimate = _autoregression if width == 1 else _vector_autoregression
-        params, covariance = estimate(record.values, table if table.size else None, order)
+        inputs, targets = np.hsplit(_lagged(record.values, table, order), [-width])
+        params = np.linalg.lstsq(inputs, targets, rcond=1e-12)[0]
+        errors = targets - inputs @ params
+        covariance = errors.T @ errors / (len(errors) - len(params))
         sizes, directions = np.linalg.eigh(covariance)
         lags = params[1 + table.shape[1] :]
         return {
@@ -138,13 +140,17 @@ def _run(model: Model, recent: FloatArray | None, inputs: FloatArray) -> FloatAr
     return values[:, :horizon][:, ::-1]
 
 
+def _lagged(values: FloatArray, table: FloatArray, order: int) -> FloatArray:
+    """A row for each step: 1, the regressors, the values at each lag, and last the step's own."""
+    lags = [values[order - lag : len(values) - lag] for lag in (*range(1, order + 1), 0)]
+    return np.hstack([np.ones((len(values) - order, 1)), table[order:], *lags])
+
+
 def _best_order(values: FloatArray, table: FloatArray, most: int, criterion: str) -> int:
     """The order with the least criterion, each judged on the steps after the first `most`."""
     count, width = len(values) - most, values.shape[1]
-    lags = [values[most - lag : len(values) - lag] for lag in (*range(1, most + 1), 0)]
     # The orders are nested, so one factorisation holds the residuals of all: its last rows.
-    columns = np.hstack([np.ones((count, 1)), table[most:], *lags])
-    triangle = np.asarray(np.linalg.qr(columns, mode="r"))
+    triangle = np.asarray(np.linalg.qr(_lagged(values, table, most), mode="r"))
     orders = np.arange(1, most + 1)
     residuals = [triangle[1 + table.shape[1] + order * width :, -width:] for order in orders]
     # Below this floor, a gain is only rounding: the series follows exactly from its past.
@@ -152,27 +158,6 @@ def _best_order(values: FloatArray, table: FloatArray, most: int, criterion: str
     fits = [2 * np.log(np.linalg.svdvals(part).clip(floor)).sum() for part in residuals]
     price = {"aic": 2, "bic": np.log(count), "hqic": 2 * np.log(np.log(count))}[criterion]
     return int(orders[np.argmin(fits + price * orders * width**2 / count)])
-
-
-def _vector_autoregression(
-    values: FloatArray, table: FloatArray | None, order: int
-) -> tuple[FloatArray, FloatArray]:
-    """Rows of the constant, the regressors and the lags; and the errors' covariance."""
-    from statsmodels.tsa.vector_ar import var_model
-
-    result = var_model.VAR(values, table).fit(order)
-    return result.params, result.sigma_u
-
-
-def _autoregression(
-    values: FloatArray, table: FloatArray | None, order: int
-) -> tuple[FloatArray, FloatArray]:
-    """The same for one column, which statsmodels' VAR refuses."""
-    from statsmodels.tsa.ar_model import AutoReg
-
-    result = AutoReg(values, order, exog=table).fit()
-    params = np.r_[result.params[0], result.params[1 + order :], result.params[1 : 1 + order]]
-    return params[:, None], np.array([[result.sigma2]])
 
 
 @hookimpl
