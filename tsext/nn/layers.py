@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-# From this many weights on, oneDNN's convolution beats the CPU's matrix product.
+# From this many weights on, oneDNN's convolution beats MKL's matrix product on AMD's Zen 5.
 _CONVOLUTION_PAYS = 64 * 64
 
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from tsext.core import WindowShape
-from tsext.nn.layers import CovariateEffect, Dense, median_of_members, pick, zeroed
+from tsext.nn.layers import CovariateEffect, median_of_members, pick, zeroed
 
 _WINDOW_SHARES = (1.0, 0.5, 0.75)
 
@@ -39,8 +39,8 @@ class Block(nn.Module):
     ) -> None:
         super().__init__()
         sizes = [length, *[width] * n_layers]
-        self.layers = nn.ModuleList(Dense(*pair) for pair in itertools.pairwise(sizes))
-        self.coefficients = Dense(width, length + horizon if basis is None else len(basis))
+        self.layers = nn.ModuleList(nn.Linear(*pair) for pair in itertools.pairwise(sizes))
+        self.coefficients = nn.Linear(width, length + horizon if basis is None else len(basis))
         self.register_buffer("basis", basis, persistent=False)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -107,7 +107,7 @@ class NBEATSNetwork(nn.Module):
         self.effect = CovariateEffect(shape.n_future, shape.n_channels)
         self.lagged = None
         if shape.n_past:
-            self.lagged = zeroed(Dense(length * shape.n_past, horizon * shape.n_channels))
+            self.lagged = zeroed(nn.Linear(length * shape.n_past, horizon * shape.n_channels))
 
     def forward(
         self, values: Tensor, past: Tensor, future: Tensor, channels: Tensor | None = None
