@@ -207,3 +207,11 @@ def test_auto_arima_continues_a_parabola():
     y = pd.Series(np.arange(63.0) ** 2)
     forecaster = tsext.sktime.AutoARIMAForecaster(season_length=12).fit(y[:60])
     np.testing.assert_allclose(forecaster.predict([1, 2, 3]), y[60:], rtol=0.01)
+
+
+@pytest.mark.parametrize(("name", "first"), [("VARModel", 13), ("AutoARIMAModel", 7)])
+def test_default_backtest_starts_where_the_columns_and_covariates_can_be_fitted(name, first):
+    noise = np.random.default_rng(0).normal(size=(16, 7))
+    series, known = map(TimeSeries.from_values, np.hsplit(noise, [4]))
+    forecasts = getattr(tsext.darts, name)().historical_forecasts(series, future_covariates=known)
+    assert list(forecasts.time_index) == list(range(first, 16))

@@ -72,6 +72,10 @@ class Forecaster(Core):
         """The parts that `components` gives."""
         return ()
 
+    def min_train_length_for(self, n_channels: int, n_future: int) -> int:
+        """`min_train_length`, for a model that needs more steps for more columns or covariates."""
+        return self.min_train_length
+
     def min_history(self, record: Record) -> int:
         """The fewest steps of this record that must come before a forecast."""
         return self.context_length

@@ -43,6 +43,8 @@ class ModelAdapter(Adapter, GlobalModel):
     _is_trained = GlobalModel._is_trained
     #: The names in training of the targets, and of the past and the future covariates.
     _components: list[list[str]]
+    #: How many targets and future covariates a backtest has.
+    _widths: Sequence[int] = (1, 0)
 
     def _init_host(self) -> None:
         self._core = self._new_core()
@@ -154,11 +156,18 @@ class ModelAdapter(Adapter, GlobalModel):
 
     @functools.wraps(GlobalModel.historical_forecasts)
     def historical_forecasts(self, *args: Any, **kwargs: Any) -> Any:
-        run = super().historical_forecasts
-        call = inspect.signature(run).bind(*args, **kwargs)
+        call = inspect.signature(super().historical_forecasts).bind(*args, **kwargs)
         call.apply_defaults()
+        # Darts starts retraining at the shortest length, which it asks for without the data.
+        model, given = (
+            object.__new__(type(self)),
+            (call.arguments[n] for n in ("series", "future_covariates")),
+        )
+        vars(model).update(vars(self))
+        model._widths = [series2seq(part)[0].width if part else 0 for part in given]
+        run = super(ModelAdapter, model).historical_forecasts
         if call.arguments["data_transformers"]:
-            return _backtest.with_transformers(self, run, call.arguments)
+            return _backtest.with_transformers(model, run, call.arguments)
         return run(*args, **kwargs)
 
     @property
@@ -198,7 +207,8 @@ class ModelAdapter(Adapter, GlobalModel):
     @property
     def min_train_samples(self) -> int:
         core = self._core
-        return max(1, core.min_train_length - core.context_length - core.chunk_length + 1)
+        needed = core.min_train_length_for(*self._widths)
+        return max(1, needed - core.context_length - core.chunk_length + 1)
 
     @property
     def extreme_lags(self) -> tuple[int | None, ...]:

@@ -41,6 +41,9 @@ class ARIMACore(LocalForecaster):
         models = [model for series in getattr(self, "models_", ()) for model in series]
         return max([1, *map(_lost_steps, models)])
 
+    def min_train_length_for(self, n_channels: int, n_future: int) -> int:
+        return self.min_train_length + n_future
+
     def min_history(self, record: Record) -> int:
         return max(map(_lost_steps, self._models_of(record)), default=1)
 

@@ -45,6 +45,9 @@ class VAR(LocalForecaster):
         # Enough for two columns; `_fit_model` knows how many there are.
         return self._needed(self.order or 1, 2, self.trend)
 
+    def min_train_length_for(self, n_channels: int, n_future: int) -> int:
+        return self._needed(self.order or 1, max(n_channels, 2), self.trend + n_future)
+
     def min_history(self, record: Record) -> int:
         return int(max((model["order"] for model in self._models_of(record)), default=1))
 
