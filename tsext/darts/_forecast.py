@@ -159,11 +159,9 @@ class ModelAdapter(Adapter, GlobalModel):
         call = inspect.signature(super().historical_forecasts).bind(*args, **kwargs)
         call.apply_defaults()
         # Darts starts retraining at the shortest length, which it asks for without the data.
-        model, given = (
-            object.__new__(type(self)),
-            (call.arguments[n] for n in ("series", "future_covariates")),
-        )
-        vars(model).update(vars(self))
+        model: Self = object.__new__(type(self))
+        model.__dict__ = dict(vars(self))
+        given = call.arguments["series"], call.arguments["future_covariates"]
         model._widths = [series2seq(part)[0].width if part else 0 for part in given]
         run = super(ModelAdapter, model).historical_forecasts
         if call.arguments["data_transformers"]:
