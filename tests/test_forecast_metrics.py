@@ -167,3 +167,10 @@ def test_crps_scores_a_backtest_in_sktime():
         for metric in (tsext.sktime.CRPS(), CRPS())
     )
     np.testing.assert_allclose(ours["test_CRPS"], theirs["test_CRPS"], rtol=2e-3)
+
+
+@pytest.mark.parametrize("weights", [[3, -1, 1], [1, np.nan, 1], [1, 1]])
+def test_unusable_weights_are_refused(weights):
+    y = pd.Series([1.0, 2.0, 3.0])
+    with pytest.raises(ValueError, match="a weight of 0 or more for each of 3 steps"):
+        tsext.sktime.MAE()(y, y + 1, sample_weight=weights)

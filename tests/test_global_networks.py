@@ -222,3 +222,11 @@ def test_each_of_many_channels_learns_its_own_effect_from_a_few_at_a_time(name, 
         for value in (0.0, 1.0)
     )
     np.testing.assert_allclose((on - off).values()[0], effects, atol=0.7)
+
+
+def test_one_validation_window_sees_every_one_of_many_channels():
+    steps, y = np.arange(132), pd.DataFrame(np.zeros((132, 16)))
+    y[3] = np.sin(steps * 2 * np.pi / 12) + np.sin(steps * 2 * np.pi / 5)
+    forecaster = tsext.sktime.NBEATSForecaster(d_model=32, n_estimators=1, random_state=0)
+    forecast = forecaster.fit(y[:120], fh=range(1, 13)).predict()
+    np.testing.assert_allclose(forecast, y[120:], atol=0.05)

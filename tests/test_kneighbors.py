@@ -101,3 +101,11 @@ def test_nested_channels_of_different_rates_are_aligned_by_index():
 def test_one_class_has_no_neighbours_to_show():
     with pytest.raises(ValueError, match="fitted on one class"):
         KNeighborsClassifier().fit(X, 0 * Y).kneighbors(X)
+
+
+def test_gak_ranks_neighbours_whose_distances_all_round_to_one():
+    labels = np.arange(20) % 2
+    cases = np.random.default_rng(0).normal(0, 20, (20, 1, 100)) + 500 * labels[:, None, None]
+    model = KNeighborsClassifier(metric="gak").fit(cases[:10], labels[:10])
+    assert (model.kneighbors(cases[10:])[0] > 1 - 1e-9).all()
+    np.testing.assert_array_equal(model.predict(cases[10:]), labels[10:])

@@ -215,3 +215,14 @@ def test_default_backtest_starts_where_the_columns_and_covariates_can_be_fitted(
     series, known = map(TimeSeries.from_values, np.hsplit(noise, [4]))
     forecasts = getattr(tsext.darts, name)().historical_forecasts(series, future_covariates=known)
     assert list(forecasts.time_index) == list(range(first, 16))
+
+
+def test_default_backtest_counts_encoded_covariates_and_the_widest_series():
+    frame = pd.DataFrame(
+        np.random.default_rng(0).normal(size=(14, 4)), pd.date_range("2021", periods=14)
+    )
+    series = [
+        TimeSeries.from_dataframe(frame.iloc[:, :width].rename(columns=str)) for width in (2, 4)
+    ]
+    model = tsext.darts.VARModel(add_encoders={"cyclic": {"future": ["dayofweek"]}})
+    assert [len(one) for one in model.historical_forecasts(series)] == [2, 2]

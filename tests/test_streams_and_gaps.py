@@ -27,6 +27,14 @@ def test_resent_point_leaves_the_stream_as_it_was(y):
     np.testing.assert_allclose(detector.update_scores(y[700:]), expected)
 
 
+def test_array_continues_a_stream_by_its_own_step():
+    y = Y.set_axis(pd.RangeIndex(0, 1600, 2))
+    detector = sktime.MahalanobisDetector(causal=True).fit(y[:600])
+    expected = detector.transform_scores(y)[700:]
+    scores = detector.update(y[600:700]).update_scores(y[700:].to_numpy())
+    pd.testing.assert_frame_equal(scores, expected)
+
+
 def test_array_after_chunks_with_times_is_refused():
     detector = sktime.MahalanobisDetector(causal=True).fit(Y[:600]).update(Y[600:700])
     with pytest.raises(ValueError, match="an array has no times"):

@@ -29,6 +29,14 @@ class Adapter:
     def _is_trained(self) -> bool:
         return False
 
+    def _require_fit(self) -> None:
+        if not self._is_trained():
+            from sklearn.exceptions import NotFittedError
+
+            raise NotFittedError(
+                f"This {type(self).__name__} has not been fitted yet. Call fit first."
+            )
+
     def _fitted_state(self) -> dict[str, Any]:
         return vars(self)["_core"].fitted_state() if "_core" in vars(self) else {}
 

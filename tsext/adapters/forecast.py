@@ -18,8 +18,7 @@ def core_methods(
     def expose(name: str) -> Callable[..., Any]:
         @functools.wraps(getattr(core, name))
         def method(self: Any, *args: Any, **kwargs: Any) -> Any:
-            if not self._is_trained():
-                raise ValueError(f"Call fit before {type(self).__name__}.{name}.")
+            self._require_fit()
             return getattr(self._core, name)(*args, **kwargs)
 
         return method

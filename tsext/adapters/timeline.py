@@ -149,9 +149,8 @@ def is_comparable(start: Any, index: pd.Index) -> bool:
 
 
 def _kind(time: Any) -> tuple[type, bool]:
-    return int if isinstance(time, np.integer) else type(time), getattr(
-        time, "tzinfo", None
-    ) is None
+    has_zone = getattr(time, "tzinfo", None) is not None
+    return int if isinstance(time, np.integer) else type(time), has_zone
 
 
 def wall_clock(index: pd.Index) -> NDArray[np.datetime64] | None:

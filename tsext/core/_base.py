@@ -59,6 +59,8 @@ class Core:
                     f"The parameter {parameter.name!r} of {self.name()} must be "
                     f"{parameter.allowed}. Got {value!r}."
                 )
+        if getattr(self, "n_jobs", None) == 0:
+            raise ValueError(f"The parameter 'n_jobs' of {self.name()} can't be 0.")
 
     @classmethod
     def name(cls) -> str:

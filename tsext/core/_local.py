@@ -44,11 +44,6 @@ class LocalForecaster(Forecaster):
     #: What joblib should prefer: "threads" if fitting releases the GIL.
     workers: ClassVar[str] = "processes"
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.n_jobs == 0:
-            raise ValueError(f"The parameter 'n_jobs' of {self.name()} can't be 0.")
-
     @property
     def is_normal(self) -> bool:
         return True

@@ -49,6 +49,10 @@ class ForecastMetric(Core):
         """The error of each channel, as a weighted mean over the steps; NaN if none counts."""
         errors = self._masked_errors(actual, predicted, train)
         weights = np.ones(len(errors)) if weights is None else weights
+        if weights.shape != errors.shape[:1] or not (weights >= 0).all():
+            raise ValueError(
+                f"{self.name()} needs a weight of 0 or more for each of {len(errors)} steps."
+            )
         counts = ~np.isnan(errors) & (weights > 0)[:, None]
         with np.errstate(invalid="ignore"):
             return self._finish(weights @ np.where(counts, errors, 0) / (weights @ counts))

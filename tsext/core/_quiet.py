@@ -40,7 +40,7 @@ if hasattr(os, "register_at_fork"):
 
 @contextlib.contextmanager
 def quietly() -> Iterator[None]:
-    """Hide all warnings in the block. Unlike with `catch_warnings`, threads can't make it last."""
+    """Hide all warnings in the block. Unlike `catch_warnings`, it may overlap itself in threads."""
     _SILENCE.enter()
     try:
         yield

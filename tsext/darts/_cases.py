@@ -5,7 +5,6 @@ from typing import Any, ClassVar
 
 from darts import TimeSeries
 from sklearn.base import BaseEstimator
-from sklearn.exceptions import NotFittedError
 
 from tsext.adapters.classes import Adapter
 from tsext.core import Cases, Supervised
@@ -43,6 +42,5 @@ class SupervisedAdapter(Adapter, BaseEstimator):
         self._core, self._columns = self._new_core().fit(cases, targets), cases.columns
 
     def _fitted_cases(self, X: Sequence[TimeSeries]) -> Cases:
-        if not self._is_trained():
-            raise NotFittedError(f"This {type(self).__name__} is not fitted. Call fit first.")
+        self._require_fit()
         return as_cases(X, self._columns)

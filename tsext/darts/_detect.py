@@ -56,10 +56,6 @@ class ScorerAdapter(StreamingAdapter, FittableAnomalyScorer):
     def _is_trained(self) -> bool:
         return "_core" in vars(self)
 
-    def _require_fit(self) -> None:
-        if not self._is_trained():
-            raise ValueError(f"{self} has not been fitted yet. Call fit first.")
-
     def fit(self, series: TimeSeries | Sequence[TimeSeries]) -> Self:
         """Learn what is normal from one series or several."""
         with unchanged_on_failure(self):

@@ -69,7 +69,7 @@ def _as_series(core: Embedder, features: FloatArray, source: TimeSeries) -> Time
     return TimeSeries(
         time_axis(source)[0 if core.is_per_step else -1 :],
         features.astype(source.dtype),
-        components=_components(features.shape[1]),
+        components=_components(features.shape[1]).view(),
         metadata=source.metadata,
         copy=False,
     )

@@ -158,15 +158,19 @@ class ModelAdapter(Adapter, GlobalModel):
     def historical_forecasts(self, *args: Any, **kwargs: Any) -> Any:
         call = inspect.signature(super().historical_forecasts).bind(*args, **kwargs)
         call.apply_defaults()
-        # Darts starts retraining at the shortest length, which it asks for without the data.
-        model: Self = object.__new__(type(self))
-        model.__dict__ = dict(vars(self))
-        given = call.arguments["series"], call.arguments["future_covariates"]
-        model._widths = [series2seq(part)[0].width if part else 0 for part in given]
+        model, series = self, call.arguments["series"]
+        if call.arguments["retrain"] and isinstance(series, TimeSeries | Sequence):
+            model = self._sized_for(series, call.arguments["future_covariates"])
         run = super(ModelAdapter, model).historical_forecasts
         if call.arguments["data_transformers"]:
             return _backtest.with_transformers(model, run, call.arguments)
         return run(*args, **kwargs)
+
+    def untrained_model(self) -> Self:
+        """A new model with the same parameters."""
+        model: Self = super().untrained_model()
+        model._widths = self._widths
+        return model
 
     @property
     def output_chunk_length(self) -> int:
@@ -220,6 +224,16 @@ class ModelAdapter(Adapter, GlobalModel):
         if self._is_trained():
             self._drop_saved_callbacks(state["host"])
         return state
+
+    def _sized_for(self, series: OneOrMany, future: OneOrMany | None) -> Self:
+        """A twin that knows the data's width, for Darts asks for the shortest length without it."""
+        if (encoders := self.initialize_encoders()).future_encoders:
+            future = encoders.encode_train(series, None, future, encode_past=False)[1]
+        twin: Self = object.__new__(type(self))
+        twin.__dict__ = dict(vars(self))
+        parts = (series2seq(part) or () for part in (series, future))
+        twin._widths = [max((one.width for one in part), default=0) for part in parts]
+        return twin
 
     def _as_lists(self, *parts: Any) -> tuple[Any, ...]:
         """Targets, past and future covariates as lists of one length."""

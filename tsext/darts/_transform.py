@@ -148,8 +148,7 @@ class DecomposerAdapter(TransformerAdapter):
 
     def components(self) -> TimeSeries | list[TimeSeries]:
         """The parts of each training series, named `<component>_trend` and so on."""
-        if not self._is_trained():
-            raise ValueError(f"Call fit before asking {type(self).__name__} for its components.")
+        self._require_fit()
         results = []
         for fitted in self._fitted_series:
             core = self._core_class.from_state(self._core_params(), fitted["state"])

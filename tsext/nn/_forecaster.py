@@ -1,5 +1,6 @@
 """Windowed forecasters whose map is a network."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar, Literal
 
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 LikelihoodName = Literal["gaussian", "student_t", "negative_binomial", "quantile"]
 
 _MOST_CHANNELS = 8
+_VALIDATIONS_OF_A_CHANNEL = 4
 
 
 class NeuralWindowForecaster(NeuralCore, WindowForecaster):
@@ -105,9 +107,7 @@ class NeuralWindowForecaster(NeuralCore, WindowForecaster):
         method = "mean" if self.normalization_ == "trend" else self.normalization_
         return normalize(values, method, statistics)
 
-    def _thinned(
-        self, network: "nn.Module", batch: Mapping[str, "Tensor"]
-    ) -> Mapping[str, "Tensor"]:
+    def _thinned(self, batch: Mapping[str, "Tensor"]) -> Mapping[str, "Tensor"]:
         """A few of each window's channels, named in ``channels``, if there are many.
 
         This is for networks that take each channel as a series of its own, whose step would
@@ -118,10 +118,14 @@ class NeuralWindowForecaster(NeuralCore, WindowForecaster):
         from tsext.nn.layers import pick
 
         size, _, width = batch["values"].shape
-        if width <= _MOST_CHANNELS:
+        count = _MOST_CHANNELS
+        if not torch.is_grad_enabled():
+            # Validation has to see every channel, however few its windows.
+            count = max(count, math.ceil(_VALIDATIONS_OF_A_CHANNEL * width / size))
+        if width <= count:
             return batch
-        first = torch.randint(width, (size,)) if network.training else torch.arange(size)
-        channels = (first[:, None] + torch.arange(_MOST_CHANNELS) * width // _MOST_CHANNELS) % width
+        first = torch.randint(width, (size,)) if torch.is_grad_enabled() else torch.arange(size)
+        channels = (first[:, None] + torch.arange(count) * width // count) % width
         channels = channels.to(batch["values"].device)
         names = batch.keys() - {"past", "future"}
         return {

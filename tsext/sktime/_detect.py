@@ -5,10 +5,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from tsext.adapters import timeline
 from tsext.adapters.stream import StreamingAdapter
 from tsext.adapters.timeline import Track
 from tsext.core import Detector, FloatArray, runs
-from tsext.sktime import _frames as frames
 from tsext.sktime._base import sktime_class
 from tsext.sktime._events import EventAdapter
 
@@ -52,12 +52,14 @@ class DetectorAdapter(StreamingAdapter, EventAdapter):
         frame = self._check_X(X)
         if not isinstance(X, np.ndarray):
             return frame
-        if self._latest is not None and self._latest[0].dtype.kind not in "iu":
+        if self._latest is None:
+            return frame
+        if (known := self._latest[0]).dtype.kind not in "iu":
             raise ValueError(
-                f"The stream has reached {self._latest[0][-1]}, but an array has no times. Pass a "
+                f"The stream has reached {known[-1]}, but an array has no times. Pass a "
                 "pandas object with its times, or call reset_stream first."
             )
-        return frames.numbered_from(frame, 0 if self._latest is None else self._latest[0][-1] + 1)
+        return frame.set_axis(timeline.extend(known, len(known) + len(frame))[len(known) :])
 
     def _fit(self, X: pd.DataFrame) -> None:
         self._fit_tracks(self._tracks(X, X.columns), X.columns)

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from sktime.detection.compose import DetectorPipeline
 
+from tsext.sktime._frames import numbered_from
+
 
 class ScoringPipeline(DetectorPipeline):
     """sktime's `DetectorPipeline`, with scores, ranges and streaming passed through.
@@ -111,7 +113,7 @@ class ScoringPipeline(DetectorPipeline):
         if not _is_array(X):
             return frame
         start = 0 if np.array_equal(frame[:1], self._first_row) else self._n_training_rows
-        return frame.set_axis(pd.RangeIndex(start, start + len(frame)))
+        return numbered_from(frame, start)
 
     def _through(self, method: str, X: Any) -> pd.DataFrame:
         self.check_is_fitted()

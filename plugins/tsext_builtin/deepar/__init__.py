@@ -90,7 +90,7 @@ class DeepAR(NeuralWindowForecaster):
     ) -> tuple["Tensor", "Tensor"]:
         import torch
 
-        batch = self._thinned(network, batch)
+        batch = self._thinned(batch)
         ahead = (batch["target"] / batch["gain"].clamp(min=1e-30))[:, self._overlap : -1]
         known = torch.cat([batch["values"], ahead], dim=1)
         if ahead.isnan().any():

@@ -121,7 +121,7 @@ class GlobalRNN(NeuralWindowForecaster):
         from tsext.nn.losses import masked_loss
 
         model: Any = network
-        batch = self._thinned(network, batch)
+        batch = self._thinned(batch)
         chunk, target = self.chunk_length, batch["target"]
         # Fed the truth, a decoder would learn the spread of one step, not that of the horizon.
         is_taught = network.training and not self.likelihood

@@ -72,7 +72,7 @@ class NBEATS(NeuralForecaster):
     def batch_loss(
         self, network: "nn.Module", batch: Mapping[str, "Tensor"]
     ) -> tuple["Tensor", "Tensor"]:
-        return super().batch_loss(network, self._thinned(network, batch))
+        return super().batch_loss(network, self._thinned(batch))
 
     @property
     def component_names(self) -> tuple[str, ...]:

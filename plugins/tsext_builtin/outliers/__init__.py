@@ -1,4 +1,4 @@
-"""pyod's outlier detectors, on windows."""
+"""Tabular outlier detectors from scikit-learn and pyod, on windows."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -50,7 +50,7 @@ class TSIsolationForest(FeatureDetector):
         from tsext_builtin.outliers.forest import export
 
         size, seed = min(self.max_samples, len(features)), draw_seed(self.random_state)
-        # These are pyod's trees; its wrapper would also score the training windows, twice.
+        # pyod's wrapper of this class would also score the training windows, twice.
         forest = IsolationForest(
             n_estimators=self.n_estimators, max_samples=size, random_state=seed
         )

@@ -16,15 +16,29 @@ class _AllAlignments(Distance):
     n_jobs: int = param(-1, "Threads; -1 uses all cores.")
 
     requires: ClassVar[Mapping[str, str]] = {"numba": "numba"}
+    _is_gak: ClassVar[bool]
 
-    def _divergences(
-        self, first: Cases, second: Cases, bandwidth: float, is_gak: bool
-    ) -> FloatArray:
+    def pairwise(self, first: Cases, second: Cases | None = None) -> FloatArray:
+        return self._finish(super().pairwise(first, second))
+
+    def nearest(self, queries: Cases, references: Cases, count: int) -> tuple[FloatArray, IntArray]:
+        # Ranked before they are finished, since GAK rounds all far distances to 1.
+        divergences, numbers = super().nearest(queries, references, count)
+        return self._finish(divergences), numbers
+
+    @property
+    def _bandwidth(self) -> float:
+        raise NotImplementedError
+
+    def _finish(self, divergences: FloatArray) -> FloatArray:
+        raise NotImplementedError
+
+    def _pairwise(self, first: Cases, second: Cases) -> FloatArray:
         """How far each pair's log sum falls short of the mean of each series' with itself."""
         from tsext import lanes
         from tsext_builtin.soft_distances import recurrence
 
-        step, is_square = (float(bandwidth), is_gak), first is second
+        step, is_square = (self._bandwidth, self._is_gak), first is second
         sums, blocks = np.empty((len(first), len(second))), lanes.Blocks.of(second)
 
         def fill(rows: IntArray) -> None:
@@ -62,9 +76,14 @@ class SoftDTW(_AllAlignments):
     gamma: float = param(1.0, "Smoothing; towards 0 this becomes DTW.", above=0, search=(0.1, 1.0))
 
     test_params = ({}, {"gamma": 0.1})
+    _is_gak = False
 
-    def _pairwise(self, first: Cases, second: Cases) -> FloatArray:
-        return self.gamma * self._divergences(first, second, self.gamma, is_gak=False)
+    @property
+    def _bandwidth(self) -> float:
+        return float(self.gamma)
+
+    def _finish(self, divergences: FloatArray) -> FloatArray:
+        return self.gamma * divergences
 
 
 class GAK(_AllAlignments):
@@ -79,9 +98,14 @@ class GAK(_AllAlignments):
     )
 
     test_params = ({}, {"sigma": 3.0})
+    _is_gak = True
 
-    def _pairwise(self, first: Cases, second: Cases) -> FloatArray:
-        return -np.expm1(-self._divergences(first, second, 2 * self.sigma**2, is_gak=True))
+    @property
+    def _bandwidth(self) -> float:
+        return 2.0 * self.sigma * self.sigma
+
+    def _finish(self, divergences: FloatArray) -> FloatArray:
+        return -np.expm1(-divergences)
 
 
 @hookimpl
