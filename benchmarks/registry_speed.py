@@ -24,7 +24,7 @@ from registry_jobs import SERIES_SHAPES, Job, job, shapes_of
 from registry_peers import PEERS
 from tsext.testing._driver import drivers_for
 
-SETTINGS = {"max_steps": 10, "n_trials": 2, "n_jobs": 1, "random_state": 0}
+SETTINGS = {"max_steps": 10, "search_steps": 10, "n_trials": 2, "n_jobs": 1, "random_state": 0}
 #: Whose time a module's is. The first prefix that matches counts.
 OWNERS = {
     **dict.fromkeys(("tsext.adapters", "tsext.sktime", "tsext.darts"), "adapter"),

@@ -8,6 +8,7 @@ from sktime.classification.compose import ClassifierPipeline
 from torch.nn import functional as F
 
 import tsext.sktime as sk
+from tsext.nn.recurrent import GRU
 from tsext_builtin.inceptiontime.network import InceptionNetwork, max_of_three
 from tsext_builtin.lstnet.network import Encoder
 
@@ -142,3 +143,17 @@ def test_classifier_pipeline():
     ).fit(X, y)
     assert f1_score(y_test, pipeline.predict(X_test)) == 1
     assert roc_auc_score(y_test, pipeline.predict_proba(X_test)[:, 1]) == 1
+
+
+@pytest.mark.parametrize(("length", "n_layers"), [(1, 1), (9, 1), (9, 3)])
+def test_gru_has_the_outputs_and_gradients_of_torchs(length, n_layers):
+    ours, theirs = (kind(3, 5, n_layers, batch_first=True).double() for kind in (GRU, torch.nn.GRU))
+    theirs.load_state_dict(ours.state_dict())
+    x = torch.tensor(np.random.default_rng(0).normal(size=(4, length, 3)), requires_grad=True)
+
+    def results(network):
+        states, lasts = network(x)
+        loss = states.sin().sum() + lasts.square().sum()
+        return states, lasts, *torch.autograd.grad(loss, [x, *network.parameters()])
+
+    torch.testing.assert_close(results(ours), results(theirs))

@@ -5,8 +5,9 @@ from torch import Tensor, nn
 
 from tsext.core import WindowShape
 from tsext.nn.layers import CovariateEffect, Dropout
+from tsext.nn.recurrent import GRU
 
-_CELLS: dict[str, type[nn.RNN | nn.GRU | nn.LSTM]] = {"rnn": nn.RNN, "gru": nn.GRU, "lstm": nn.LSTM}
+_CELLS: dict[str, type[nn.RNN | GRU | nn.LSTM]] = {"rnn": nn.RNN, "gru": GRU, "lstm": nn.LSTM}
 
 
 class RecurrentNetwork(nn.Module):

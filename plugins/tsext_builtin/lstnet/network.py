@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from tsext.core import WindowShape
 from tsext.nn.layers import CovariateEffect, Dense, Dropout, zeroed
+from tsext.nn.recurrent import GRU
 
 
 class Encoder(nn.Module):
@@ -21,8 +22,8 @@ class Encoder(nn.Module):
     ) -> None:
         super().__init__()
         self.convolution = nn.Conv1d(n_inputs, d_model, kernel_size)
-        self.gru = nn.GRU(d_model, d_model, batch_first=True)
-        self.skip_gru = nn.GRU(d_model, d_skip, batch_first=True)
+        self.gru = GRU(d_model, d_model, batch_first=True)
+        self.skip_gru = GRU(d_model, d_skip, batch_first=True)
         self.dropout, self.period = Dropout(dropout), period
         self.n_features = d_model + period * d_skip
 

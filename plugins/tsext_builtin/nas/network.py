@@ -6,13 +6,14 @@ from torch.nn import functional
 
 from tsext.core import WindowShape
 from tsext.nn.layers import CovariateEffect, Dense, Dropout, as_image, as_sequence, zeroed
+from tsext.nn.recurrent import GRU
 from tsext_builtin.nas.architecture import Architecture, Block, Branch
 
 _WIDTH = 64
 
 
 class _Recurrent(nn.Module):
-    def __init__(self, cell: type[nn.GRU | nn.LSTM], n_inputs: int, units: int) -> None:
+    def __init__(self, cell: type[GRU | nn.LSTM], n_inputs: int, units: int) -> None:
         super().__init__()
         self.cells = cell(n_inputs, units, batch_first=True)
 
@@ -36,7 +37,7 @@ class _Convolution(nn.Module):
 def _operation(branch: Branch, n_inputs: int) -> nn.Module:
     match branch.operation, branch.sizes:
         case "gru" | "lstm", (units,):
-            return _Recurrent(nn.GRU if branch.operation == "gru" else nn.LSTM, n_inputs, units)
+            return _Recurrent(GRU if branch.operation == "gru" else nn.LSTM, n_inputs, units)
         case _, (units, kernel):
             return _Convolution(n_inputs, units, kernel, is_separable=branch.operation != "conv")
     return nn.Identity()
@@ -66,7 +67,7 @@ class CellNetwork(nn.Module):
 
     def __init__(self, architecture: Architecture, n_inputs: int, n_outputs: int) -> None:
         super().__init__()
-        self.stem = nn.Sequential(_Recurrent(nn.GRU, n_inputs, _WIDTH), nn.LayerNorm(_WIDTH))
+        self.stem = nn.Sequential(_Recurrent(GRU, n_inputs, _WIDTH), nn.LayerNorm(_WIDTH))
         self.attention = None
         if architecture.has_attention:
             self.attention = nn.MultiheadAttention(_WIDTH, 4, batch_first=True)
