@@ -32,8 +32,10 @@ def limit(dtype: torch.dtype) -> float:
 
 
 def counted(step: Callable[[], object]) -> float:
-    # The counter can't see into oneDNN's LSTM.
-    with torch.backends.mkldnn.flags(enabled=False), FlopCounterMode(display=False) as counter:
+    # The counter can't see into oneDNN's LSTM, and leaves out products that are added in place.
+    in_place = {torch.ops.aten.addmm_: lambda _, a, b, **__: 2 * a[0] * a[1] * b[1]}
+    counter = FlopCounterMode(display=False, custom_mapping=in_place)
+    with torch.backends.mkldnn.flags(enabled=False), counter:
         step()
     return counter.get_total_flops()
 

@@ -11,6 +11,7 @@ import tsext.sktime
 from helpers import sine
 from tsext.core import Record
 from tsext.darts import DeepARModel, GlobalRNNModel, NBEATSModel
+from tsext_builtin.deepar.network import Paths
 from tsext_builtin.globalrnn.cocob import COCOB
 from tsext_builtin.globalrnn.network import Layer
 from tsext_builtin.globalrnn.recipe import Recipe
@@ -93,6 +94,19 @@ def test_interpretable_nbeats_separates_trend_and_season(likelihood):
     np.testing.assert_allclose(parts["season"], sine(24) - 10, atol=0.35)
     table = tsext.sktime.NBEATSForecaster(**params).fit(y[:312]).predict_components([2, 20])
     np.testing.assert_allclose(table["y", "trend"], parts["trend"][[1, 19]])
+
+
+def test_deepar_steps_a_path_as_torchs_lstm_reads_it():
+    rng = np.random.default_rng(0)
+    values, future = rng.normal(size=(1, 36, 2)), np.empty((1, 37, 0))
+    model = DeepARModel(input_chunk_length=32, n_layers=2, max_steps=20, random_state=0)
+    network = model.fit(TimeSeries.from_values(rng.normal(size=(60, 2))))._core._network
+    walk = Paths(network, values[:, :32], future, n_paths=3)
+    for step in range(32, 36):
+        walk.advance(values[:, step, None].repeat(3, axis=1))
+    with torch.no_grad():
+        expected = network(torch.tensor(values).float(), None, torch.tensor(future).float())
+    np.testing.assert_allclose(walk.raw, expected.expand(-1, 3, -1, -1), atol=1e-5)
 
 
 def test_deepar_paths_are_fed_their_own_draws():

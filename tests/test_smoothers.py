@@ -105,3 +105,14 @@ def test_smoothers_are_darts_filters(name):
         series[:50], allow_model_training=True
     )
     assert abs(model.score(series).values().argmax() - 70) <= 1
+
+
+def test_a_lone_series_of_floats_gets_what_the_hosts_own_routes_give():
+    y = pd.DataFrame({"a": np.arange(30.0) ** 2, "b": 1.0}, pd.date_range("2021", periods=30))
+    smoother = tsext.sktime.MovingAverageSmoother().fit(y[:20])
+    pd.testing.assert_frame_equal(
+        smoother.transform(y[20:]), smoother.transform(y[20:].astype(int))
+    )
+    series = TimeSeries.from_dataframe(y)
+    smoother = tsext.darts.MovingAverageSmoother().fit(series[:20])
+    assert [smoother.transform(series[20:])] == smoother.transform([series[20:]])

@@ -59,7 +59,7 @@ class EmbedderAdapter(FittableAdapter):
         if not is_list or fitted is None or fitted["history"] or args or kwargs:
             return super().transform(series, *args, **kwargs)
         # Darts would hand the network one series at a time.
-        core = self._fitted_core({"fixed": self._core_params(), "fitted": fitted})
+        core = self._fitted_core(self._first_params())
         cases = as_cases(series, fitted["columns"])
         parts = np.split(core.embed(cases), cases.bounds[1:-1] if core.is_per_step else len(cases))
         return [_as_series(core, *pair) for pair in zip(parts, series, strict=True)]

@@ -57,6 +57,10 @@ class Fittable(FittableDataTransformer):
         """What `ts_fit` returned for each series."""
         return vars(self).get("_fitted_params") or []
 
+    def _first_params(self) -> dict[str, Any]:
+        """What Darts hands to `ts_transform` with the first series."""
+        return {"fixed": self._fixed_params, "fitted": self._fitted_series[0]}
+
     def _save_params(self, host_state: dict[str, Any], params: dict[str, Any]) -> None:
         host_state["_fixed_params"] = params
 

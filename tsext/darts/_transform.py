@@ -81,6 +81,14 @@ class TransformerAdapter(FittableAdapter, InvertibleDataTransformer):
         """Whether `transform` reads later values; a decomposition does so only in `fit`."""
         return not self.is_causal and "invertible" not in self._core_class.capabilities
 
+    def transform(self, series: Any, *args: Any, **kwargs: Any) -> Any:
+        """Transform a series, or each of several."""
+        is_whole = self.columns is None and not args and not kwargs
+        if is_whole and isinstance(series, TimeSeries) and len(self._fitted_series) == 1:
+            # Darts' set-up for many series takes longer than most transforms of one.
+            return self.ts_transform(series, self._first_params())
+        return super().transform(series, *args, **kwargs)
+
     @classmethod
     def ts_fit(cls, series: TimeSeries | Sequence[TimeSeries], params: Params) -> dict[str, Any]:
         """Return the plain state of a core fitted on one series, or on all if it is global."""

@@ -29,6 +29,18 @@ def floats(frame: pd.DataFrame, *, copy: bool = False) -> FloatArray:
     return np.array(values, dtype=float, order="C", copy=copy or None)
 
 
+def is_plain(data: Any) -> bool:
+    """Whether it is a frame of one series of floats, in the form that sktime would give it."""
+    return (
+        type(data) is pd.DataFrame
+        and isinstance(data.index, pd.RangeIndex | pd.DatetimeIndex | pd.PeriodIndex)
+        and not data.empty
+        and data.index.is_monotonic_increasing
+        and data.columns.is_unique
+        and set(data.dtypes) == {np.dtype(float)}
+    )
+
+
 def rows_by_series(index: pd.MultiIndex) -> tuple[IntArray, IntArray]:
     """The rows of a panel, series by series in order of appearance, and each series' end."""
     # Most panels hold each series in one run of rows, which needs no sorting.

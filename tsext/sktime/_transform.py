@@ -81,6 +81,13 @@ class TransformerAdapter(FittableAdapter):
         self._are_cases = are_cases
         return self
 
+    def transform(self, X: Any, y: Any = None) -> Any:
+        """Transform a series or a panel."""
+        # sktime's two conversions would change nothing, in time quadratic in the columns.
+        if self.is_fitted and y is None and frames.is_plain(X):
+            return self._transform(X)
+        return super().transform(X, y)
+
     def _fitted_state(self) -> dict[str, Any]:
         fits = vars(self).get("_fits", [])
         if not fits or fits[0][0] == [()] or self._is_global():

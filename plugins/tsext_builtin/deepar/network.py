@@ -90,18 +90,32 @@ class DeepARNetwork(nn.Module):
     def step(
         self, lagged: Tensor, scale: Tensor, features: Tensor, state: State | None
     ) -> tuple[Tensor, State]:
-        """Run over (step, ..., input) tensors whose middle axes are all series."""
+        """Run over (step, ..., input) tensors of series; from a `state`, over one step only."""
         later, plain, earlier = lagged.split([self.n_changes, 2, self.n_changes], dim=-1)
         lagged = torch.cat([(later - earlier) / scale, plain], dim=-1)
         log_scale = scale.log().expand(*lagged.shape[:-1], 1)
         inputs = torch.cat([lagged, log_scale / 2, features], dim=-1)
-        hidden, after = self.lstm(inputs.flatten(1, -2), state)
+        inputs = inputs.flatten(1, -2)
+        hidden, after = self.lstm(inputs) if state is None else self._go_on(inputs[0], state)
         output = self.head(self.dropout(hidden)).float().view(*lagged.shape[:-1], -1)
         weights, shift, rest = output.tensor_split([self.n_changes + 2, self.n_changes + 3], dim=-1)
         change = shift + (weights * lagged).sum(-1, keepdim=True)
         effect = features[..., : self.n_numeric] @ self.effect
         location = plain[..., :1] + scale * (change + effect[..., None])
         return torch.cat([location, rest + log_scale * self.is_spread], dim=-1), after
+
+    def _go_on(self, x: Tensor, state: State) -> tuple[Tensor, State]:
+        """One step of the LSTM, in place. torch's own spends most of one on setting up memory."""
+        for weights, hidden, memory in zip(self.lstm.all_weights, *state, strict=True):
+            of_inputs, of_state, input_bias, state_bias = weights
+            gates = torch.addmm(input_bias + state_bias, x, of_inputs.T).addmm_(hidden, of_state.T)
+            write, keep, new, show = gates.chunk(4, dim=1)
+            # tanh(x) is 2 sigmoid(2x) - 1, so one pass serves all gates.
+            new.mul_(2)
+            gates.sigmoid_()
+            memory.mul_(keep).addcmul_(write, new, value=2).sub_(write)
+            x = torch.mul(memory, 2, out=hidden).sigmoid_().mul_(2).sub_(1).mul_(show)
+        return x[None], state
 
 
 class Paths:
@@ -119,7 +133,10 @@ class Paths:
         self.raw = raw[:, -1:].cpu().numpy()
         self.shape = (len(window), n_paths, window.shape[2])
         self.state = tuple(
-            part.unflatten(1, (len(window), 1, -1)).expand(-1, *self.shape, -1).flatten(1, 3)
+            part.unflatten(1, (len(window), 1, -1))
+            .expand(-1, *self.shape, -1)
+            .contiguous()
+            .flatten(1, 3)
             for part in state
         )
         self.scale = network.scale(window)[:, None]

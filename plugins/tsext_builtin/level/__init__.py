@@ -41,7 +41,9 @@ class Differencer(Transformer):
 
     def _fit(self, records: Sequence[Record]) -> None:
         values = records[0].values
-        mean = _differences(values, self._lags)[-1].mean(axis=0)
+        changes = _differences(values, self._lags)[-1]
+        # numpy's mean down a few long columns takes ten times as long.
+        mean = np.einsum("tc->c", changes) / len(changes)
         # The first steps, less what they become.
         self.start_ = values[: self.context_length] - mean
 
