@@ -32,6 +32,12 @@ def test_listing_by_task():
         tsext.all_estimators("forcast")
 
 
+def test_listing_keeps_each_estimator_on_one_line():
+    rows = [line.split() for line in CliRunner().invoke(app, ["list"]).stdout.splitlines()]
+    assert ["classify", *["InceptionTimeClassifier"] * 2, "inceptiontime"] in rows
+    assert len(rows) == 1 + len(tsext.all_estimators())
+
+
 def test_json_listing():
     rows = json.loads(CliRunner().invoke(app, ["list", "--json"]).stdout)
     (row,) = [row for row in rows if row["name"] == "Linear"]

@@ -5,8 +5,8 @@ import warnings
 from pathlib import Path
 from typing import Annotated
 
-import rich
 import typer
+from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
@@ -53,12 +53,11 @@ def list_estimators(
         typer.echo(json.dumps(rows, indent=2))
     else:
         table = Table("task", "sktime", "Darts", "plugin", box=None, pad_edge=False)
-        for column in table.columns:
-            column.overflow = "fold"
         for one in estimators:
             names = (one.public_names.get(host, "") for host in registry.HOSTS)
             table.add_row(*map(Text, (one.task, *names, one.plugin)))
-        rich.print(table)
+        # Wider than any table, so that no name is cut or folded.
+        Console(width=1000).print(table)
         for one in estimators:
             if not one.available:
                 typer.echo(f"{one.name} is unavailable. Run: {one.install_command}")
