@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import stats
@@ -46,6 +46,7 @@ def test_fitted_exponent_equals_scipys(host, name, oracle, values):
     st.sampled_from([1e-12, 1e-6, 1, 1e6]),
     st.sampled_from([0, 1e9]),
 )
+@example(np.ones(8), 1e-12, 0)
 def test_round_trip_at_any_scale(name, values, factor, shift):
     values = factor * values + shift
     transformer = InHost("darts", name)

@@ -131,7 +131,7 @@ def _exponents(
     if given is not None:
         return np.full(values.shape[1], float(given))
     columns = [column[~np.isnan(column)] for column in values.T]
-    return np.array([fit(one) if len(one) and np.ptp(one) else 1.0 for one in columns])
+    return np.array([fit(one) if len(one) else 1.0 for one in columns])
 
 
 def _thinned(values: FloatArray) -> FloatArray:
@@ -147,10 +147,14 @@ def _fit_box_cox(logs: FloatArray) -> float:
     centred = centred - centred.mean()
     low = max(-2, _LOWEST_EXPONENT / max(logs.max(), 1e-9))
     high = min(2, _LOWEST_EXPONENT / min(logs.min(), -1e-9))
+    if not np.ptp(logs):
+        return min(1.0, high)
     return _minimize(lambda exponent: _spread(_power(centred, exponent)), low, high)
 
 
 def _fit_yeo_johnson(values: FloatArray) -> float:
+    if not np.ptp(values):
+        return 1.0
     sample = _thinned(values)
     logs, is_negative = np.log1p(np.abs(sample)), sample < 0
     signs = np.where(is_negative, -1.0, 1.0)
