@@ -124,9 +124,9 @@ def keeps_history(core: type[Transformer]) -> bool:
     return "pointwise" not in core.capabilities
 
 
-def feature_names(count: int) -> list[str]:
+def feature_names(features: FloatArray) -> list[str]:
     """Names for the columns of an embedding."""
-    return [f"feature_{number}" for number in range(count)]
+    return [f"feature_{number}" for number in range(features.shape[1])]
 
 
 def component_frame(core: Any, index: pd.Index, columns: Sequence[Any]) -> pd.DataFrame:

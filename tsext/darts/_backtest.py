@@ -1,4 +1,4 @@
-"""Backtests with `data_transformers`, where Darts' own would be silently wrong."""
+"""What Darts' backtests need help with: their first origin, and `data_transformers`."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -11,6 +11,17 @@ from darts.utils.ts_utils import series2seq
 
 from tsext.adapters import timeline
 from tsext.darts._private import forecast_series
+
+
+def sized_for(model: Any, series: Any, future: Any) -> Any:
+    """A twin that knows the data's width, for Darts asks for the shortest length without it."""
+    if (encoders := model.initialize_encoders()).future_encoders:
+        future = encoders.encode_train(series, None, future, encode_past=False)[1]
+    twin = object.__new__(type(model))
+    parts = (series2seq(part) or () for part in (series, future))
+    widths = [max((one.width for one in part), default=0) for part in parts]
+    vars(twin).update(vars(model), _widths=widths)
+    return twin
 
 
 def with_transformers(model: Any, run: Callable[..., Any], options: dict[str, Any]) -> Any:

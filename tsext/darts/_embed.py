@@ -1,6 +1,5 @@
 """Embeddings in Darts."""
 
-import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -69,15 +68,10 @@ def _as_series(core: Embedder, features: FloatArray, source: TimeSeries) -> Time
     return TimeSeries(
         time_axis(source)[0 if core.is_per_step else -1 :],
         features.astype(source.dtype),
-        components=_components(features.shape[1]).view(),
+        components=pd.Index(feature_names(features)),
         metadata=source.metadata,
         copy=False,
     )
-
-
-@functools.cache
-def _components(count: int) -> pd.Index:
-    return pd.Index(feature_names(count))
 
 
 def adapt(core: type[Embedder]) -> type[Any]:

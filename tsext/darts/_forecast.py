@@ -160,7 +160,7 @@ class ModelAdapter(Adapter, GlobalModel):
         call.apply_defaults()
         model, series = self, call.arguments["series"]
         if call.arguments["retrain"] and isinstance(series, TimeSeries | Sequence):
-            model = self._sized_for(series, call.arguments["future_covariates"])
+            model = _backtest.sized_for(self, series, call.arguments["future_covariates"])
         run = super(ModelAdapter, model).historical_forecasts
         if call.arguments["data_transformers"]:
             return _backtest.with_transformers(model, run, call.arguments)
@@ -224,16 +224,6 @@ class ModelAdapter(Adapter, GlobalModel):
         if self._is_trained():
             self._drop_saved_callbacks(state["host"])
         return state
-
-    def _sized_for(self, series: OneOrMany, future: OneOrMany | None) -> Self:
-        """A twin that knows the data's width, for Darts asks for the shortest length without it."""
-        if (encoders := self.initialize_encoders()).future_encoders:
-            future = encoders.encode_train(series, None, future, encode_past=False)[1]
-        twin: Self = object.__new__(type(self))
-        twin.__dict__ = dict(vars(self))
-        parts = (series2seq(part) or () for part in (series, future))
-        twin._widths = [max((one.width for one in part), default=0) for part in parts]
-        return twin
 
     def _as_lists(self, *parts: Any) -> tuple[Any, ...]:
         """Targets, past and future covariates as lists of one length."""

@@ -60,10 +60,10 @@ def paired(
     name: str, actual: TimeSeries, predicted: TimeSeries, options: dict[str, Any]
 ) -> tuple[FloatArray, FloatArray]:
     """The (time, component) actual values, and the predicted ones with a last axis of samples."""
-    names = actual.components
-    if not predicted.components.is_(names) and len(names) > 1:
-        names, given = names.tolist(), predicted.components.tolist()
-        predicted = predicted[names] if given != names and set(given) == set(names) else predicted
+    if actual.width > 1:
+        names, given = actual.components.tolist(), predicted.components.tolist()
+        if given != names and set(given) == set(names):
+            predicted = predicted[names]
     # Without quantiles, Darts hands over every sample.
     truth, forecasts = paired_values(
         actual, predicted, options.get("intersect", True), options.get("q")

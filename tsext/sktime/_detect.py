@@ -50,9 +50,7 @@ class DetectorAdapter(StreamingAdapter, EventAdapter):
 
     def _chunk(self, X: Any) -> pd.DataFrame:
         frame = self._check_X(X)
-        if not isinstance(X, np.ndarray):
-            return frame
-        if self._latest is None:
+        if not isinstance(X, np.ndarray) or self._latest is None:
             return frame
         if (known := self._latest[0]).dtype.kind not in "iu":
             raise ValueError(

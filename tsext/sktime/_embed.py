@@ -71,7 +71,7 @@ class EmbedderAdapter(FittableAdapter):
                 index = index[rows[stops - 1]].droplevel(-1)
         elif not self._core.is_per_step:
             index = pd.RangeIndex(1)
-        return pd.DataFrame(features, index, feature_names(features.shape[1]))
+        return pd.DataFrame(features, index, feature_names(features))
 
 
 def adapt(core: type[Embedder]) -> type[Any]:

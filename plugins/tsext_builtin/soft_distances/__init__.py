@@ -44,8 +44,8 @@ class _AllAlignments(Distance):
         def fill(rows: IntArray) -> None:
             recurrence.fill_rows(*lanes.flat(first), rows, blocks, *step, is_square, sums)
 
-        def own_sums(cases: Cases) -> FloatArray:
-            own, laid = np.empty(len(cases)), lanes.Blocks.of(cases)
+        def own_sums(cases: Cases, laid: lanes.Blocks) -> FloatArray:
+            own = np.empty(len(cases))
             work = _CELL_COST * cases.values.size * cases.usual_length
             in_threads(
                 lambda part: recurrence.fill_own(laid, part, *step, own),
@@ -63,9 +63,12 @@ class _AllAlignments(Distance):
                 f"{self.name()} got differences so large against its smoothing that a float can't "
                 "hold their ratio. Change their unit, or smooth more."
             )
-        of_rows, of_columns = (
-            (sums.diagonal(),) * 2 if is_square else map(own_sums, (first, second))
-        )
+        of_rows: FloatArray
+        of_columns: FloatArray
+        if is_square:
+            of_rows = of_columns = sums.diagonal()
+        else:
+            of_rows, of_columns = own_sums(first, lanes.Blocks.of(first)), own_sums(second, blocks)
         # Rounding can leave a pair of near twins a hair below zero.
         return np.maximum(np.add.outer(of_rows, of_columns) / 2 - sums, 0.0)
 
