@@ -38,7 +38,7 @@ class Adapter:
             )
 
     def _fitted_state(self) -> dict[str, Any]:
-        return vars(self)["_core"].fitted_state() if "_core" in vars(self) else {}
+        return vars(self)["_core"].fitted_attributes() if "_core" in vars(self) else {}
 
     def _core_params(self) -> dict[str, Any]:
         return {p.name: vars(self)[p.name] for p in self._core_class.parameters()}

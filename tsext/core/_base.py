@@ -38,6 +38,8 @@ class Core:
         Two or more settings that fit a series of ten points in milliseconds.
     length_params : tuple of str
         The parameters that decide how long a series must be, for error messages.
+    state_version : int
+        The version of the fitted attributes that this class sets; see `upgrade_state`.
     """
 
     task: ClassVar[str]
@@ -46,6 +48,7 @@ class Core:
     requires: ClassVar[Mapping[str, str]] = {}
     test_params: ClassVar[Settings] = ({},)
     length_params: ClassVar[tuple[str, ...]] = ()
+    state_version: ClassVar[int] = 1
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -101,7 +104,7 @@ class Core:
         """The length of the shortest series that `fit` takes."""
         return 1
 
-    def fitted_state(self) -> dict[str, Any]:
+    def fitted_attributes(self) -> dict[str, Any]:
         """The attributes that `fit` has set."""
         return {
             name: value
@@ -109,12 +112,43 @@ class Core:
             if name.endswith("_") and not name.startswith("_")
         }
 
+    def fitted_state(self) -> dict[str, Any]:
+        """The fitted attributes with their versions, for `from_state` of any later release."""
+        state = self.fitted_attributes()
+        versions = {owner.__name__: owner.state_version for owner in self._versioned_classes()}
+        return state | {"versions": versions} if state and versions else state
+
     @classmethod
     def from_state(cls, params: Mapping[str, Any], state: Mapping[str, Any]) -> Self:
         """Rebuild a core from parameters that were already checked and its `fitted_state`."""
         core = object.__new__(cls)
-        vars(core).update(params, **state)
+        defaults = {parameter.name: parameter.default for parameter in cls.parameters()}
+        vars(core).update({**defaults, **params, **state})
+        versions = vars(core).pop("versions", {})
+        for owner in cls._versioned_classes() if state else ():
+            version = versions.get(owner.__name__, 1)
+            if version > owner.state_version:
+                raise ValueError(
+                    f"This {cls.name()} was saved by a newer release of "
+                    f"{owner.__module__.partition('.')[0]}. Upgrade that package."
+                )
+            if version < owner.state_version:
+                owner.upgrade_state(core, version)
         return core
+
+    def upgrade_state(self, version: int) -> None:
+        """Convert fitted attributes that were saved at an earlier `state_version`, in place.
+
+        Each class counts its own versions and converts its own attributes, after its bases have
+        converted theirs. So don't call `super()`.
+        """
+
+    @classmethod
+    @functools.cache
+    def _versioned_classes(cls) -> list[type["Core"]]:
+        """This class and those of its bases that declare a `state_version`, bases first."""
+        declaring = [base for base in reversed(cls.__mro__) if "state_version" in vars(base)]
+        return [base for base in declaring if issubclass(base, Core) and base is not Core]
 
     def _check_values(self, record: Record) -> None:
         """Refuse infinity, and NaN if the core can't take it."""

@@ -97,7 +97,7 @@ class Forecaster(Core):
         pretrained : mapping, optional
             The `fitted_state` of an earlier fit, to continue from.
         """
-        vars(self).update(pretrained or {})
+        vars(self).update(self.from_state(vars(self), pretrained or {}).fitted_attributes())
         self._check_train_lengths(records, validation)
         for record in (*records, *validation):
             self._check_values(record)
