@@ -30,4 +30,4 @@ stubs: .venv/installed
 	touch $@
 
 saved-models: .venv/installed
-	PYTHONPATH=tests $(BIN)/python tests/test_saved_models.py
+	PYTHONPATH=tests/support $(BIN)/python tests/test_saved_models.py

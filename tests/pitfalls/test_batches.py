@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from pitfalls.selection import CASE_TASKS, each, is_network, trained
+from selection import CASE_TASKS, each, is_network, trained
 from tsext.testing._driver import waves
 
 

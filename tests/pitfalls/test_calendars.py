@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from helpers import sine
-from pitfalls.selection import each
+from selection import each
 
 FRAME = pd.DataFrame({"y": sine(36).to_numpy() + np.random.default_rng(0).normal(0, 0.1, 36)})
 

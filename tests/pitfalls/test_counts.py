@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from darts import TimeSeries
 
-from pitfalls.selection import each, trained
+from selection import each, trained
 
 COUNTS = np.random.default_rng(0).poisson(0.5, (20, 200)).astype(float)
 SERIES = [TimeSeries.from_values(values) for values in COUNTS]

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pitfalls.selection import drivers, each, name_of, trained
+from selection import drivers, each, name_of, trained
 from tsext.testing._driver import waves
 
 # test_training.py and test_global_networks.py flip a flag for these, with their own settings.

@@ -11,7 +11,7 @@ import numpy as np
 
 import tsext
 from helpers import run_python
-from pitfalls.selection import FITTED_TASKS, drivers, name_of
+from selection import FITTED_TASKS, drivers, name_of
 from tsext.registry import HOSTS
 
 DRIVERS = [one for host in HOSTS for one in drivers(*FITTED_TASKS, host=host)]

@@ -9,7 +9,7 @@ from darts.dataprocessing import Pipeline
 import tsext.darts
 import tsext.sktime
 from helpers import sine
-from pitfalls.selection import drivers, each, name_of
+from selection import drivers, each, name_of
 
 WAVE = 10 * sine(149, level=10)
 GAPPED = WAVE[:125].mask(np.arange(125) == 30)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pitfalls.selection import CASE_TASKS, SERIES_TASKS, each, trained
+from selection import CASE_TASKS, SERIES_TASKS, each, trained
 from tsext.testing._cases import ragged
 from tsext.testing._driver import waves
 

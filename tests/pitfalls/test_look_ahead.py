@@ -6,7 +6,7 @@ import typing
 import joblib
 import numpy as np
 
-from pitfalls.selection import each
+from selection import each
 
 
 def variants(driver):

@@ -6,7 +6,7 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 
-from pitfalls.selection import CASE_TASKS, each
+from selection import CASE_TASKS, each
 from tsext.testing._driver import Driver, waves
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from pyod.models.iforest import IForest
 
-from pitfalls.selection import FITTED_TASKS, each
+from selection import FITTED_TASKS, each
 from tsext.core import Record, _compute, _local
 from tsext.testing._driver import waves
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pitfalls.selection import FITTED_TASKS, each
+from selection import FITTED_TASKS, each
 from tsext.core import quietly
 from tsext.testing._common import _global_state
 

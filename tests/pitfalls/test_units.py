@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pitfalls.selection import each
+from selection import each
 from tsext.testing._driver import waves
 
 CHANGES = [(1e-6, 0), (1e6, 0), (1, 1e9)]

@@ -1,8 +1,10 @@
 """Seasonal ARIMA with regressors, with its orders given or searched."""
 
 from tsext import hookimpl
-from tsext_builtin.arima.auto import AutoARIMA
-from tsext_builtin.arima.core import ARIMA
+from tsext_builtin.arima.arima import ARIMA
+from tsext_builtin.arima.auto_arima import AutoARIMA
+
+__all__ = ["ARIMA", "AutoARIMA"]
 
 
 @hookimpl

@@ -4,6 +4,8 @@ from tsext import hookimpl
 from tsext_builtin.auto.classifier import AutoClassifier
 from tsext_builtin.auto.forecaster import AutoForecaster
 
+__all__ = ["AutoClassifier", "AutoForecaster"]
+
 
 @hookimpl
 def register_estimators() -> list[type]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsext.core import Cases, Classifier, FloatArray, IntArray, param, quietly
-from tsext_builtin.auto.core import AutoCore
+from tsext_builtin.auto.base import AutoCore
 from tsext_builtin.auto.problem import Choices, taken
 
 # Further folds are left out once so many cases have been validated.

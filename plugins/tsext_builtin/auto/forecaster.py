@@ -8,7 +8,7 @@ import numpy as np
 import tsext
 from tsext.core import ChunkForecaster, FloatArray, IntArray, Record, common_period, param
 from tsext_builtin.auto.backtest import ForecastProblem, forecast
-from tsext_builtin.auto.core import AutoCore
+from tsext_builtin.auto.base import AutoCore
 
 
 class AutoForecaster(ChunkForecaster, AutoCore):

@@ -73,6 +73,3 @@ class Hausdorff(DetectionMetric):
 
         true, found = _starts(truth)[1:], _starts(predicted)[1:]
         return max(farthest(true, found), farthest(found, true))
-
-
-METRICS = (ChangePointF1, Covering, Hausdorff)

@@ -127,14 +127,3 @@ class EventF1(AlarmMetric):
     def _agreement(self, truth: Flags, predicted: Flags) -> float:
         hits = flagged_in_runs(truth, predicted)
         return harmonic_mean(hits.sum() / predicted.sum(), float(np.mean(hits > 0)))
-
-
-METRICS = (
-    TruePositives,
-    FalsePositives,
-    FalseNegatives,
-    TrueNegatives,
-    PointF1,
-    PointAdjustedF1,
-    EventF1,
-)

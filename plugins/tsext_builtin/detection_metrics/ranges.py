@@ -59,6 +59,3 @@ class RangeF1(RangeRecall):
 
     def _agreement(self, truth: Flags, predicted: Flags) -> float:
         return harmonic_mean(self._overlap(predicted, truth), super()._agreement(truth, predicted))
-
-
-METRICS = (RangePrecision, RangeRecall, RangeF1)

@@ -130,6 +130,3 @@ class VUSPR(_Volume):
         return float(
             np.mean([np.diff(recall, prepend=0) @ precision for recall, _, precision in curves])
         )
-
-
-METRICS = (AUCROC, AUCPR, VUSROC, VUSPR)

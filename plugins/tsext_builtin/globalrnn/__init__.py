@@ -1,7 +1,9 @@
 """The global RNN recipe of Hewamalage, Bergmeir and Bandara (2021)."""
 
 from tsext import hookimpl
-from tsext_builtin.globalrnn.core import GlobalRNN
+from tsext_builtin.globalrnn.globalrnn import GlobalRNN
+
+__all__ = ["GlobalRNN"]
 
 
 @hookimpl

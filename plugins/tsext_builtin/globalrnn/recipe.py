@@ -6,9 +6,9 @@ import functools
 import numpy as np
 
 from tsext.core import FloatArray, Record, divide
-from tsext_builtin.level import CountPostprocessor, MeanNormalizer
+from tsext_builtin.power_transforms import LogTransformer
+from tsext_builtin.simple_transforms import CountPostprocessor, MeanNormalizer
 from tsext_builtin.stl import STLTransformer
-from tsext_builtin.variance import LogTransformer
 
 # Older seasons would slow each forecast, and tell little about the next.
 _MOST_SEASONS = 50

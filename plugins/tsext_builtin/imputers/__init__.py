@@ -1,8 +1,10 @@
 """Imputers."""
 
 from tsext import hookimpl
-from tsext_builtin.imputers.neighbors import KNNImputer
+from tsext_builtin.imputers.knn import KNNImputer
 from tsext_builtin.imputers.simple import Imputer
+
+__all__ = ["Imputer", "KNNImputer"]
 
 
 @hookimpl

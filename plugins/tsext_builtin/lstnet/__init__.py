@@ -1,97 +1,9 @@
 """LSTNet (Lai, Chang, Yang and Liu, SIGIR 2018)."""
 
-from typing import TYPE_CHECKING, ClassVar
-
 from tsext import hookimpl
-from tsext.core import Classifier, Regressor, Settings, param
-from tsext.nn import NeuralCore, NeuralForecaster, NeuralSupervised
+from tsext_builtin.lstnet.lstnet import LSTNetClassifier, LSTNetForecaster, LSTNetRegressor
 
-if TYPE_CHECKING:
-    from torch import nn
-
-    from tsext_builtin.lstnet.network import Encoder
-
-_TINY = {"d_model": 4, "max_steps": 1}
-
-
-class LSTNetCore(NeuralCore):
-    """The parameters of the network, which every task shares."""
-
-    d_model: int = param(
-        64, "Filters of the convolution, and units of the GRU.", at_least=1, search=(32, 64, 100)
-    )
-    kernel_size: int = param(6, "Width of the convolution.", at_least=1, search=(3, 6))
-    season_length: int | None = param(
-        None,
-        "The skip path's period. None is 24, or a third of the sequence if that is less.",
-        at_least=1,
-    )
-    d_skip: int = param(5, "Units of the skip path's GRU.", at_least=1)
-    window: int = param(24, "Last steps in the autoregressive term.", at_least=1)
-    dropout: float = param(0.2, "Share of features dropped.", at_least=0, below=1)
-
-    def _encoder(self, n_inputs: int, length: int) -> "Encoder":
-        from tsext_builtin.lstnet.network import Encoder
-
-        kernel_size = min(self.kernel_size, length)
-        n_steps = length - kernel_size + 1
-        period = self.season_length or max(1, min(24, n_steps // 3))
-        if period > n_steps:
-            raise ValueError(
-                f"{self.name()} has {n_steps} steps after its convolution, fewer than the "
-                f"season_length of {period}. Lower season_length or kernel_size."
-            )
-        return Encoder(n_inputs, self.d_model, kernel_size, period, self.d_skip, self.dropout)
-
-
-class LSTNet(LSTNetCore, NeuralSupervised):
-    """What the classifier and the regressor share."""
-
-    test_params: ClassVar[Settings] = (_TINY, {**_TINY, "kernel_size": 2, "window": 3})
-
-    def build_network(self) -> "nn.Module":
-        from tsext_builtin.lstnet.network import SeriesNetwork
-
-        encoder = self._encoder(self.n_channels, self.length_)
-        return SeriesNetwork(
-            encoder, self.n_channels, min(self.window, self.length_), self.n_outputs
-        )
-
-
-class LSTNetClassifier(LSTNet, Classifier):
-    """Classify by a convolution, a GRU, a GRU that skips whole periods, and a linear term."""
-
-
-class LSTNetRegressor(LSTNet, Regressor):
-    """Regress by a convolution, a GRU, a GRU that skips whole periods, and a linear term."""
-
-
-class LSTNetForecaster(LSTNetCore, NeuralForecaster):
-    """Forecast by a convolution, a GRU, a GRU that skips whole periods, and a linear term.
-
-    References
-    ----------
-    Lai, Chang, Yang and Liu, "Modeling Long- and Short-Term Temporal Patterns with Deep Neural
-    Networks", SIGIR 2018.
-    """
-
-    learning_rate: float = 2e-3
-    window: int = param(
-        168, "Last steps in the autoregressive term, or all if there are fewer.", at_least=1
-    )
-
-    starts_as_baseline = True
-    test_params = (
-        {**_TINY, "input_chunk_length": 4, "kernel_size": 2, "window": 3, "likelihood": "gaussian"},
-        {**_TINY, "input_chunk_length": 4, "output_chunk_length": 2, "validation_size": 0},
-    )
-
-    def build_network(self) -> "nn.Module":
-        from tsext_builtin.lstnet.network import ForecastNetwork
-
-        length, _, n_channels, n_past, n_future = self.shape
-        encoder = self._encoder(n_channels + n_past + n_future, length)
-        return ForecastNetwork(self.shape, encoder, min(self.window, length))
+__all__ = ["LSTNetClassifier", "LSTNetForecaster", "LSTNetRegressor"]
 
 
 @hookimpl

@@ -1,67 +1,9 @@
 """Naive2, the yardstick of the M4 competition."""
 
-from collections.abc import Sequence
-
-import numpy as np
-
 from tsext import hookimpl
-from tsext.core import FloatArray, Forecaster, IntArray, Record, interpolate, param
+from tsext_builtin.naive2.naive2 import Naive2
 
-
-class Naive2(Forecaster):
-    """Repeat the last value, adjusted by classical seasonal indices if a test finds the season.
-
-    The indices are multiplicative, or additive for a column with a value that is not positive.
-    Gaps are bridged by straight lines.
-
-    References
-    ----------
-    Makridakis, Spiliotis and Assimakopoulos, "The M4 Competition: 100,000 Time Series and 61
-    Forecasting Methods", International Journal of Forecasting 36, 2020.
-    """
-
-    season_length: int = param(1, "Steps in a season; 1 repeats the last value.", at_least=1)
-
-    capabilities = frozenset({"missing_values", "multiplicative"})
-    test_params = ({}, {"season_length": 7})
-
-    def _predict(
-        self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
-    ) -> FloatArray:
-        return np.array(
-            [
-                [self._continue(column, horizon) for column in record.values[:row].T]
-                for record, rows in zip(records, origins, strict=True)
-                for row in rows
-            ]
-        ).mT
-
-    def _continue(self, column: FloatArray, horizon: int) -> FloatArray:
-        period, observed = self.season_length, np.flatnonzero(~np.isnan(column))
-        values = interpolate(column[observed[0] : observed[-1] + 1, None])[:, 0]
-        if not self._is_seasonal(values):
-            return np.full(horizon, values[-1])
-        weights = np.convolve(np.ones(period), np.ones(2 - period % 2))
-        trend = np.convolve(values, weights / weights.sum(), "valid")
-        rows = np.arange(len(trend)) + period // 2
-        remove, restore = (np.divide, np.multiply) if values.min() > 0 else (np.subtract, np.add)
-        indices = np.bincount(rows % period, remove(values[rows], trend)) / np.bincount(
-            rows % period
-        )
-        ahead = len(column) - observed[0] + np.arange(horizon)
-        level = remove(values[-1], indices[(len(values) - 1) % period])
-        return np.asarray(restore(level, indices[ahead % period]))
-
-    def _is_seasonal(self, values: FloatArray) -> bool:
-        """The 90% test of the autocorrelation at the season's lag."""
-        period = self.season_length
-        if period == 1 or len(values) < 3 * period or not np.ptp(values):
-            return False
-        centred = values - values.mean()
-        products = np.correlate(np.r_[centred, np.zeros(period)], centred)
-        correlations = products[1:] / products[0]
-        limit = 1.645 * np.sqrt((1 + 2 * np.square(correlations[:-1]).sum()) / len(values))
-        return bool(abs(correlations[-1]) > limit)
+__all__ = ["Naive2"]
 
 
 @hookimpl

@@ -2,11 +2,16 @@
 
 from tsext import hookimpl
 from tsext_builtin.smoothers.exponential import ExponentialSmoother
-from tsext_builtin.smoothers.windowed import (
-    MedianSmoother,
-    MovingAverageSmoother,
-    SavitzkyGolaySmoother,
-)
+from tsext_builtin.smoothers.median import MedianSmoother
+from tsext_builtin.smoothers.moving_average import MovingAverageSmoother
+from tsext_builtin.smoothers.savitzky_golay import SavitzkyGolaySmoother
+
+__all__ = [
+    "ExponentialSmoother",
+    "MedianSmoother",
+    "MovingAverageSmoother",
+    "SavitzkyGolaySmoother",
+]
 
 
 @hookimpl

@@ -1,15 +1,14 @@
-"""Smoothers over a sliding window."""
+"""What the smoothers over a sliding window share."""
 
-import functools
 from collections.abc import Callable
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tsext.core import FloatArray, Record, Transformer, carry_forward, end_to_end, nan_median, param
+from tsext.core import FloatArray, Record, Transformer, end_to_end, param
 
-_LONGEST_DIRECT_WINDOW = 32
-_WINDOWS_AT_ONCE = 2**14
+LONGEST_DIRECT_WINDOW = 32
+WINDOWS_AT_ONCE = 2**14
 
 
 class WindowSmoother(Transformer):
@@ -61,90 +60,3 @@ class WindowSmoother(Transformer):
             return np.asarray(getattr(windows, statistic)())[self.window - 1 :]
 
         return self._slide(values, np.nan, reduce)
-
-
-class MovingAverageSmoother(WindowSmoother):
-    """The mean of the observed values in a sliding window."""
-
-    def _smooth(self, values: FloatArray) -> FloatArray:
-        if self.window > _LONGEST_DIRECT_WINDOW or np.isnan(values).any():
-            return self._rolling(values, "mean")
-        sums = self._slide(
-            values, 0.0, lambda flat: np.convolve(flat, np.ones(self.window), "valid")
-        )
-        means = sums / self.window
-        # Only near the ends does a window hold fewer values.
-        edges = np.r_[
-            : min(self.window, len(values)), max(len(values) - self.window, 0) : len(values)
-        ]
-        first = edges - self._back
-        counts = np.minimum(first + self.window, len(values)) - np.maximum(first, 0)
-        means[edges] = sums[edges] / counts[:, None]
-        return means
-
-
-class MedianSmoother(WindowSmoother):
-    """The median of the observed values in a sliding window, which removes lone spikes."""
-
-    def _smooth(self, values: FloatArray) -> FloatArray:
-        if self.window > _LONGEST_DIRECT_WINDOW:
-            return self._rolling(values, "median")
-
-        def reduce(flat: FloatArray) -> FloatArray:
-            windows = sliding_window_view(flat, self.window)
-            parts = np.array_split(windows, 1 + len(windows) // _WINDOWS_AT_ONCE)
-            return np.concatenate([nan_median(part) for part in parts])
-
-        return self._slide(values, np.nan, reduce)
-
-
-class SavitzkyGolaySmoother(WindowSmoother):
-    """The value of a polynomial fitted to a sliding window, which keeps the height of peaks.
-
-    Within the window, a missing value counts as the last one before it.
-    """
-
-    window: int = 11
-    degree: int = param(2, "Degree of the polynomial.", at_least=0, search=(1, 2, 3))
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.degree >= self.window:
-            raise ValueError(
-                f"The parameter 'degree' of SavitzkyGolaySmoother must be below the window of "
-                f"{self.window}. Got {self.degree}."
-            )
-
-    @property
-    def context_length(self) -> int | None:
-        # The value carried into a gap may lie any distance back.
-        return None
-
-    def _smooth(self, values: FloatArray) -> FloatArray:
-        values, window = carry_forward(values), min(self.window, len(values))
-        place = window // 2 if self.center else window - 1
-        weights = _weights(window, self.degree, self.center)
-        # Windows that straddle two channels are among the ends, which are replaced.
-        smoothed = np.empty(values.shape, order="F")
-        inner = np.correlate(values.ravel("F"), weights[place])
-        smoothed.ravel("F")[place : place + len(inner)] = inner
-        smoothed[:place] = weights[:place] @ values[:window]
-        smoothed[len(values) - window + place :] = weights[place:] @ values[-window:]
-        return smoothed
-
-
-@functools.lru_cache(maxsize=32)
-def _weights(window: int, degree: int, center: bool) -> FloatArray:
-    """Row i maps a window to the fit at its step i: to all of it, or to the steps up to i."""
-
-    def basis(length: int) -> FloatArray:
-        polynomials = np.polynomial.legendre.legvander(np.linspace(-1, 1, length), degree)
-        return np.linalg.qr(polynomials[:, :length]).Q
-
-    if center:
-        return basis(window) @ basis(window).T
-    weights = np.zeros((window, window))
-    for step in range(window):
-        fitted = basis(step + 1)
-        weights[step, : step + 1] = fitted @ fitted[-1]
-    return weights

@@ -1,7 +1,8 @@
 """Seasonal-trend decomposition by loess, and an imputer built on it."""
 
 from tsext import hookimpl
-from tsext_builtin.stl.cores import STLImputer, STLTransformer
+from tsext_builtin.stl.imputer import STLImputer
+from tsext_builtin.stl.transformer import STLTransformer
 
 __all__ = ["STLImputer", "STLTransformer"]
 

@@ -17,7 +17,7 @@ from tsext.core import (
     param,
 )
 from tsext.nn import Samples
-from tsext_builtin.timesnet.cores import TINY, TimesNetCore
+from tsext_builtin.timesnet.base import TINY, TimesNetCore
 
 if TYPE_CHECKING:
     from torch import Tensor, nn

@@ -1,9 +1,19 @@
 """TS2Vec (Yue and others, AAAI 2022): contrastive features, and the models built on them."""
 
 from tsext import hookimpl
-from tsext_builtin.ts2vec.core import TS2VecTransformer
+from tsext_builtin.ts2vec.classifier import TS2VecClassifier
 from tsext_builtin.ts2vec.detector import TS2VecDetector
-from tsext_builtin.ts2vec.heads import TS2VecClassifier, TS2VecForecaster, TS2VecRegressor
+from tsext_builtin.ts2vec.forecaster import TS2VecForecaster
+from tsext_builtin.ts2vec.regressor import TS2VecRegressor
+from tsext_builtin.ts2vec.transformer import TS2VecTransformer
+
+__all__ = [
+    "TS2VecClassifier",
+    "TS2VecDetector",
+    "TS2VecForecaster",
+    "TS2VecRegressor",
+    "TS2VecTransformer",
+]
 
 
 @hookimpl

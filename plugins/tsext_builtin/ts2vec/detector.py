@@ -7,7 +7,7 @@ import numpy as np
 
 from tsext.core import Detector, Flags, FloatArray, Record, SlidingWindows, param, quietly
 from tsext.nn import Samples
-from tsext_builtin.ts2vec.core import TINY, TS2VecCore
+from tsext_builtin.ts2vec.base import TINY, TS2VecCore
 
 if TYPE_CHECKING:
     from torch import Tensor, nn

@@ -1,0 +1,28 @@
+"""The Mahalanobis distance of a window."""
+
+import numpy as np
+
+from tsext.core import (
+    FeatureDetector,
+    FloatArray,
+    param,
+)
+
+
+class Mahalanobis(FeatureDetector):
+    """Score a window by its distance from the training mean, in the training covariance."""
+
+    ridge: float = param(
+        0.01, "Added to each variance, of standardised columns.", above=0, search=(1e-3, 0.01, 0.1)
+    )
+
+    test_params = ({"window": 4, "causal": True}, {"window": 6, "n_segments": 3})
+
+    def _fit_features(self, features: FloatArray) -> None:
+        self.mean_ = features.mean(axis=0)
+        centred = features - self.mean_
+        variances, directions = np.linalg.eigh(centred.T @ centred / len(centred))
+        self.whitening_ = directions / np.sqrt(variances.clip(0) + self.ridge)
+
+    def _feature_scores(self, features: FloatArray) -> FloatArray:
+        return np.asarray(np.linalg.norm((features - self.mean_) @ self.whitening_, axis=1))

@@ -1,0 +1,181 @@
+"""DeepAR (Salinas, Flunkert, Gasthaus and Januschowski, 2020)."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tsext.core import (
+    FloatArray,
+    Generators,
+    IntArray,
+    Record,
+    Windows,
+    common_period,
+    divide,
+    param,
+)
+from tsext.nn import LikelihoodName, NeuralWindowForecaster, Samples
+from tsext_builtin.deepar import static
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+
+_TINY = {"input_chunk_length": 4, "d_model": 4, "n_layers": 1, "max_steps": 1, "n_paths": 20}
+# So many paths step together, which keeps their states in the processor's cache.
+_PATHS_AT_ONCE = 4096
+
+
+class DeepAR(NeuralWindowForecaster):
+    """An LSTM that gives a distribution at each step, and is fed draws from it.
+
+    The point forecast is the median of the sample paths, or their mean for counts. Columns are
+    separate series that share the network.
+
+    References
+    ----------
+    Salinas, Flunkert, Gasthaus and Januschowski, "DeepAR: Probabilistic Forecasting with
+    Autoregressive Recurrent Networks", International Journal of Forecasting 36, 2020.
+    """
+
+    likelihood: LikelihoodName = param(
+        "student_t", "The distribution learnt for each step; 'negative_binomial' is for counts."
+    )
+    batch_size: int = 64
+    learning_rate: float = 5e-3
+    season_length: int | None = param(
+        None,
+        "Values whole seasons back are inputs of each step. None takes the training data's "
+        "dominant period.",
+        at_least=1,
+    )
+    d_model: int = param(40, "Units in each layer.", at_least=1, search=(40, 80))
+    n_layers: int = param(2, "Stacked LSTM layers.", at_least=1, search=(1, 2, 3))
+    dropout: float = param(0.15, "Share of the last layer's outputs dropped.", at_least=0, below=1)
+    use_static_covariates: bool = param(
+        True, "Read Darts' static covariates: numbers as they are, strings through an embedding."
+    )
+
+    capabilities = NeuralWindowForecaster.capabilities - {"past_covariates"} | {"static_covariates"}
+    test_params = (
+        {**_TINY, "likelihood": "gaussian"},
+        {**_TINY, "output_chunk_length": 2, "season_length": 2},
+    )
+
+    def step_budget(self, samples: Samples) -> int:
+        return int(np.clip(20 * len(samples) // self.batch_size, 300, 2000))
+
+    def build_network(self) -> "nn.Module":
+        from tsext_builtin.deepar.network import DeepARNetwork
+
+        return DeepARNetwork(
+            self.shape,
+            period=self._period,
+            lags=self._lags,
+            warm_up=self._overlap,
+            n_categories=static.category_counts(self.static_),
+            n_numbers=len(self.static_) - len(static.category_counts(self.static_)),
+            is_spread=[
+                float(k == 0 or self.likelihood == "quantile")
+                for k in range(self._family.n_parameters - 1)
+            ],
+            d_model=self.d_model,
+            n_layers=self.n_layers,
+            dropout=self.dropout,
+        )
+
+    def batch_loss(
+        self, network: "nn.Module", batch: Mapping[str, "Tensor"]
+    ) -> tuple["Tensor", "Tensor"]:
+        import torch
+
+        batch = self._thinned(batch)
+        ahead = (batch["target"] / batch["gain"].clamp(min=1e-30))[:, self._overlap : -1]
+        known = torch.cat([batch["values"], ahead], dim=1)
+        if ahead.isnan().any():
+            # As in the window, a gap carries the last value.
+            steps = torch.arange(known.shape[1], device=known.device)[:, None]
+            known = known.gather(1, torch.where(known.isnan(), 0, steps).cummax(1).values)
+        model: Any = network
+        raw = model.unroll(known, batch["future"], batch.get("channels"))[0]
+        return self._likelihood_loss(raw if network.training else raw[:, self._overlap :], batch)
+
+    @property
+    def _direct_steps(self) -> int:
+        return 1
+
+    @property
+    def _overlap(self) -> int:
+        """The steps that the LSTM reads before a forecast. Earlier ones serve as their lags."""
+        spare = (self.context_length - 2 * self._period) // 2
+        return max(min(max(self.chunk_length, self._period, 16), spare), 0)
+
+    @property
+    def _period(self) -> int:
+        return self.season_length_ if 2 * self.season_length_ <= self.context_length else 1
+
+    @property
+    def _lags(self) -> list[int]:
+        seasons = [k * self._period for k in range(1, 8)]
+        lags = {1, 2, 3, *seasons, seasons[0] + 1, max(seasons[0] - 1, 1)}
+        return sorted(
+            lag for lag in lags if lag + self._period <= self.context_length - self._overlap
+        )
+
+    def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
+        if not hasattr(self, "static_"):
+            self.season_length_ = self.season_length or common_period([r.values for r in records])
+            self.static_ = static.describe(records) if self.use_static_covariates else {}
+        super()._fit(records, validation)
+
+    def _covariates(self, record: Record, start: int, stop: int) -> tuple[FloatArray, FloatArray]:
+        past, future = super()._covariates(record, start, stop)
+        features = static.encode(record, self.static_)
+        return past, np.hstack([future, np.broadcast_to(features, (len(future), len(features)))])
+
+    def _predict(
+        self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
+    ) -> FloatArray:
+        first = self._directly(records, origins, 1, lambda parameters: parameters[..., 0])
+        if horizon == 1:
+            return first
+        if self._is_count:
+            later = self._summarize(records, origins, horizon, lambda paths: paths.mean(axis=-1))
+        else:
+            later = self._quantiles(records, origins, horizon, np.array([0.5]))[..., 0]
+        return np.concatenate([first, later[:, 1:]], axis=1)
+
+    def _sample(
+        self,
+        records: Sequence[Record],
+        origins: Sequence[IntArray],
+        horizon: int,
+        n_samples: int,
+        rngs: Generators,
+    ) -> FloatArray:
+        windows = Windows(records, origins, self.context_length, horizon, self._covariates)
+        paths = np.empty((len(windows), horizon, self.shape.n_channels, n_samples))
+        size = max(1, _PATHS_AT_ONCE // paths[0, 0].size)
+        for start in range(0, len(windows), size):
+            part = slice(start, start + size)
+            values, _, future = windows.inputs(np.arange(len(windows))[part])
+            self._fill_paths(paths[part], values, future, rngs[part])
+        return paths
+
+    def _fill_paths(
+        self, paths: FloatArray, values: FloatArray, future: FloatArray, rngs: Generators
+    ) -> None:
+        from tsext_builtin.deepar.network import Paths
+
+        count, horizon, _, n_samples = paths.shape
+        inputs, level, scale = self._normalize(values)
+        scale = np.broadcast_to(scale, (count, 1, values.shape[2]))
+        walk = Paths(self._network, inputs, future, n_samples)
+        for step in range(horizon):
+            parameters = self._natural(walk.raw, level, scale)
+            draws = self._draw(parameters.reshape(-1, *parameters.shape[2:]), n_samples, rngs)
+            draws = draws.reshape(count, n_samples, -1)
+            paths[:, step] = draws.mT
+            if step + 1 < horizon:
+                walk.advance(divide(draws - level, scale))

@@ -1,0 +1,63 @@
+"""scikit-learn's isolation forest, on windows."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+import numpy as np
+
+from tsext.core import (
+    FeatureDetector,
+    FloatArray,
+    RandomState,
+    draw_seed,
+    param,
+    quietly,
+)
+
+
+class TSIsolationForest(FeatureDetector):
+    """Score a window by how few random splits set it apart from the training windows.
+
+    References
+    ----------
+    Liu, Ting and Zhou, "Isolation Forest", ICDM 2008.
+    """
+
+    n_segments: int | None = 2
+    n_estimators: int = param(100, "Trees.", at_least=1)
+    max_samples: int = param(1024, "Windows that grow each tree.", at_least=2, search=(256, 1024))
+    random_state: RandomState = param(None, "Seed of the trees.", at_least=0)
+
+    requires: ClassVar[Mapping[str, str]] = {"numba": "numba"}
+    most_windows = 4096
+    # Scores end at 1.
+    threshold_margins = (3.5, 1.0)
+    test_params = (
+        {"window": 4, "n_estimators": 2, "causal": True},
+        {"window": 6, "n_estimators": 3},
+    )
+
+    def _fit_features(self, features: FloatArray) -> None:
+        from sklearn import config_context
+        from sklearn.ensemble import IsolationForest
+
+        from tsext_builtin.outlier_detectors.isolation_trees import export
+
+        size, seed = min(self.max_samples, len(features)), draw_seed(self.random_state)
+        # pyod's wrapper of this class would also score the training windows, twice.
+        forest = IsolationForest(
+            n_estimators=self.n_estimators, max_samples=size, random_state=seed
+        )
+        with quietly(), config_context(assume_finite=True, skip_parameter_validation=True):
+            forest.fit(features)
+        self.trees_ = export([tree.tree_ for tree in forest.estimators_], size)
+        self.constants_ = np.where(np.ptp(features, axis=0) == 0, features[0], np.nan)
+
+    def _feature_scores(self, features: FloatArray) -> FloatArray:
+        from tsext_builtin.outlier_detectors.isolation_trees import path_lengths
+
+        lengths = path_lengths(features.astype(np.float32), *self.trees_)
+        # No tree splits on a feature that never varied, though one split would isolate a move.
+        fixed = np.flatnonzero(~np.isnan(self.constants_))
+        has_moved = (np.abs(features[:, fixed] - self.constants_[fixed]) > 1e-6).any(axis=1)
+        return np.asarray(2 ** -np.where(has_moved, lengths / 10, lengths))

@@ -1,0 +1,93 @@
+"""A one-class SVM, on windows."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+import numpy as np
+
+from tsext.core import (
+    FeatureDetector,
+    FloatArray,
+    SlidingWindows,
+    param,
+    squared_distances,
+)
+
+_ROWS_AT_ONCE = 512
+
+
+class TSOneClassSVM(FeatureDetector):
+    """Score a window by a one-class SVM with a Gaussian kernel.
+
+    The score is the root of minus the logarithm of the kernel sum. It ranks as the decision
+    function does, and goes on growing where that one flattens out.
+
+    References
+    ----------
+    Schölkopf, Platt, Shawe-Taylor, Smola and Williamson, "Estimating the Support of a
+    High-Dimensional Distribution", Neural Computation 13, 2001.
+    """
+
+    nu: float = param(
+        0.2,
+        "The least share of windows that are support vectors.",
+        above=0,
+        below=1,
+        search=(0.05, 0.2, 0.5),
+    )
+    gamma: float = param(
+        4.0,
+        "The kernel's inverse width, over the features' total variance.",
+        above=0,
+        search=(1.0, 4.0, 16.0),
+    )
+    n_landmarks: int = param(
+        1024,
+        "With more training windows than this, the kernel is approximated: each window stands in "
+        "it as the nearest of so many landmarks.",
+        at_least=2,
+    )
+
+    requires: ClassVar[Mapping[str, str]] = {"pyod": "pyod"}
+    # Scores start well above 0.
+    threshold_margins = (8.0, 1.25)
+    test_params = ({"window": 4, "causal": True}, {"window": 6, "n_landmarks": 20})
+
+    def _fit_features(self, features: FloatArray) -> None:
+        from pyod.models.ocsvm import OCSVM
+
+        landmarks, weights = features, np.ones(len(features))
+        if len(features) > self.n_landmarks:
+            landmarks = features[SlidingWindows([features], 1).spread(self.n_landmarks)]
+            nearest = [
+                squared_distances(rows, landmarks).argmin(axis=1) for rows in _parts(features)
+            ]
+            weights = np.bincount(np.concatenate(nearest), minlength=len(landmarks)).astype(float)
+            landmarks, weights = landmarks[weights > 0], weights[weights > 0] / weights.mean()
+        self.gamma_ = self.gamma / max(float(features.var(axis=0).sum()), 1e-3)
+        # The fit draws a seed that it never uses from numpy's global generator.
+        state = np.random.get_state()  # noqa: NPY002
+        try:
+            svm = (
+                OCSVM(nu=self.nu, gamma=self.gamma_).fit(landmarks, sample_weight=weights).detector_
+            )
+        finally:
+            np.random.set_state(state)  # noqa: NPY002
+        self.support_vectors_, self.weights_ = (
+            svm.support_vectors_,
+            svm.dual_coef_[0] / svm.dual_coef_.sum(),
+        )
+
+    def _feature_scores(self, features: FloatArray) -> FloatArray:
+        scores = []
+        for rows in _parts(features):
+            exponents = squared_distances(rows, self.support_vectors_) * -self.gamma_
+            highest = exponents.max(axis=1, keepdims=True)
+            # Terms far below the largest are nothing, and slow to compute.
+            kernel = np.exp(np.maximum(exponents - highest, -60, out=exponents), out=exponents)
+            scores.append(-highest[:, 0] - np.log(kernel @ self.weights_))
+        return np.asarray(np.sqrt(np.concatenate(scores).clip(0)))
+
+
+def _parts(features: FloatArray) -> list[FloatArray]:
+    return np.array_split(features, -(-len(features) // _ROWS_AT_ONCE))

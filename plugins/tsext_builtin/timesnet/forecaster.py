@@ -1,0 +1,40 @@
+"""TimesNet for forecasting."""
+
+from typing import TYPE_CHECKING
+
+from tsext.core import param
+from tsext.nn import Loss, NeuralForecaster, Samples
+from tsext_builtin.timesnet.base import TINY, TimesNetCore
+
+if TYPE_CHECKING:
+    from torch import nn
+
+
+class TimesNetForecaster(TimesNetCore, NeuralForecaster):
+    """Forecast by folding a hidden sequence at its strongest periods and convolving the images.
+
+    References
+    ----------
+    Wu, Hu, Liu, Zhou, Wang and Long, "TimesNet: Temporal 2D-Variation Modeling for General Time
+    Series Analysis", ICLR 2023.
+    """
+
+    loss: Loss = "huber"
+    linear_skip: bool = param(
+        True, "Add a linear map from each channel's window to its forecast; not in the paper."
+    )
+
+    test_params = (
+        {**TINY, "input_chunk_length": 4, "linear_skip": False},
+        {**TINY, "input_chunk_length": 4, "output_chunk_length": 2},
+    )
+
+    def step_budget(self, samples: Samples) -> int:
+        return 600
+
+    def build_network(self) -> "nn.Module":
+        from tsext_builtin.timesnet.network import ForecastNetwork
+
+        shape = self.shape
+        backbone = self._backbone(shape.n_channels, shape.n_past + shape.n_future)
+        return ForecastNetwork(shape, backbone, linear_skip=self.linear_skip)

@@ -1,0 +1,138 @@
+"""Forecasts by ridge regression on TS2Vec's features."""
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tsext.core import (
+    FloatArray,
+    IntArray,
+    TrainingWindows,
+    divide,
+)
+from tsext.nn import NeuralWindowForecaster
+from tsext_builtin.ts2vec.base import TINY, TS2VecCore
+from tsext_builtin.ts2vec.regressor import RIDGE_PENALTIES
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+_MOST_RIDGE_WINDOWS = 20_000
+
+
+@dataclasses.dataclass
+class _Inputs:
+    """The input part of training windows, with the covariates as further channels."""
+
+    windows: TrainingWindows
+
+    def __len__(self) -> int:
+        return len(self.windows)
+
+    def __getitem__(self, rows: IntArray) -> dict[str, FloatArray]:
+        batch = self.windows[rows]
+        return {"values": _joined(batch["values"], batch["past"], batch["future"])}
+
+
+@dataclasses.dataclass
+class _WithForecasts:
+    """Training windows, with a finished model's forecast for each."""
+
+    windows: TrainingWindows
+    forecast: Callable[[FloatArray, FloatArray, FloatArray], FloatArray]
+
+    def __len__(self) -> int:
+        return len(self.windows)
+
+    def __getitem__(self, rows: IntArray) -> dict[str, FloatArray]:
+        batch = self.windows[rows]
+        return batch | {"point": self.forecast(batch["values"], batch["past"], batch["future"])}
+
+
+def _joined(values: FloatArray, past: FloatArray, future: FloatArray) -> FloatArray:
+    return np.concatenate([values, past, future[:, : values.shape[1]]], axis=2)
+
+
+class TS2VecForecaster(TS2VecCore, NeuralWindowForecaster):
+    """Ridge regression from TS2Vec's features of the window's last step to the horizon.
+
+    The validation data chooses the ridge penalty. Future covariates of the horizon join the
+    features. For a `likelihood`, a small network then learns the spread around that forecast.
+    """
+
+    test_params = (
+        {**TINY, "input_chunk_length": 4},
+        {**TINY, "input_chunk_length": 4, "output_chunk_length": 2},
+    )
+
+    def build_network(self) -> "nn.Module":
+        encoder = self._encoder(sum(self.shape[2:]))
+        if self.likelihood:
+            from tsext.nn.likelihoods import Spread
+
+            encoder.spread = Spread(self.shape, self._family.n_parameters)
+        return encoder
+
+    def batch_loss(
+        self, network: "nn.Module", batch: Mapping[str, "Tensor"]
+    ) -> tuple["Tensor", "Tensor"]:
+        if "point" not in batch:
+            return super().batch_loss(network, batch)
+        raw = network.get_submodule("spread")(batch["values"], batch["future"], batch["point"])
+        return self._likelihood_loss(raw, batch)
+
+    def _fit_windows(self, train: TrainingWindows, validation: TrainingWindows | None) -> None:
+        from sklearn.linear_model import Ridge
+
+        self._train(_Inputs(train), None)
+        features, targets = self._table(train)
+        penalty = 10.0
+        if validation is not None and self.validation_size:
+            held, truth = self._table(validation)
+
+            def error(alpha: float) -> float:
+                errors = (
+                    Ridge(alpha).fit(features, targets).predict(held).reshape(truth.shape) - truth
+                )
+                return float(np.sqrt(np.mean(errors**2)) + np.mean(np.abs(errors)))
+
+            penalty = min(RIDGE_PENALTIES, key=error)
+        ridge = Ridge(penalty).fit(features, targets)
+        self.alpha_, self.coef_, self.intercept_ = (
+            penalty,
+            np.atleast_2d(ridge.coef_).T,
+            ridge.intercept_,
+        )
+        if self.likelihood:
+            # The regression has not seen the validation windows, so its errors there are honest.
+            windows = validation if validation is not None and len(validation) >= 100 else train
+            self._train(_WithForecasts(windows, self._point), None)
+
+    def _forecast(self, values: FloatArray, past: FloatArray, future: FloatArray) -> FloatArray:
+        point = self._point(values, past, future)
+        if not self.likelihood:
+            return point
+        return self._run(values, future, point, function=self._network.spread)
+
+    def _point(self, values: FloatArray, past: FloatArray, future: FloatArray) -> FloatArray:
+        forecasts = self._features(values, past, future) @ self.coef_ + self.intercept_
+        return np.reshape(forecasts, (len(values), self.chunk_length, -1))
+
+    def _features(self, values: FloatArray, past: FloatArray, future: FloatArray) -> FloatArray:
+        codes = self._run(_joined(values, past, future), function=self._network.last)
+        known = future[:, self.context_length :, : self.future_moments_.shape[1]]
+        return np.hstack([codes, known.reshape(len(codes), -1)], dtype=float)
+
+    def _table(self, windows: TrainingWindows) -> tuple[FloatArray, FloatArray]:
+        """Features and normalised targets; a missing target counts as the window's level."""
+        rows = np.arange(0, len(windows), 1 + len(windows) // _MOST_RIDGE_WINDOWS)
+        features, targets = [], []
+        for part in np.array_split(rows, 1 + len(rows) // 256):
+            batch = windows[part]
+            features.append(self._features(batch["values"], batch["past"], batch["future"]))
+            targets.append(
+                np.nan_to_num(divide(batch["target"], batch["gain"])).reshape(len(part), -1)
+            )
+        return np.concatenate(features), np.concatenate(targets)

@@ -1,0 +1,68 @@
+"""Fits side by side give the results of fits one after another."""
+
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import tsext
+from helpers import run_python
+from tsext.testing._driver import drivers_for
+
+FITTED = [
+    one for one in tsext.all_estimators() if one.package == "tsext" and "metric" not in one.task
+]
+
+NUMBA_AND_TORCH = """
+import multiprocessing, sys
+import numpy as np
+from tsext.core import Cases
+from tsext_builtin.inceptiontime import InceptionTimeClassifier
+from tsext_builtin.kneighbors import KNeighborsClassifier
+
+
+def work(seed):
+    cases = Cases.of(np.random.default_rng(seed).normal(size=(60, 150, 1)))
+    labels = np.arange(60) % 2
+    network = InceptionTimeClassifier(max_steps=2, n_estimators=1, n_layers=1, random_state=0)
+    models = network, KNeighborsClassifier(n_neighbors=3, n_jobs=2)
+    return [model.fit(cases, labels).predict(cases) for model in models]
+
+
+if __name__ == "__main__":
+    expected = list(map(work, range(2)))
+    with multiprocessing.get_context(sys.argv[1]).Pool(2) as pool:
+        print(np.abs(np.subtract(pool.map_async(work, range(2)).get(60), expected)).max())
+"""
+
+
+@pytest.mark.parametrize("estimator", FITTED, ids=lambda one: one.public_names["sktime"])
+def test_threads(estimator):
+    driver = drivers_for(estimator)["darts"]
+    frames = [factor * driver.sample() for factor in (1, 2, 3)]
+    expected = list(map(driver.run, frames))
+    with ThreadPoolExecutor(3) as pool:
+        np.testing.assert_array_equal(list(pool.map(driver.run, frames)), expected)
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_workers_after_numba_and_torch_have_used_threads(method, tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    (tmp_path / "work.py").write_text(NUMBA_AND_TORCH)
+    gap = subprocess.check_output([sys.executable, tmp_path / "work.py", method], timeout=200)
+    assert float(gap) < 1e-2
+
+
+def test_two_processes_share_a_cold_compile_cache(tmp_path):
+    code = """
+        import numpy as np
+        from tsext.core import Cases
+        from tsext_builtin.elastic_distances import DTW
+        print(DTW().pairwise(Cases.of(np.array([[0, 1, 2], [0, 1, 5]])[..., None]))[0, 1])
+    """
+    with ThreadPoolExecutor(2) as pool:
+        cold = list(pool.map(lambda _: run_python(code, NUMBA_CACHE_DIR=str(tmp_path)), range(2)))
+    assert any(tmp_path.rglob("*.nbc"))
+    assert {*cold, run_python(code, NUMBA_CACHE_DIR=str(tmp_path))} == {"9.0"}
