@@ -100,7 +100,7 @@ def test_deepar_steps_a_path_as_torchs_lstm_reads_it():
     rng = np.random.default_rng(0)
     values, future = rng.normal(size=(1, 36, 2)), np.empty((1, 37, 0))
     model = DeepARModel(input_chunk_length=32, n_layers=2, max_steps=20, random_state=0)
-    network = model.fit(TimeSeries.from_values(rng.normal(size=(60, 2))))._core._network
+    network = model.fit(TimeSeries.from_values(rng.normal(size=(60, 2))))._core.trained_network
     walk = Paths(network, values[:, :32], future, n_paths=3)
     for step in range(32, 36):
         walk.advance(values[:, step, None].repeat(3, axis=1))

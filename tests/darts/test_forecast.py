@@ -76,7 +76,7 @@ def test_batched_backtest_equals_darts_loop(
 def test_backtest_makes_one_pass_per_batch(model_class):
     y = series(1511, 0)
     model, sizes = model_class(**TINY).fit(y[:500]), []
-    model._core._network.register_forward_hook(lambda _, inputs, out: sizes.append(len(out)))
+    model._core.trained_network.register_forward_hook(lambda _, inputs, out: sizes.append(len(out)))
     model.historical_forecasts(y, start=500, forecast_horizon=4, retrain=False)
     assert sum(sizes) == 1008
     assert len(sizes) <= 1008 / 32

@@ -106,7 +106,9 @@ class DartsForecaster(Wrapper):
         self, records: Sequence[Any], origins: Sequence[IntArray], horizon: int
     ) -> FloatArray:
         if draws(self.model):
-            return self._summarize(records, origins, horizon, lambda paths: np.median(paths, -1))
+            return self.summarize_paths(
+                records, origins, horizon, lambda paths: np.median(paths, -1)
+            )
         histories = each_origin(records, origins)
         return np.stack([self._paths(history, horizon)[..., 0] for history in histories])
 

@@ -6,11 +6,12 @@ from tsext.core._cases import Cases
 from tsext.core._chunk_forecaster import ChunkForecaster
 from tsext.core._compute import compiled, in_threads, worker_count
 from tsext.core._detection_metric import DetectionMetric, Flags, runs
-from tsext.core._detector import Detector, SlidingWindows
+from tsext.core._detector import Detector, SlidingWindows, ThresholdMargins
 from tsext.core._distance import Distance
 from tsext.core._feature_detector import FeatureDetector, squared_distances
-from tsext.core._forecaster import Forecaster, Generators
+from tsext.core._forecaster import Forecaster, Generators, Preprocessed
 from tsext.core._gaps import carry_forward, end_to_end, interpolate, nan_median
+from tsext.core._hooks import hook, published_members
 from tsext.core._imputer import BaseImputer
 from tsext.core._local import LocalForecaster, Model
 from tsext.core._memory import check_memory
@@ -49,6 +50,7 @@ __all__ = [
     "Model",
     "Normalization",
     "Parameter",
+    "Preprocessed",
     "RandomState",
     "Record",
     "Regressor",
@@ -57,6 +59,7 @@ __all__ = [
     "Settings",
     "SlidingWindows",
     "Supervised",
+    "ThresholdMargins",
     "TrainingWindows",
     "Transformer",
     "WindowForecaster",
@@ -70,6 +73,7 @@ __all__ = [
     "dominant_periods",
     "draw_seed",
     "end_to_end",
+    "hook",
     "in_threads",
     "interpolate",
     "moments",
@@ -78,6 +82,7 @@ __all__ = [
     "observable_cycles",
     "param",
     "periodogram",
+    "published_members",
     "quietly",
     "runs",
     "squared_distances",

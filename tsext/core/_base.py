@@ -1,15 +1,16 @@
 """The base of every core: parameters, capabilities and fitted state."""
 
 import dataclasses
+import difflib
 import functools
 import importlib.util
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
 
-from tsext.core._params import Parameter, declared_parameters
+from tsext.core._params import Parameter, declared_parameters, make_dataclass
 from tsext.core._record import Record
 
 Settings = Sequence[Mapping[str, Any]]
@@ -31,7 +32,9 @@ class Core:
     suffixes : mapping
         What each host appends to the name.
     capabilities : frozenset of str
-        What the algorithm can do; each task's base class lists the words.
+        What the algorithm can do, in words from `known_capabilities`.
+    capability_words : mapping
+        The words that a base class adds to `known_capabilities`, with their meanings.
     requires : mapping
         Optional dependencies, from the name that is imported to the name that pip installs.
     test_params : sequence of dict
@@ -45,6 +48,11 @@ class Core:
     task: ClassVar[str]
     suffixes: ClassVar[Mapping[str, str]] = {"sktime": "", "darts": ""}
     capabilities: ClassVar[frozenset[str]] = frozenset()
+    capability_words: ClassVar[Mapping[str, str]] = {
+        "missing_values": "Takes NaN in the values.",
+        "search": "Searches among other models, and so takes no part in an automatic search.",
+        "wrapper": "Its fitted state holds an estimator of the user's choice.",
+    }
     requires: ClassVar[Mapping[str, str]] = {}
     test_params: ClassVar[Settings] = ({},)
     length_params: ClassVar[tuple[str, ...]] = ()
@@ -52,7 +60,10 @@ class Core:
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        dataclasses.dataclass(kw_only=True, eq=False)(cls)
+        make_dataclass(cls)
+        # A mixin has no task yet; its words are checked in the classes that use it.
+        if hasattr(cls, "task") and isinstance(cls.capabilities, Collection):
+            cls._check_capabilities()
 
     def __post_init__(self) -> None:
         for parameter in self.parameters():
@@ -62,8 +73,8 @@ class Core:
                     f"The parameter {parameter.name!r} of {self.name()} must be "
                     f"{parameter.allowed}. Got {value!r}."
                 )
-        if getattr(self, "n_jobs", None) == 0:
-            raise ValueError(f"The parameter 'n_jobs' of {self.name()} can't be 0.")
+            if parameter.name == "n_jobs" and value == 0:
+                raise ValueError(f"The parameter 'n_jobs' of {self.name()} can't be 0.")
 
     @classmethod
     def name(cls) -> str:
@@ -89,6 +100,26 @@ class Core:
     def parameter_names(cls) -> set[str]:
         """The names of the hyper-parameters."""
         return {parameter.name for parameter in cls.parameters()}
+
+    @classmethod
+    def known_capabilities(cls) -> dict[str, str]:
+        """The words that `capabilities` may hold, with their meanings."""
+        return {
+            word: meaning
+            for base in reversed(cls.__mro__)
+            for word, meaning in vars(base).get("capability_words", {}).items()
+        }
+
+    @classmethod
+    def _check_capabilities(cls) -> None:
+        known = sorted(cls.known_capabilities())
+        if unknown := sorted(set(cls.capabilities).difference(known)):
+            similar = difflib.get_close_matches(unknown[0], known, n=1)
+            suggestion = f" Did you mean {similar[0]!r}?" if similar else ""
+            raise ValueError(
+                f"{cls.__name__} declares the unknown capability {unknown[0]!r}.{suggestion} "
+                f"Its base classes know: {', '.join(known)}."
+            )
 
     @classmethod
     def missing_dependencies(cls) -> list[str]:
@@ -146,12 +177,12 @@ class Core:
     @classmethod
     @functools.cache
     def _versioned_classes(cls) -> list[type["Core"]]:
-        """This class and those of its bases that declare a `state_version`, bases first."""
+        """The class and those of its bases that declare a `state_version`, bases first."""
         declaring = [base for base in reversed(cls.__mro__) if "state_version" in vars(base)]
         return [base for base in declaring if issubclass(base, Core) and base is not Core]
 
-    def _check_values(self, record: Record) -> None:
-        """Refuse infinity, and NaN if the core can't take it."""
+    def check_values(self, record: Record) -> None:
+        """Refuse infinity, and NaN if the core can't take it. Extend it to refuse more."""
         for name in ("values", "past", "future"):
             if (array := getattr(record, name)) is not None and np.isinf(array).any():
                 row, column = np.argwhere(np.isinf(array))[0]
@@ -167,16 +198,18 @@ class Core:
                 "dates without a row need one from asfreq."
             )
 
-    def _check_observed(self, record: Record, length: int) -> None:
+    def check_observed(self, record: Record, length: int) -> None:
         """Refuse a channel that has no value in the first `length` steps."""
-        for channel in np.flatnonzero(record.first_observed() >= length).tolist():
+        if (is_empty := record.first_observed() >= length).any():
+            channel = int(is_empty.argmax())
             raise ValueError(
                 f"{self.name()} needs an observed value in every column, but "
                 f"{record.locate(channel)} has only missing values in its first {length} steps. "
                 "Drop the column, or start later."
             )
 
-    def _check_length(self, record: Record, length: int, needed: int, purpose: str) -> None:
+    def check_length(self, record: Record, length: int, needed: int, purpose: str) -> None:
+        """Refuse a `length` below `needed`; `purpose` is a phrase such as 'to fit'."""
         if length < needed:
             remedy = f", or lower {' or '.join(self.length_params)}" if self.length_params else ""
             raise ValueError(

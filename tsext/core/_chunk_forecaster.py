@@ -1,11 +1,13 @@
 """Forecasters whose input and output have lengths, which are given or chosen at fit."""
 
+import dataclasses
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
 from tsext.core._forecaster import Forecaster
+from tsext.core._hooks import hook
 from tsext.core._params import param
 from tsext.core._record import Record
 
@@ -28,19 +30,31 @@ class ChunkForecaster(Forecaster):
 
     length_params: ClassVar[tuple[str, ...]] = ("input_chunk_length", "output_chunk_length")
 
+    #: The lengths that `_fit` has settled on; 0 until then.
+    input_length_ = 0
+    output_length_ = 0
+
     @property
     def context_length(self) -> int:
-        return int(getattr(self, "input_length_", self.input_chunk_length or 1))
+        return int(self.input_length_ or self.input_chunk_length or 1)
 
     @property
     def chunk_length(self) -> int:
-        return int(getattr(self, "output_length_", self.output_chunk_length or 1))
+        return int(self.output_length_ or self.output_chunk_length or 1)
 
     @property
     def min_train_length(self) -> int:
         return self.context_length + self.chunk_length
 
+    def with_horizon(self, horizon: int, usual_length: int) -> Self:
+        """An unfitted copy whose chunk covers `horizon`, if series of the usual length allow."""
+        # Steps that a short series has no room to train on are reached by feeding forecasts back.
+        room = usual_length - (self.input_chunk_length or usual_length // 2)
+        return dataclasses.replace(self, output_chunk_length=max(1, min(horizon, room)))
+
+    @hook
     def _choose_lengths(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
+        """Set `input_length_` and `output_length_` from the parameters and the data."""
         usual, shortest = (
             int(np.median([*map(len, records)])),
             min(map(len, (*records, *validation))),

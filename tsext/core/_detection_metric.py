@@ -1,11 +1,13 @@
 """The detection-metric task."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tsext.core._base import Core
+from tsext.core._hooks import hook
 from tsext.core._record import FloatArray, IntArray
 
 Flags = NDArray[np.bool_]
@@ -20,18 +22,15 @@ def runs(flags: Flags) -> tuple[IntArray, IntArray]:
 
 
 class DetectionMetric(Core):
-    """Base of the metrics of anomalies and change points: implement `_score`.
-
-    It is given the true flags and the predicted ones, a value for each step. The words for
-    `capabilities` are:
-
-    - ``scores``: the prediction is a score for each step, not a flag.
-    - ``change_points``: a flag marks the first step of a segment.
-    - ``needs_length``: unflagged steps at the end of the series matter.
-    - ``lower_is_better``.
-    """
+    """Base of the metrics of anomalies and change points: implement `_score`."""
 
     task: ClassVar[str] = "detection_metric"
+    capability_words: ClassVar[Mapping[str, str]] = {
+        "scores": "The prediction is a score for each step, not a flag.",
+        "change_points": "A flag marks the first step of a segment.",
+        "needs_length": "Unflagged steps at the end of the series matter.",
+        "lower_is_better": "An error rather than a score.",
+    }
     #: The function's name in Darts, where the snake case of the class would not split it.
     function_name: ClassVar[str | None] = None
 
@@ -44,17 +43,21 @@ class DetectionMetric(Core):
         flags = self._flags(truth, "The true labels")
         if "scores" not in self.capabilities:
             return float(self._score(flags, self._flags(predicted, "The predictions")))
-        for row in np.flatnonzero(~np.isfinite(predicted))[:1]:
+        if not np.isfinite(predicted).all():
+            row = np.isfinite(predicted).argmin()
             raise ValueError(
                 f"{self.name()} needs finite scores, but row {row} has {predicted[row]}."
             )
         return float(self._score(flags, predicted))
 
+    @hook
     def _score(self, truth: Flags, predicted: NDArray[Any]) -> float:
+        """The metric of the true flags and the predicted flags or scores, one for each step."""
         raise NotImplementedError(f"{type(self).__name__} must implement _score.")
 
     def _flags(self, values: FloatArray, what: str) -> Flags:
-        for row in np.flatnonzero((values != 0) & (values != 1))[:1]:
+        if (is_other := (values != 0) & (values != 1)).any():
+            row = is_other.argmax()
             raise ValueError(
                 f"{what} must be 0 or 1 for {self.name()}, but row {row} has {values[row]:g}. "
                 "Apply a threshold to scores, or use a metric of scores such as VUSPR."
@@ -62,7 +65,8 @@ class DetectionMetric(Core):
         flags = np.asarray(values == 1)
         if "change_points" in self.capabilities:
             starts, stops = runs(flags)
-            for start in starts[stops - starts > _LONGEST_RUN_OF_CHANGES][:1]:
+            if (is_long := stops - starts > _LONGEST_RUN_OF_CHANGES).any():
+                start = starts[is_long.argmax()]
                 raise ValueError(
                     f"{what} look like segment labels: they stay 1 from row {start} on. "
                     f"{self.name()} needs a 1 only where a segment starts."

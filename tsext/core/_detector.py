@@ -1,33 +1,45 @@
 """The anomaly-detection task."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tsext.core._base import Core
 from tsext.core._gaps import carry_forward, interpolate
+from tsext.core._hooks import hook
 from tsext.core._params import param
 from tsext.core._periods import common_period
 from tsext.core._record import FloatArray, IntArray, Record
 from tsext.core._scaling import divide, moments
 
 _SHORTEST_WINDOW, _LONGEST_PERIOD = 16, 400
-# A step beside an anomaly is also in a window without it, so the lowest score marks its edges.
-_SHARPNESS = 0.8
-# A column that only drifts in training has its unit widened by this, as it will drift on.
+# Weight of the lowest window score, against the mean, in a step's score. A step next to an anomaly
+# also lies in a normal window, so the minimum keeps the anomaly's edges sharp.
+_MINIMUM_WEIGHT = 0.8
+# Widens the scale of a column that drifts in training, since it will keep drifting.
 _DRIFT_ALLOWANCE = 30.0
-# A column's range spans at most this many units, so that a rare flag is not a huge value.
+# A column's scale is at least its range over this, so that a rare flag is not a huge value.
 _UNITS_IN_RANGE = 4.0
-# A column of two values is a switch, whose ordinary flips would drown the measured columns.
+# Widens the scale of a two-valued column, whose ordinary flips would outweigh other columns.
 _SWITCH_ALLOWANCE = 4.0
-# No value counts as farther out than this, which keeps squares finite in float32.
-_FARTHEST = 1e6
+# Standardised values are clipped to this, which keeps their squares finite in float32.
+_LARGEST_VALUE = 1e6
 _CELLS_PER_BATCH = 2**19
-# So many windows settle a threshold.
+# The threshold is estimated from about this many training steps at most.
 _MOST_THRESHOLD_STEPS = 50_000
+# The largest share of training steps that the default threshold flags.
 _MOST_FLAGGED = 0.05
+
+
+class ThresholdMargins(NamedTuple):
+    """How far a detector's default threshold lies, at least, above the median training score."""
+
+    #: In robust standard deviations of the training scores.
+    deviations: float
+    #: As a multiple of the median, since new data scores higher than what was fitted.
+    ratio: float
 
 
 class SlidingWindows:
@@ -68,11 +80,7 @@ class Detector(Core):
     """Base of anomaly detectors: implement `_fit` and `_window_scores`, on standardised series.
 
     A step's score lies between the mean and the lowest of the windows that hold it or, if
-    `causal`, is that of the window that ends with it. The words for `capabilities` are:
-
-    - ``missing_values``: gaps are bridged or, if `causal`, carry the last value.
-    - ``channel_scores``: implements `_channel_scores`.
-    - ``wrapper``: its fitted state holds an estimator of the user's choice.
+    `causal`, is that of the window that ends with it.
 
     Attributes
     ----------
@@ -105,9 +113,12 @@ class Detector(Core):
     suffixes: ClassVar[Mapping[str, str]] = {"sktime": "Detector", "darts": "Scorer"}
     capabilities: ClassVar[frozenset[str]] = frozenset({"missing_values"})
     length_params: ClassVar[tuple[str, ...]] = ("window",)
-    #: The default threshold is so many robust deviations above the median training score, and at
-    #: least this multiple of it, since new data scores higher than what was fitted.
-    threshold_margins: ClassVar[tuple[float, float]] = (8.0, 2.5)
+    capability_words: ClassVar[Mapping[str, str]] = {
+        "missing_values": "Gaps are bridged or, if `causal`, carry the last value.",
+        "channel_scores": "Implements `_channel_scores`.",
+    }
+    #: Where the threshold lies if the user sets neither `contamination` nor `n_deviations`.
+    threshold_margins: ClassVar[ThresholdMargins] = ThresholdMargins(deviations=8.0, ratio=2.5)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -128,9 +139,9 @@ class Detector(Core):
     def fit(self, records: Sequence[Record]) -> Self:
         """Learn what is normal, and set the threshold from the training series' scores."""
         for record in records:
-            self._check_length(record, len(record), self.min_train_length, "to fit")
-            self._check_values(record)
-            self._check_observed(record, len(record))
+            self.check_length(record, len(record), self.min_train_length, "to fit")
+            self.check_values(record)
+            self.check_observed(record, len(record))
         self.window_ = self.window or self._default_window(records)
         self.scaling_ = _scaling(np.concatenate([record.values for record in records]))
         series = [self._standardized(record) for record in records]
@@ -144,40 +155,47 @@ class Detector(Core):
         Steps without a value get the usual training score and so, if `causal`, do those before
         the first whole window.
         """
-        scores = self._step_scores(self._checked(record))
+        scores = self._step_scores(self._scoring_input(record))
         is_unknown = np.isnan(scores) | np.isnan(record.values).all(axis=1)
         return np.where(is_unknown, self.usual_score_, scores)
 
     def channel_scores(self, record: Record) -> FloatArray:
         """A (time, channel) score of each column's part in what is strange."""
-        return np.nan_to_num(self._channel_scores(self._checked(record)))
+        return np.nan_to_num(self._channel_scores(self._scoring_input(record)))
 
     def flags(self, scores: FloatArray) -> NDArray[np.bool_]:
         """Which steps are anomalous, given their scores."""
         return scores > self.threshold_
 
+    @hook
     def _fit(self, series: Sequence[FloatArray]) -> None:
+        """Learn what is normal from standardised (time, channel) series without gaps."""
         raise NotImplementedError(f"{type(self).__name__} must implement _fit.")
 
+    @hook
     def _window_scores(self, windows: FloatArray) -> FloatArray:
         """A score for each of some (batch, time, channel) windows."""
         raise NotImplementedError(f"{type(self).__name__} must implement _window_scores.")
 
+    @hook
     def _channel_scores(self, values: FloatArray) -> FloatArray:
+        """A (time, channel) score of each column's part, for one standardised series."""
         raise NotImplementedError(f"{type(self).__name__} must implement _channel_scores.")
 
+    @hook
     def _sliding_scores(self, values: FloatArray) -> FloatArray:
-        """The score of every window of a series."""
+        """The score of every window of a series. Override it to score them all at once."""
         windows = SlidingWindows([values], self.window_)
         return np.concatenate([*map(self._window_scores, windows.batches(np.arange(len(windows))))])
 
+    @hook
     def _step_scores(self, values: FloatArray) -> FloatArray:
-        """NaN where a causal score has too little before it."""
+        """The score of every step of a series; NaN where too few steps come before it."""
         if len(values) < self.window_:
             return np.full(len(values), np.nan)
-        return self._by_step(self._sliding_scores(values))
+        return self.windows_to_steps(self._sliding_scores(values))
 
-    def _by_step(self, scores: FloatArray) -> FloatArray:
+    def windows_to_steps(self, scores: FloatArray) -> FloatArray:
         """From scores of consecutive windows, along the first axis, to those of their steps."""
         from scipy.ndimage import minimum_filter1d
 
@@ -190,20 +208,22 @@ class Detector(Core):
         means = ((sums[stop] - sums[first]).T / (stop - first)).T
         padded = np.concatenate([scores, scores[-1:].repeat(reach, axis=0)])
         lowest = minimum_filter1d(padded, self.window_, axis=0, mode="nearest", origin=reach // 2)
-        return np.asarray(means + _SHARPNESS * (lowest - means))
+        return np.asarray(means + _MINIMUM_WEIGHT * (lowest - means))
 
+    @hook
     def _default_window(self, records: Sequence[Record]) -> int:
+        """The window to use if the user sets none."""
         period = common_period([record.values[-20_000:] for record in records])
         wanted = (
             period // 4 if 4 * _SHORTEST_WINDOW < period <= _LONGEST_PERIOD else _SHORTEST_WINDOW
         )
         return max(1, min(wanted, max(map(len, records)) // 8, min(map(len, records)) - 1))
 
-    def _checked(self, record: Record) -> FloatArray:
-        self._check_values(record)
+    def _scoring_input(self, record: Record) -> FloatArray:
+        self.check_values(record)
         if not self.causal:
-            self._check_length(record, len(record), self.window_, "to score")
-            self._check_observed(record, len(record))
+            self.check_length(record, len(record), self.window_, "to score")
+            self.check_observed(record, len(record))
         return self._standardized(record)
 
     def _standardized(self, record: Record) -> FloatArray:
@@ -213,7 +233,7 @@ class Detector(Core):
             # A column that never moved has no unit: any move counts as a value seen just once.
             moves = np.sign(values) * (np.abs(values) > 1e-9 * np.abs(level)) * _UNITS_IN_RANGE
             values = np.where(unit > 0, values, moves)
-        values = (values / np.where(unit > 0, unit, 1)).clip(-_FARTHEST, _FARTHEST)
+        values = (values / np.where(unit > 0, unit, 1)).clip(-_LARGEST_VALUE, _LARGEST_VALUE)
         return carry_forward(values, leading=0.0) if self.causal else interpolate(values)
 
     def _set_threshold(self, series: Sequence[FloatArray]) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from tsext.core._base import Core
 from tsext.core._cases import Cases
+from tsext.core._hooks import hook
 from tsext.core._memory import check_memory
 from tsext.core._record import FloatArray, IntArray
 
@@ -17,12 +18,12 @@ class Distance(Core):
     """Base of symmetric distances between series: implement `_pairwise`.
 
     Cases may differ in length, and come without NaN: trailing NaN is padding and is dropped, and
-    other gaps are bridged by straight lines. A core that aligns series also implements `_path`,
-    and declares the capability ``path``.
+    other gaps are bridged by straight lines.
     """
 
     task: ClassVar[str] = "distance"
     suffixes: ClassVar[Mapping[str, str]] = {"sktime": "Distance", "darts": "_distance"}
+    capability_words: ClassVar[Mapping[str, str]] = {"path": "Aligns series: implements `_path`."}
 
     @classmethod
     def public_name(cls, host: str) -> str:
@@ -49,13 +50,16 @@ class Distance(Core):
         check_memory(self.name(), size, "for a warping path", "Pass shorter series.")
         return self._path(*self._prepare(first, second))
 
+    @hook
     def _pairwise(self, first: Cases, second: Cases) -> FloatArray:
         """The matrix of distances; `second` is the same object if it may be taken as symmetric."""
         raise NotImplementedError(f"{type(self).__name__} must implement _pairwise.")
 
+    @hook
     def _nearest(
         self, queries: Cases, references: Cases, count: int
     ) -> tuple[FloatArray, IntArray]:
+        """What `nearest` returns. Override it to prune the search."""
         distances, numbers = [], []
         n_parts = min(len(queries), 1 + len(queries) * len(references) // _PAIRS_AT_ONCE)
         for part in np.array_split(np.arange(len(queries)), n_parts):
@@ -64,8 +68,15 @@ class Distance(Core):
             distances.append(np.take_along_axis(matrix, numbers[-1], axis=1))
         return np.concatenate(distances), np.concatenate(numbers)
 
+    @hook
     def _path(self, first: Cases, second: Cases) -> IntArray:
+        """The (pair, 2) steps that the distance matches up between two single series."""
         raise NotImplementedError(f"{type(self).__name__} must implement _path.")
+
+    @hook
+    def _preprocess(self, cases: Cases) -> Cases:
+        """What to compare in place of the cleaned cases, such as their slopes."""
+        return cases
 
     def _prepare(self, first: Cases, second: Cases) -> tuple[Cases, Cases]:
         if first.n_channels != second.n_channels:
@@ -81,4 +92,5 @@ class Distance(Core):
                 f"{self.name()} got values of size {size:.0e}, whose squares a float can't hold. "
                 "Change their unit."
             )
-        return both
+        prepared = self._preprocess(cleaned)
+        return prepared, prepared if second is first else self._preprocess(both[1])

@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from tsext.core._detector import Detector, SlidingWindows
+from tsext.core._hooks import hook
 from tsext.core._params import param
 from tsext.core._record import FloatArray
 
@@ -27,10 +28,14 @@ class FeatureDetector(Detector):
     #: The method is fitted on at most this many windows.
     most_windows: ClassVar[int] = 20_000
 
+    @hook
     def _fit_features(self, features: FloatArray) -> None:
+        """Learn what is normal from a (window, feature) table."""
         raise NotImplementedError(f"{type(self).__name__} must implement _fit_features.")
 
+    @hook
     def _feature_scores(self, features: FloatArray) -> FloatArray:
+        """A score for each row of a (window, feature) table; higher is stranger."""
         raise NotImplementedError(f"{type(self).__name__} must implement _feature_scores.")
 
     def _fit(self, series: Sequence[FloatArray]) -> None:
@@ -38,12 +43,13 @@ class FeatureDetector(Detector):
         self.n_segments_ = min(wanted, self.window_)
         windows = SlidingWindows(series, self.window_)
         batches = windows.batches(windows.spread(self.most_windows))
-        self._fit_features(np.concatenate([*map(self._features, batches)]))
+        self._fit_features(np.concatenate([*map(self.window_features, batches)]))
 
     def _window_scores(self, windows: FloatArray) -> FloatArray:
-        return self._feature_scores(self._features(windows))
+        return self._feature_scores(self.window_features(windows))
 
-    def _features(self, windows: FloatArray) -> FloatArray:
+    def window_features(self, windows: FloatArray) -> FloatArray:
+        """The (window, feature) table of some (window, time, channel) windows."""
         count, length, _ = windows.shape
         if self.n_segments_ == length:
             return windows.reshape(count, -1)

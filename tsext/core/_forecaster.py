@@ -2,46 +2,65 @@
 
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tsext.core._base import Core
+from tsext.core._hooks import hook
 from tsext.core._memory import check_memory
 from tsext.core._params import RandomState, draw_seed
 from tsext.core._record import FloatArray, IntArray, Record
 
 Generators = Sequence[np.random.Generator]
 
-# Paths are summarised this many values at a time.
-_CELLS_PER_PART = 2**22
-# So many last values tell series apart, so that each gets draws of its own.
+# Size of the batches in which sample paths are drawn and summarised.
+_CELLS_PER_BATCH = 2**22
+# Number of trailing observations hashed into each series' random seed.
 _SEEDING_STEPS = 256
 
 
+class Preprocessed(NamedTuple):
+    """What `Forecaster._preprocess` returns: the model's input, and the state that reverses it."""
+
+    records: Sequence[Record]
+    origins: Sequence[IntArray]
+    state: Any = None
+
+
 class Forecaster(Core):
-    """Base of forecasters: implement `_predict`, and `_fit` if there is something to learn.
-
-    The words for `capabilities` are:
-
-    - ``missing_values``: takes NaN in the values; otherwise they are refused.
-    - ``past_covariates``, ``future_covariates``, ``static_covariates``: uses them.
-    - ``reads_dates``: the timestamps affect the forecast, and no `calendar` parameter stops that.
-    - ``validation``: uses the `validation` records given to `_fit`.
-    - ``pretrain``: `_fit` continues from the state of an earlier fit, if it finds one.
-    - ``probabilistic``: implements `_sample`, and `_quantiles` and `_variance` if it knows them
-      in closed form; see `is_probabilistic`.
-    - ``components``: implements `_components`, and names them in `component_names`.
-    - ``local``: fits a model to each series; see `LocalForecaster`.
-    - ``curve``: a function of time that reads no new values, and so suits no other series.
-    - ``multiplicative``: forecasts scale with the data, but don't shift with it.
-    """
+    """Base of forecasters: implement `_predict`, and `_fit` if there is something to learn."""
 
     task: ClassVar[str] = "forecast"
     suffixes: ClassVar[Mapping[str, str]] = {"sktime": "Forecaster", "darts": "Model"}
+    capability_words: ClassVar[Mapping[str, str]] = {
+        "missing_values": "Takes NaN in the values; otherwise they are refused.",
+        "past_covariates": "Uses `Record.past`.",
+        "future_covariates": "Uses `Record.future`.",
+        "static_covariates": "Uses `Record.static`; see `uses_static_covariates`.",
+        "reads_dates": "Timestamps affect the forecast, and no `calendar` parameter stops that.",
+        "validation": "Uses the `validation` records given to `_fit`.",
+        "pretrain": "`_fit` continues from an earlier fit if `is_pretrained`.",
+        "probabilistic": "Implements `_sample`, and `_quantiles` and `_variance` if it knows them "
+        "in closed form; see `is_probabilistic`.",
+        "components": "Implements `_components`, and names them in `component_names`.",
+        "short_series": "Only the longest series of a panel needs `min_train_length` steps.",
+        "local": "Fits a model to each series; see `LocalForecaster`.",
+        "curve": "A function of time that reads no new values, and so suits no other series.",
+        "multiplicative": "Forecasts scale with the data, but don't shift with it.",
+    }
     #: Methods of the core that each host's class offers too.
     exposed: ClassVar[tuple[str, ...]] = ()
+    #: The parameters that decide `is_probabilistic`, for error messages.
+    probabilistic_params: ClassVar[tuple[str, ...]] = ()
+
+    #: The seed of sample paths. Declare it as a parameter to let users set it.
+    random_state = cast(RandomState, None)
+    #: The sample paths behind quantiles and variances. It may be declared as a parameter too.
+    n_paths = 1000
+    #: Whether `fit` has started from the fitted attributes of an earlier fit.
+    is_pretrained = False
 
     @property
     def context_length(self) -> int:
@@ -72,6 +91,11 @@ class Forecaster(Core):
         """The parts that `components` gives."""
         return ()
 
+    @property
+    def uses_static_covariates(self) -> bool:
+        """Whether, with these parameters, it reads `Record.static`."""
+        return "static_covariates" in self.capabilities
+
     def min_train_length_for(self, n_channels: int, n_future: int) -> int:
         """`min_train_length`, for a model that needs more steps for more columns or covariates."""
         return self.min_train_length
@@ -97,11 +121,14 @@ class Forecaster(Core):
         pretrained : mapping, optional
             The `fitted_state` of an earlier fit, to continue from.
         """
+        for name in self.fitted_attributes():
+            delattr(self, name)
         vars(self).update(self.from_state(vars(self), pretrained or {}).fitted_attributes())
+        self.is_pretrained = bool(pretrained)
         self._check_train_lengths(records, validation)
         for record in (*records, *validation):
-            self._check_values(record)
-            self._check_observed(record, len(record))
+            self.check_values(record)
+            self.check_observed(record, len(record))
         if not pretrained:
             self._check_covariates_observed(records)
         self._fit(records, validation)
@@ -126,13 +153,13 @@ class Forecaster(Core):
         -------
         ndarray of shape (total number of origins, horizon, channel)
         """
-        return self._checked(self._predict, records, origins, horizon)
+        return self._forecast_with(self._predict, records, origins, horizon)
 
     def components(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
     ) -> FloatArray:
         """Like `predict`, with a last axis of parts that add up to the forecast."""
-        return self._checked(self._components, records, origins, horizon)
+        return self._forecast_with(self._components, records, origins, horizon)
 
     def quantiles(
         self,
@@ -142,13 +169,13 @@ class Forecaster(Core):
         levels: FloatArray,
     ) -> FloatArray:
         """Like `predict`, with a last axis of quantiles, which never cross."""
-        return self._checked(self._quantiles, records, origins, horizon, levels)
+        return self._forecast_with(self._quantiles, records, origins, horizon, levels)
 
     def variance(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
     ) -> FloatArray:
         """Like `predict`, for the variance of each step."""
-        return self._checked(self._variance, records, origins, horizon)
+        return self._forecast_with(self._variance, records, origins, horizon)
 
     def sample(
         self,
@@ -164,24 +191,29 @@ class Forecaster(Core):
         before it. So they differ between series, and don't depend on the batch.
         """
         self._check_size(records, origins, horizon, n_samples)
-        own = getattr(self, "random_state", None)
-        seed = draw_seed(own if random_state is None else random_state)
+        seed = draw_seed(self.random_state if random_state is None else random_state)
         rngs = _generators(seed, records, origins, lambda last: last)
-        return self._checked(self._sample, records, origins, horizon, n_samples, rngs)
+        return self._forecast_with(self._sample, records, origins, horizon, n_samples, rngs)
 
+    @hook
     def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
         """Set the fitted attributes."""
 
+    @hook
     def _predict(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
     ) -> FloatArray:
+        """Point forecasts, with the arguments and the result of `predict`."""
         raise NotImplementedError(f"{type(self).__name__} must implement _predict.")
 
+    @hook
     def _components(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
     ) -> FloatArray:
+        """The (origin, step, channel, component) parts that add up to the forecast."""
         raise NotImplementedError(f"{type(self).__name__} must implement _components.")
 
+    @hook
     def _sample(
         self,
         records: Sequence[Record],
@@ -190,9 +222,13 @@ class Forecaster(Core):
         n_samples: int,
         rngs: Generators,
     ) -> FloatArray:
-        """Draw each origin's paths from its own generator, earlier steps first."""
+        """(origin, step, channel, path) samples.
+
+        Draw each origin's paths from its own generator in `rngs`, earlier steps first.
+        """
         raise NotImplementedError(f"{type(self).__name__} must implement _sample.")
 
+    @hook
     def _quantiles(
         self,
         records: Sequence[Record],
@@ -200,47 +236,69 @@ class Forecaster(Core):
         horizon: int,
         levels: FloatArray,
     ) -> FloatArray:
+        """(origin, step, channel, level) quantiles; by default, those of sample paths."""
+
         def of_paths(paths: FloatArray) -> FloatArray:
             # Order statistics keep counts whole.
             ranks = np.ceil(levels * paths.shape[-1] - 1e-9).astype(int) - 1
             return np.sort(paths, axis=-1)[..., ranks.clip(0)]
 
-        return self._summarize(records, origins, horizon, of_paths)
+        return self.summarize_paths(records, origins, horizon, of_paths)
 
+    @hook
     def _variance(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
     ) -> FloatArray:
-        return self._summarize(records, origins, horizon, lambda paths: paths.var(axis=-1))
+        """(origin, step, channel) variances; by default, those of sample paths."""
+        return self.summarize_paths(records, origins, horizon, lambda paths: paths.var(axis=-1))
 
-    def _summarize(
+    @hook
+    def _preprocess(self, records: Sequence[Record], origins: Sequence[IntArray]) -> Preprocessed:
+        """Transform the checked input of any forecast, keeping the origins' number and order."""
+        return Preprocessed(records, origins)
+
+    @hook
+    def _postprocess(self, forecasts: FloatArray, state: Any) -> FloatArray:
+        """Reverse `_preprocess` on (origin, step, channel, ...) forecasts of any kind.
+
+        Variances pass through it too, so override `variance` if it does not suit them.
+        """
+        return forecasts
+
+    def summarize_paths(
         self,
         records: Sequence[Record],
         origins: Sequence[IntArray],
         horizon: int,
         statistic: Callable[[FloatArray], FloatArray],
     ) -> FloatArray:
-        """A statistic of sample paths. It is repeatable, and the same in any units."""
-        n_paths, results = getattr(self, "n_paths", 1000), []
+        """A statistic over the last axis of `n_paths` sample paths, the same at every call."""
+        n_paths, results = self.n_paths, []
         self._check_size(records, [origins[0][:1]], horizon, n_paths)
-        size = max(1, _CELLS_PER_PART // (n_paths * horizon * records[0].values.shape[1]))
-        for some, rows in _in_parts(records, origins, size):
-            rngs = _generators(0, some, rows, lambda last: np.diff(last, axis=0) > 0)
-            results.append(statistic(self._sample(some, rows, horizon, n_paths, rngs)))
+        size = max(1, _CELLS_PER_BATCH // (n_paths * horizon * records[0].values.shape[1]))
+        for batch, rows in _in_batches(records, origins, size):
+            # Rises and falls seed the draws, because they don't change with the units.
+            rngs = _generators(0, batch, rows, lambda last: np.diff(last, axis=0) > 0)
+            results.append(statistic(self._sample(batch, rows, horizon, n_paths, rngs)))
         return np.concatenate(results)
 
     def _check_covariates_observed(self, records: Sequence[Record]) -> None:
         for kind in ("past", "future"):
             if getattr(records[0], kind) is not None:
                 empty = [np.isnan(getattr(one, kind)[: len(one)]).all(axis=0) for one in records]
-                for column in np.flatnonzero(np.all(empty, axis=0)).tolist():
+                if (is_empty := np.all(empty, axis=0)).any():
+                    column = int(is_empty.argmax())
                     raise ValueError(
                         f"{self.name()} got only missing values in "
                         f"{records[0].locate(column, kind)}. Drop that column."
                     )
 
     def _check_train_lengths(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
-        for record in (*records, *validation):
-            self._check_length(record, len(record), self.min_train_length, "to fit")
+        checked = [*records, *validation]
+        if "short_series" in self.capabilities:
+            checked = [max(part, key=len) for part in (records, validation) if part]
+        for record in checked:
+            self.check_length(record, len(record), self.min_train_length, "to fit")
 
     def _check_size(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int, n_paths: int = 1
@@ -252,7 +310,7 @@ class Forecaster(Core):
         purpose = f"for {count * n_paths:,} forecasts of {horizon:,} steps"
         check_memory(self.name(), size, purpose, f"{remedy}, or shorten the horizon.")
 
-    def _checked(
+    def _forecast_with(
         self,
         method: Callable[..., FloatArray],
         records: Sequence[Record],
@@ -260,15 +318,17 @@ class Forecaster(Core):
         horizon: int,
         *arguments: object,
     ) -> FloatArray:
-        """Call a forecasting method, with checks of what goes in and what comes out."""
+        """Call a forecasting hook, with the checks and processing that all of them share."""
         self._check_size(records, origins, horizon)
         for record, starts in zip(records, origins, strict=True):
             length, needed = int(starts.min()), self.min_history(record)
-            self._check_length(record, length, needed, "to forecast")
-            self._check_values(record)
+            self.check_length(record, length, needed, "to forecast")
+            self.check_values(record)
             if needed:
-                self._check_observed(record, length)
-        forecasts = method(records, origins, horizon, *arguments)
+                self.check_observed(record, length)
+        inputs = self._preprocess(records, origins)
+        forecasts = method(inputs.records, inputs.origins, horizon, *arguments)
+        forecasts = self._postprocess(forecasts, inputs.state)
         if not np.isfinite(forecasts).all():
             raise FloatingPointError(
                 f"{self.name()} gave a forecast that is not finite. Check that the series is on "
@@ -293,7 +353,7 @@ def _generators(
     ]
 
 
-def _in_parts(
+def _in_batches(
     records: Sequence[Record], origins: Sequence[IntArray], size: int
 ) -> Iterator[tuple[list[Record], list[IntArray]]]:
     """The same records and origins, `size` origins at a time."""

@@ -5,6 +5,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from tsext.core._hooks import hook
 from tsext.core._record import FloatArray, Record
 from tsext.core._transformer import Transformer
 
@@ -20,10 +21,12 @@ class BaseImputer(Transformer):
         return True
 
     def fit(self, records: Sequence[Record]) -> Self:
-        for record in records if self.needs_observations else ():
-            self._check_observed(record, len(record))
+        if self.needs_observations:
+            for record in records:
+                self.check_observed(record, len(record))
         return super().fit(records)
 
+    @hook
     def _estimate(self, record: Record) -> FloatArray:
         """Values that broadcast to the record's shape, and are finite wherever it has a gap."""
         raise NotImplementedError(f"{type(self).__name__} must implement _estimate.")

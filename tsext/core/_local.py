@@ -1,14 +1,15 @@
 """Forecasters that fit a model to each series."""
 
 import time
-from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
 from tsext.core._compute import worker_count
 from tsext.core._forecaster import Forecaster, Generators
 from tsext.core._gaps import carry_forward
+from tsext.core._hooks import hook
 from tsext.core._params import RandomState, param
 from tsext.core._quiet import quietly
 from tsext.core._record import FloatArray, IntArray, Record
@@ -17,7 +18,7 @@ from tsext.core._scaling import divide, moments
 #: One fitted model, as plain data.
 Model = dict[str, Any]
 
-# Starting worker processes pays only for more seconds of work than this.
+# Seconds of remaining work above which it pays to start worker processes.
 _WORTH_PROCESSES = 4.0
 
 
@@ -41,31 +42,47 @@ class LocalForecaster(Forecaster):
     random_state: RandomState = param(None, "Seed of sample paths.", at_least=0)
 
     capabilities: ClassVar[frozenset[str]] = frozenset({"local", "probabilistic"})
+    capability_words: ClassVar[Mapping[str, str]] = {
+        "joint": "One model covers all columns of a series."
+    }
     #: What joblib should prefer: "threads" if fitting releases the GIL.
     workers: ClassVar[str] = "processes"
+
+    models_ = cast(Sequence[list[Model]], ())
+
+    @property
+    def all_models(self) -> list[Model]:
+        """The models of every series and column; none before `fit`."""
+        return [model for models in self.models_ for model in models]
 
     @property
     def is_normal(self) -> bool:
         return True
 
     @property
+    @hook
     def _is_centred(self) -> bool:
-        """Whether the model is unchanged by a shift of the data."""
+        """Whether a shift of the data leaves the model unchanged, so that its mean is removed."""
         return True
 
+    @hook
     def _fit_model(self, record: Record) -> Model:
+        """Fit one model to a standardised record, and return it as plain data."""
         raise NotImplementedError(f"{type(self).__name__} must implement _fit_model.")
 
+    @hook
     def _means(self, model: Model, record: Record, origins: IntArray, horizon: int) -> FloatArray:
         """(origin, step, column) point forecasts."""
         raise NotImplementedError(f"{type(self).__name__} must implement _means.")
 
+    @hook
     def _variances(
         self, model: Model, record: Record, origins: IntArray, horizon: int
     ) -> FloatArray:
         """(origin, step, column) variances."""
         raise NotImplementedError(f"{type(self).__name__} must implement _variances.")
 
+    @hook
     def _paths(
         self,
         model: Model,
@@ -81,10 +98,10 @@ class LocalForecaster(Forecaster):
     def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
         import joblib
 
-        plans = [self._plan(record) for record in records]
+        by_series = [self._unfitted_models(record) for record in records]
         tasks = [
-            (model, self._standardized(model, record))
-            for record, models in zip(records, plans, strict=True)
+            (model, self.standardized(model, record))
+            for record, models in zip(records, by_series, strict=True)
             for model in models
         ]
         # The first fit pays for imports, so the second tells how long the rest will take.
@@ -100,13 +117,13 @@ class LocalForecaster(Forecaster):
         )
         for (model, _), result in zip(tasks, results, strict=True):
             model.update(result)
-        self.models_ = plans
+        self.models_ = by_series
 
     def _fit_quietly(self, record: Record) -> Model:
         with quietly(), np.errstate(all="ignore"):
             return self._fit_model(record)
 
-    def _plan(self, record: Record) -> list[Model]:
+    def _unfitted_models(self, record: Record) -> list[Model]:
         """The series' models, as yet only with their columns and scaling."""
         self._check_covariates_observed([record])
         level, scale = moments(record.values)
@@ -126,8 +143,8 @@ class LocalForecaster(Forecaster):
             if len(channels)
         ]
 
-    def _standardized(self, model: Model, record: Record) -> Record:
-        """The model's columns, with those covariates that varied in training."""
+    def standardized(self, model: Model, record: Record) -> Record:
+        """The record as a model's hooks get it: its columns, and the covariates that varied."""
         channels, (mean, deviation) = model["channels"], model["covariate_moments"]
         future = None
         if record.future is not None and deviation.any():
@@ -142,7 +159,8 @@ class LocalForecaster(Forecaster):
             columns=[record.columns[c] if len(record.columns) else c for c in channels],
         )
 
-    def _models_of(self, record: Record) -> list[Model]:
+    def models_of(self, record: Record) -> list[Model]:
+        """The fitted models of a record's series."""
         if record.number >= len(self.models_):
             raise ValueError(
                 f"{self.name()} has a model for each training series, and none for "
@@ -150,48 +168,47 @@ class LocalForecaster(Forecaster):
             )
         return self.models_[record.number]
 
-    def _by_model(
+    def _ask_models(
         self,
         method: Callable[..., FloatArray],
         records: Sequence[Record],
         origins: Sequence[IntArray],
         horizon: int,
-        sampling: tuple[int, Generators] | None = None,
+        n_samples: int = 1,
+        rngs: Generators = (),
     ) -> FloatArray:
         """Call a method of each model, and bring its answers back to the data's units."""
         answers, start, is_variance = [], 0, method == self._variances
         for record, rows in zip(records, origins, strict=True):
             last = carry_forward(record.values)[np.maximum(rows - 1, 0), None, :, None]
-            shape = len(rows), horizon, record.values.shape[1], sampling[0] if sampling else 1
+            shape = len(rows), horizon, record.values.shape[1], n_samples
             answer = np.broadcast_to(0.0 if is_variance else last, shape).copy()
-            for model in self._models_of(record):
+            for model in self.models_of(record):
                 extra: tuple[Any, ...] = ()
-                if sampling:
+                if rngs:
                     # A stream for each model keeps a step's draws the same at any horizon.
-                    extra = (
-                        sampling[0],
-                        [rng.spawn(1)[0] for rng in sampling[1][start:][: len(rows)]],
-                    )
-                own = self._standardized(model, record)
-                result = method(model, own, rows, horizon, *extra).reshape(*shape[:2], -1, shape[3])
+                    extra = n_samples, [rng.spawn(1)[0] for rng in rngs[start : start + len(rows)]]
+                own = self.standardized(model, record)
+                result = method(model, own, rows, horizon, *extra)
+                result = result.reshape(len(rows), horizon, -1, n_samples)
                 level, scale = model["level"][:, None], model["scale"][:, None]
                 result = result * scale**2 if is_variance else result * scale + level
                 answer[:, :, model["channels"]] = result
-            answers.append(answer if sampling else answer[..., 0])
+            answers.append(answer if rngs else answer[..., 0])
             start += len(rows)
         return np.concatenate(answers)
 
     def _predict(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
     ) -> FloatArray:
-        return self._by_model(self._means, records, origins, horizon)
+        return self._ask_models(self._means, records, origins, horizon)
 
     def _variance(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
     ) -> FloatArray:
         if not self.is_normal:
             return super()._variance(records, origins, horizon)
-        return self._by_model(self._variances, records, origins, horizon)
+        return self._ask_models(self._variances, records, origins, horizon)
 
     def _sample(
         self,
@@ -201,7 +218,7 @@ class LocalForecaster(Forecaster):
         n_samples: int,
         rngs: Generators,
     ) -> FloatArray:
-        return self._by_model(self._paths, records, origins, horizon, (n_samples, rngs))
+        return self._ask_models(self._paths, records, origins, horizon, n_samples, rngs)
 
     def _quantiles(
         self,
@@ -217,7 +234,7 @@ class LocalForecaster(Forecaster):
         mean, variance = (ask(records, origins, horizon) for ask in (self._predict, self._variance))
         return np.asarray(mean[..., None] + np.sqrt(variance)[..., None] * ndtri(levels))
 
-    def _each(self, name: str) -> Any:
+    def collect(self, name: str) -> Any:
         """An entry of each model: bare if there is one, else listed by series and then column."""
         table = [[model[name] for model in models] for models in self.models_]
         by_series = [row[0] if len(row) == 1 else row for row in table]

@@ -1,10 +1,12 @@
 """The forecast-metric task."""
 
+from collections.abc import Mapping
 from typing import ClassVar
 
 import numpy as np
 
 from tsext.core._base import Core
+from tsext.core._hooks import hook
 from tsext.core._record import FloatArray, IntArray
 
 
@@ -13,15 +15,14 @@ class ForecastMetric(Core):
 
     Steps whose actual value is missing are left out. A missing forecast of an observed value
     counts as an infinite error, so that it can't improve the score.
-
-    The words for `capabilities` are:
-
-    - ``percentage``: a fraction, which Darts reports in percent.
-    - ``needs_training_data``: `_errors` reads the series before the forecast.
-    - ``higher_is_better``: a score rather than an error.
     """
 
     task: ClassVar[str] = "forecast_metric"
+    capability_words: ClassVar[Mapping[str, str]] = {
+        "percentage": "A fraction, which Darts reports in percent.",
+        "needs_training_data": "`_errors` reads the series before the forecast.",
+        "higher_is_better": "A score rather than an error.",
+    }
 
     @classmethod
     def public_name(cls, host: str) -> str:
@@ -57,15 +58,21 @@ class ForecastMetric(Core):
         with np.errstate(invalid="ignore"):
             return self._finish(weights @ np.where(counts, errors, 0) / (weights @ counts))
 
+    @hook
     def _errors(self, actual: FloatArray, predicted: FloatArray, train: FloatArray) -> FloatArray:
+        """The (time, channel) error of each forecast; `train` is the series before them."""
         raise NotImplementedError(f"{type(self).__name__} must implement _errors.")
 
+    @hook
     def _finish(self, mean: FloatArray) -> FloatArray:
+        """The metric from the mean of the errors, such as its root."""
         return mean
 
+    @hook
     def _masked_errors(
         self, actual: FloatArray, predicted: FloatArray, train: FloatArray | None
     ) -> FloatArray:
+        """`_errors`, with NaN only in steps to leave out. Override it to leave out others."""
         with np.errstate(divide="ignore", invalid="ignore"):
             errors = self._errors(actual, predicted, actual[:0] if train is None else train)
         missing = np.isnan(errors)

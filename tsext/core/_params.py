@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import functools
+import inspect
 import math
 import numbers
 import operator
@@ -104,13 +105,33 @@ class Parameter:
         )
 
 
+def make_dataclass(cls: Any) -> None:
+    """Make `cls` a keyword-only dataclass whose defaults follow the method resolution order.
+
+    `dataclasses` alone takes all fields from the first base, even those that it merely inherits,
+    and so loses what a later base has changed.
+    """
+    dataclasses.dataclass(kw_only=True, eq=False)(cls)
+    defaults = {
+        field.name: vars(base)[field.name]
+        for base in reversed(cls.__mro__)
+        for field in _fields(base)
+        if field.name in vars(base)
+    }
+    for field in dataclasses.fields(cls):
+        if (default := defaults.get(field.name, field.default)) is not field.default:
+            own = cls.__dataclass_fields__[field.name] = copy.copy(field)
+            own.default = cls.__init__.__kwdefaults__[field.name] = default
+
+
 def declared_parameters(cls: Any) -> list[Parameter]:
-    """Read the parameters of a dataclass, with metadata inherited by overridden fields."""
-    metadata: dict[str, Any] = {}
-    for base in reversed(cls.__mro__):
-        for field in vars(base).get("__dataclass_fields__", {}).values():
-            if field.metadata:
-                metadata[field.name] = field.metadata
+    """Read the parameters of a dataclass. Each is described by the first `param` that names it."""
+    metadata = {
+        field.name: field.metadata
+        for base in reversed(cls.__mro__)
+        for field in _fields(base)
+        if field.metadata and field.name in inspect.get_annotations(base)
+    }
     hints = typing.get_type_hints(cls)
     return [
         Parameter(field.name, hints[field.name], field.default, **metadata.get(field.name, {}))
@@ -123,6 +144,10 @@ def draw_seed(random_state: RandomState) -> int:
     if isinstance(random_state, np.random.RandomState):
         random_state = int(copy.deepcopy(random_state).randint(2**31 - 1))
     return int(np.random.default_rng(random_state).integers(2**31 - 1))
+
+
+def _fields(cls: Any) -> tuple[dataclasses.Field[Any], ...]:
+    return dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ()
 
 
 def _is_instance(value: object, annotation: Any) -> bool:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from tsext.core._base import Core
 from tsext.core._cases import Cases
+from tsext.core._hooks import hook
 from tsext.core._record import FloatArray
 from tsext.core._scaling import divide, moments
 
@@ -40,7 +41,8 @@ class CaseLearner(Core):
     def _prepare_training(self, cases: Cases) -> Cases:
         cases = cases.cleaned(self.name(), fill=False)
         self.moments_: FloatArray = moments(cases.values)
-        for channel in np.flatnonzero(np.isnan(self.moments_[0])).tolist():
+        if (is_empty := np.isnan(self.moments_[0])).any():
+            channel = int(is_empty.argmax())
             column = cases.columns[channel] if len(cases.columns) else channel
             raise ValueError(
                 f"{self.name()} got only missing values in column {str(column)!r}. Drop it."
@@ -80,10 +82,14 @@ class Supervised(CaseLearner):
             )
         return result
 
+    @hook
     def _fit(self, cases: Cases, targets: NDArray[Any]) -> None:
+        """Set the fitted attributes, from cleaned cases and their class numbers or values."""
         raise NotImplementedError(f"{type(self).__name__} must implement _fit.")
 
+    @hook
     def _predict(self, cases: Cases) -> FloatArray:
+        """Probabilities of shape (case, class), or values of shape (case,), for cleaned cases."""
         raise NotImplementedError(f"{type(self).__name__} must implement _predict.")
 
 
@@ -132,8 +138,12 @@ class Embedder(CaseLearner):
         # Every step needs its row, so trailing gaps stay.
         return self._embed(cases if self.is_per_step else prepared)
 
+    @hook
     def _fit(self, cases: Cases) -> None:
+        """Set the fitted attributes, from cleaned cases."""
         raise NotImplementedError(f"{type(self).__name__} must implement _fit.")
 
+    @hook
     def _embed(self, cases: Cases) -> FloatArray:
+        """A row of features for each case or, if `is_per_step`, for each row of its values."""
         raise NotImplementedError(f"{type(self).__name__} must implement _embed.")

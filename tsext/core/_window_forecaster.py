@@ -91,17 +91,9 @@ class WindowForecaster(ChunkForecaster):
         """What each series' errors are measured in, as a (series, channel) array."""
         return np.stack([moments(record.values)[1] for record in records])
 
-    def _check_train_lengths(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
-        if "short_series" in self.capabilities:
-            records, validation = (
-                [max(part, key=len)] if part else [] for part in (records, validation)
-            )
-        super()._check_train_lengths(records, validation)
-
     def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
         records = [_without_missing_end(record, self.min_train_length) for record in records]
-        is_pretrained = hasattr(self, "statistics_")
-        if is_pretrained:
+        if self.is_pretrained:
             self._check_matches_pretraining(records[0])
         else:
             self._choose_lengths(records, validation)
@@ -113,7 +105,7 @@ class WindowForecaster(ChunkForecaster):
         heads = [r.head(len(r) - tail) for r, tail in zip(records, tails, strict=True)]
         if any(tails) and _holds_back_signal(records, heads):
             tails, heads = [0] * len(records), list(records)
-        if not is_pretrained:
+        if not self.is_pretrained:
             suited = "mean" if len(records) == 1 else "standard"
             self.normalization_ = suited if self.normalization == "auto" else self.normalization
             self.statistics_ = training_statistics([head.values for head in heads])
@@ -211,7 +203,7 @@ class WindowForecaster(ChunkForecaster):
                 # Short series give at least half their steps, and parts of a chunk if need be.
                 last = last if last > 0 else max(len(record) - 1, 1)
                 first = min(first, (last + 1) // 2)
-            self._check_observed(record, last)
+            self.check_observed(record, last)
             first = max(start, first, int(record.first_observed().max()) + 1)
             origins.append(np.arange(first, last + 1))
         lengths = self._read_length, self.chunk_length

@@ -195,8 +195,7 @@ class ModelAdapter(Adapter, GlobalModel):
 
     @property
     def considers_static_covariates(self) -> bool:
-        is_wanted = bool(getattr(self._core, "use_static_covariates", True))
-        return self.supports_static_covariates and is_wanted
+        return bool(self._core.uses_static_covariates)
 
     @property
     def supports_probabilistic_prediction(self) -> bool:

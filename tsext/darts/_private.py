@@ -92,8 +92,9 @@ class GlobalModel(GlobalForecastingModel):
             )
         if num_samples == 1:
             return self._core.predict
-        if not self._core.is_probabilistic and hasattr(self._core, "likelihood"):
-            raise ValueError(f"{type(self).__name__} needs a likelihood for num_samples above 1.")
+        if not self._core.is_probabilistic and self._core.probabilistic_params:
+            needed = " or ".join(self._core.probabilistic_params)
+            raise ValueError(f"{type(self).__name__} needs a {needed} for num_samples above 1.")
         return functools.partial(
             self._core.sample, n_samples=num_samples, random_state=random_state
         )

@@ -189,5 +189,5 @@ def adapt(core: type[Transformer]) -> type[Any]:
     if "smoother" in core.capabilities:
         return make_class(SmootherAdapter, core)
     return make_class(
-        DecomposerAdapter if hasattr(core, "components") else TransformerAdapter, core
+        DecomposerAdapter if "components" in core.capabilities else TransformerAdapter, core
     )

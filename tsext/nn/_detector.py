@@ -39,10 +39,12 @@ class NeuralDetector(NeuralCore, Detector):
 
     def _fit(self, series: Sequence[FloatArray]) -> None:
         window = self.window_
-        cuts = [len(one) - self._validation_tail(Record(one), window, window) for one in series]
+        cuts = [len(one) - self.validation_length(Record(one), window, window) for one in series]
         heads = [one[:cut] for one, cut in zip(series, cuts, strict=True)]
         tails = [one[cut:] for one, cut in zip(series, cuts, strict=True) if cut < len(one)]
-        self._train(SlidingWindows(heads, window), SlidingWindows(tails, window) if tails else None)
+        self.train_network(
+            SlidingWindows(heads, window), SlidingWindows(tails, window) if tails else None
+        )
 
     def _sliding_scores(self, values: FloatArray) -> FloatArray:
         return self._window_errors(values)[:, 0]
@@ -50,7 +52,7 @@ class NeuralDetector(NeuralCore, Detector):
     def _channel_scores(self, values: FloatArray) -> FloatArray:
         if len(values) < self.window_:
             return np.zeros(values.shape)
-        return self._by_step(self._window_errors(values)[:, 1:])
+        return self.windows_to_steps(self._window_errors(values)[:, 1:])
 
     def _window_errors(self, values: FloatArray) -> FloatArray:
         """For every window, the mean error over all columns, and then in each."""
@@ -58,7 +60,7 @@ class NeuralDetector(NeuralCore, Detector):
         if self.causal:
             batches = windows.batches(np.arange(len(windows)))
             return np.concatenate([self._errors(batch).mean(axis=1) for batch in batches])
-        # Neighbouring windows tell nearly the same, so each step's error comes from a few.
+        # Neighbouring windows overlap, so a few of them are enough for each step.
         starts = np.unique(np.r_[0 : len(windows) : math.ceil(length / _VIEWS), len(windows) - 1])
         sums, counts = np.zeros((len(values), 1 + values.shape[1])), np.zeros((len(values), 1))
         each = (one for batch in windows.batches(starts) for one in self._errors(batch))
@@ -69,6 +71,6 @@ class NeuralDetector(NeuralCore, Detector):
         return np.asarray((totals[length:] - totals[:-length]) / length)
 
     def _errors(self, windows: FloatArray) -> FloatArray:
-        errors = np.abs(windows - self._run(windows))
+        errors = np.abs(windows - self.run_network(windows))
         overall = np.sqrt(np.square(errors).mean(axis=2, keepdims=True))
         return np.concatenate([overall, errors], axis=2)

@@ -2,33 +2,23 @@
 
 import functools
 import math
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
-from numpy.typing import NDArray
-
-from tsext.core import Core, FloatArray, IntArray, RandomState, Record, draw_seed, param
+from tsext.core import Core, FloatArray, RandomState, Record, draw_seed, param
+from tsext.nn._trainable import Callback, Samples, Schedule
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
     from torch.optim import Optimizer
 
+    from tsext.nn._torch import Weights
+
 T = TypeVar("T")
-Callback = Callable[[dict[str, float]], bool | None]
-Loss = Literal["mse", "mae", "huber"]
-Schedule = Literal["cosine", "constant", "halving"]
-
-
-class Samples(Protocol):
-    """Training data: indexing with sample numbers gathers one batch of named arrays."""
-
-    def __len__(self) -> int: ...
-
-    def __getitem__(self, rows: IntArray) -> Mapping[str, NDArray[Any]]: ...
 
 
 class NeuralCore(Core):
-    """Base of networks: implement `build_network` and `batch_loss`, and call `_train`."""
+    """Base of networks: implement `build_network` and `batch_loss`, and call `train_network`."""
 
     n_epochs: int | None = param(None, "The most passes over the training data.", at_least=1)
     max_steps: int | None = param(
@@ -122,7 +112,7 @@ class NeuralCore(Core):
         """All that is trained: the network, and whatever the task's base puts around it."""
         return self.build_network()
 
-    def _validation_tail(self, record: Record, sample_length: int, shortest: int) -> int:
+    def validation_length(self, record: Record, sample_length: int, shortest: int) -> int:
         """Steps to hold out: at least `shortest`, leaving a training sample; else none."""
         if not self.validation_size:
             return 0
@@ -139,30 +129,32 @@ class NeuralCore(Core):
             )
         return int(self.validation_size)
 
-    def _train(self, samples: Samples, validation: Samples | None) -> None:
+    def train_network(
+        self, samples: Samples, validation: Samples | None, start: "Weights | None" = None
+    ) -> None:
+        """Set `weights_` and `history_`, by training from random weights or from `start`."""
         from tsext.nn._training import train
 
-        start = getattr(self, "weights_", None)
-        self.weights_, self.history_ = train(
-            self, samples, validation, start, draw_seed(self.random_state)
-        )
-        vars(self).pop("_network", None)
+        seed = draw_seed(self.random_state)
+        self.weights_, self.history_ = train(self, self._assemble, samples, validation, start, seed)
+        vars(self).pop("trained_network", None)
 
-    def _agreed(self, value: T) -> T:
+    def first_rank_value(self, value: T) -> T:
         """Under torchrun, the first rank's value: for what depends on chance or the clock."""
         from tsext.nn._ranks import Ranks
 
         return Ranks(is_wanted=self.distributed).gather(value)[0]
 
-    def _run(self, *inputs: FloatArray, function: Any = None) -> FloatArray:
+    def run_network(self, *inputs: FloatArray, function: Any = None) -> FloatArray:
         """Apply the trained network, or a `function` of it, to arrays of any number of samples."""
         from tsext.nn._torch import run_in_batches
 
         size = max(4 * self.batch_size, 128)
-        return run_in_batches(self._network, function or self._network, inputs, size)
+        return run_in_batches(self.trained_network, function or self.trained_network, inputs, size)
 
     @functools.cached_property
-    def _network(self) -> "nn.Module":
+    def trained_network(self) -> "nn.Module":
+        """The network with its fitted `weights_`, ready to predict."""
         from tsext.nn._torch import load_network
 
         return load_network(self._assemble, self.weights_, self.device)

@@ -18,7 +18,8 @@ from tsext.core import (
     observable_cycles,
     param,
 )
-from tsext.nn._estimator import Loss, NeuralCore
+from tsext.nn._estimator import NeuralCore
+from tsext.nn._trainable import Loss
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -58,6 +59,7 @@ class NeuralWindowForecaster(NeuralCore, WindowForecaster):
         "probabilistic",
         "short_series",
     }
+    probabilistic_params: ClassVar[tuple[str, ...]] = ("likelihood",)
 
     @property
     def is_probabilistic(self) -> bool:
@@ -84,10 +86,10 @@ class NeuralWindowForecaster(NeuralCore, WindowForecaster):
     def _held_out(self, record: Record) -> int:
         if len(record) < self.min_train_length:
             return 0
-        return self._validation_tail(record, self.min_train_length, self.chunk_length)
+        return self.validation_length(record, self.min_train_length, self.chunk_length)
 
-    def _check_values(self, record: Record) -> None:
-        super()._check_values(record)
+    def check_values(self, record: Record) -> None:
+        super().check_values(record)
         if self._is_count:
             for row, channel in np.argwhere((record.values < 0) | (record.values % 1 > 0))[:1]:
                 raise ValueError(
@@ -227,10 +229,11 @@ class NeuralWindowForecaster(NeuralCore, WindowForecaster):
         return np.concatenate(parts)
 
     def _fit_windows(self, train: TrainingWindows, validation: TrainingWindows | None) -> None:
-        self._train(train, validation if self.validation_size else None)
+        start = self.weights_ if self.is_pretrained else None
+        self.train_network(train, validation if self.validation_size else None, start)
 
     def _forecast(self, values: FloatArray, past: FloatArray, future: FloatArray) -> FloatArray:
-        return self._run(values, past, future)
+        return self.run_network(values, past, future)
 
 
 class NeuralForecaster(NeuralWindowForecaster):

@@ -7,20 +7,21 @@ from collections.abc import Callable, Iterator
 import torch
 from torch import Tensor, nn
 
-from tsext.core import Core, check_memory
+from tsext.core import check_memory
+from tsext.nn._trainable import Trainable
 
 _SIZES = ("d_model", "d_ff", "n_layers", "window", "input_chunk_length", "output_chunk_length")
 # A weight also has a gradient, two moments, an average and a best value.
 _COPIES_OF_A_WEIGHT = 6
 
 
-def _remedy(core: Core, *first: str) -> str:
-    names = [*first, *(name for name in _SIZES if hasattr(core, name))]
+def _remedy(core: Trainable, *first: str) -> str:
+    names = [*first, *(name for name in _SIZES if name in core.parameter_names())]
     return f"Lower {' or '.join(names) or 'its size'}."
 
 
 @contextlib.contextmanager
-def weights_checked(core: Core) -> Iterator[None]:
+def weights_checked(core: Trainable) -> Iterator[None]:
     """Count the weights as layers make them, which is before they are filled in."""
     size, thread = 0, threading.get_ident()
 
@@ -34,7 +35,7 @@ def weights_checked(core: Core) -> Iterator[None]:
         yield
 
 
-def check_batch(core: Core, step: Callable[[int], object], batch_size: int) -> None:
+def check_batch(core: Trainable, step: Callable[[int], object], batch_size: int) -> None:
     """Measure what `step` keeps for the gradients of two samples and of four, and extrapolate."""
 
     def kept(n_samples: int) -> int:

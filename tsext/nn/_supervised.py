@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsext.core import Cases, FloatArray, IntArray, Supervised, divide, draw_seed, moments, param
-from tsext.nn._estimator import NeuralCore, Samples
+from tsext.nn._estimator import NeuralCore
+from tsext.nn._trainable import Samples
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -82,38 +83,38 @@ class NeuralSupervised(NeuralCore, Supervised):
             self.target_moments_ = moments(targets[:, None])[:, 0]
             targets = divide(targets - self.target_moments_[0], self.target_moments_[1:])
         values = self._inputs(cases)
-        rng = np.random.default_rng(self._agreed(draw_seed(self.random_state)))
+        rng = np.random.default_rng(self.first_rank_value(draw_seed(self.random_state)))
         held = self._held_out(targets, rng)
         samples = _Labelled(values[~held], targets[~held])
         validation = _Labelled(values[held], targets[held]) if held.any() else None
         self.weights_, self.history_ = {}, []
         started = time.perf_counter()
         for member, seed in enumerate(rng.integers(2**31, size=self.n_estimators).tolist()):
-            weights, history = train(self, samples, validation, None, seed)
+            weights, history = train(self, self.build_network, samples, validation, None, seed)
             self.weights_ |= {f"{member}.{name}": weight for name, weight in weights.items()}
             self.history_ += [{"member": member, **row} for row in history]
             # A time budget buys fewer whole networks, not many half-trained ones.
             with_next = (time.perf_counter() - started) * (member + 2) / (member + 1)
-            if self._agreed(with_next > (self.time_budget or math.inf)):
+            if self.first_rank_value(with_next > (self.time_budget or math.inf)):
                 break
 
     def _predict(self, cases: Cases) -> FloatArray:
         from scipy.special import softmax
 
-        outputs = self._run_members(lambda member: member, cases).astype(float)
+        outputs = self.run_members(lambda member: member, cases).astype(float)
         if self.n_classes_:
             return np.asarray(softmax(outputs, axis=2).mean(axis=0))
         mean, deviation = self.target_moments_
         return np.asarray(outputs.mean(axis=0)[:, 0] * deviation + mean)
 
-    def _run_members(self, method: Callable[[Any], Any], cases: Cases) -> FloatArray:
+    def run_members(self, method: Callable[[Any], Any], cases: Cases) -> FloatArray:
         """Stack what some method of each network gives for the cases."""
         values = self._inputs(cases)
-        members = self._network.children()
-        return np.stack([self._run(values, function=method(member)) for member in members])
+        members = self.trained_network.children()
+        return np.stack([self.run_network(values, function=method(member)) for member in members])
 
     @functools.cached_property
-    def _network(self) -> "nn.Module":
+    def trained_network(self) -> "nn.Module":
         from torch import nn
 
         from tsext.nn._torch import load_network

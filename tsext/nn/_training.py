@@ -3,8 +3,8 @@
 import copy
 import math
 import time
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
 
 import joblib
 import numpy as np
@@ -24,13 +24,11 @@ from tsext.nn._torch import (
     set_weights,
     to_tensor,
 )
-
-if TYPE_CHECKING:
-    from tsext.nn._estimator import NeuralCore, Samples
+from tsext.nn._trainable import Samples, Trainable
 
 # Without `n_epochs`, a run is validated this often.
 _VALIDATIONS = 15
-# Neighbouring windows tell nearly the same, so an even selection is enough.
+# Neighbouring windows overlap, so an evenly spaced subset is enough for validation.
 _MOST_VALIDATION_SAMPLES = 512
 _MOST_VALIDATION_CELLS = 2**22
 _WARM_UP_SHARE = 0.05
@@ -40,9 +38,10 @@ _DIVERGED = 1e3
 
 
 def train(
-    core: "NeuralCore",
-    samples: "Samples",
-    validation: "Samples | None",
+    core: Trainable,
+    build: Callable[[], nn.Module],
+    samples: Samples,
+    validation: Samples | None,
     start: Weights | None,
     seed: int,
 ) -> tuple[Weights, list[dict[str, float]]]:
@@ -54,7 +53,7 @@ def train(
     # All ranks draw the same batches, but each its own dropout. Rank 0's weights are shared.
     with seeded(seed + ranks.own, device), torch.enable_grad():
         with weights_checked(core):
-            network = core._assemble()
+            network = build()
         if start is not None:
             set_weights(network, start)
         trainer = _Trainer(core, network.to(device), samples, device, ranks)
@@ -62,7 +61,7 @@ def train(
         return trainer.run(validation, np.random.default_rng(seed), is_warm=is_warm)
 
 
-def _check_same_job(core: "NeuralCore", samples: "Samples", ranks: Ranks) -> None:
+def _check_same_job(core: Trainable, samples: Samples, ranks: Ranks) -> None:
     some = samples[np.linspace(0, len(samples) - 1, 16).astype(int)]
     limits = core.max_steps, core.n_epochs, core.batch_size, core.time_budget
     if len(set(ranks.gather(joblib.hash((core.name(), limits, len(samples), some))))) > 1:
@@ -75,9 +74,9 @@ def _check_same_job(core: "NeuralCore", samples: "Samples", ranks: Ranks) -> Non
 class _Trainer:
     def __init__(
         self,
-        core: "NeuralCore",
+        core: Trainable,
         network: nn.Module,
-        samples: "Samples",
+        samples: Samples,
         device: torch.device,
         ranks: Ranks,
     ) -> None:
@@ -99,7 +98,7 @@ class _Trainer:
         self.first_loss: float | None = None
 
     def run(
-        self, validation: "Samples | None", rng: np.random.Generator, *, is_warm: bool
+        self, validation: Samples | None, rng: np.random.Generator, *, is_warm: bool
     ) -> tuple[Weights, list[dict[str, float]]]:
         core, batches = self.core, self._shuffled_batches(rng)
         self._check_batch_fits()
@@ -144,7 +143,7 @@ class _Trainer:
             # Equal batches leave no small last one to upset batch statistics or contrasts.
             yield from np.array_split(rng.permutation(len(self.samples)), self.steps_per_epoch)
 
-    def _batch(self, samples: "Samples", rows: IntArray) -> Mapping[str, Tensor]:
+    def _batch(self, samples: Samples, rows: IntArray) -> Mapping[str, Tensor]:
         return {name: to_tensor(array, self.device) for name, array in samples[rows].items()}
 
     def _train_step(self, rows: IntArray) -> Tensor:
@@ -203,7 +202,7 @@ class _Trainer:
         self.average.eval()
 
     @torch.no_grad()
-    def _validate(self, samples: "Samples | None") -> float | None:
+    def _validate(self, samples: Samples | None) -> float | None:
         """The validation loss; None without a single observed target, which is no perfect score."""
         if samples is None:
             return None
@@ -219,7 +218,7 @@ class _Trainer:
         total, count = (float(sum(terms)) for terms in zip(*sums, strict=True))
         return self.ranks.gather(total / count if count else None)[0]
 
-    def _history_row(self, train_loss: float, validation: "Samples | None") -> dict[str, float]:
+    def _history_row(self, train_loss: float, validation: Samples | None) -> dict[str, float]:
         train_loss = float(np.mean(self.ranks.gather(train_loss)))
         row = {
             "step": self.step,

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from tsext.nn._estimator import Loss
+from tsext.nn._trainable import Loss
 
 _LOSSES: dict[Loss, Callable[..., Tensor]] = {
     "mse": functional.mse_loss,

@@ -13,7 +13,7 @@ from tsext.adapters import timeline
 from tsext.adapters.classes import unchanged_on_failure
 from tsext.adapters.forecast import Ask
 from tsext.adapters.timeline import Track
-from tsext.core import FloatArray, Forecaster, IntArray, Record
+from tsext.core import ChunkForecaster, FloatArray, Forecaster, IntArray, Record
 from tsext.sktime import _frames as frames
 from tsext.sktime._base import SktimeAdapter
 from tsext.sktime._frames import Key
@@ -71,7 +71,7 @@ class ForecasterAdapter(SktimeAdapter, BaseForecaster):
         for key, (index, values) in frames.split(y, y.columns, "y").items():
             times, label = timeline.wall_clock(index), frames.label(key)
             record = Record(values, times=times, label=label, columns=y.columns)
-            self._new_core()._check_values(record)
+            self._new_core().check_values(record)
 
     def _is_trained(self) -> bool:
         return bool(self.state != "new")
@@ -193,12 +193,11 @@ class ForecasterAdapter(SktimeAdapter, BaseForecaster):
     def _train(self, fh: ForecastingHorizon | None) -> Forecaster:
         pretrained = getattr(self, "pretrained_state_", None)
         core: Forecaster = self._new_core()
-        if fh is not None and not pretrained and getattr(core, "output_chunk_length", 1) is None:
+        is_open = fh is not None and not pretrained
+        if is_open and isinstance(core, ChunkForecaster) and core.output_chunk_length is None:
             reach = max(int(self._steps(fh, key).max()) for key in self._history)
-            # What a short series can't teach at once is reached by feeding forecasts back.
             usual = int(np.median([self._end(key) for key in self._history]))
-            room = usual - (getattr(core, "input_chunk_length", None) or usual // 2)
-            core = self._new_core(output_chunk_length=max(1, min(reach, room)))
+            core = core.with_horizon(reach, usual)
         records = []
         for key, (index, values) in self._history.items():
             end = self._end(key)

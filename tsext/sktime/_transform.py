@@ -254,5 +254,5 @@ def adapt(core: type[Transformer]) -> type[Any]:
         "capability:inverse_transform:exact": "lossy" not in core.capabilities,
         "skip-inverse-transform": "invertible" not in core.capabilities,
     }
-    base = DecomposerAdapter if hasattr(core, "components") else TransformerAdapter
+    base = DecomposerAdapter if "components" in core.capabilities else TransformerAdapter
     return sktime_class(base, core, tags)

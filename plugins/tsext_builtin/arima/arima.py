@@ -38,14 +38,13 @@ class ARIMACore(LocalForecaster):
 
     @property
     def context_length(self) -> int:
-        models = [model for series in getattr(self, "models_", ()) for model in series]
-        return max([1, *map(_lost_steps, models)])
+        return max([1, *map(_lost_steps, self.all_models)])
 
     def min_train_length_for(self, n_channels: int, n_future: int) -> int:
         return self.min_train_length + n_future
 
     def min_history(self, record: Record) -> int:
-        return max(map(_lost_steps, self._models_of(record)), default=1)
+        return max(map(_lost_steps, self.models_of(record)), default=1)
 
     def summary(self, series: int = 0, column: int = 0) -> Any:
         """Statsmodels' table of a model, by its series' number and that of its varying column."""
@@ -71,9 +70,9 @@ class ARIMACore(LocalForecaster):
         for record, models in zip(records, self.models_, strict=True):
             for model in models:
                 _in_data_units(model, record)
-        self.order_, self.seasonal_order_ = self._each("order"), self._each("seasonal_order")
-        self.aic_, self.aicc_, self.bic_ = map(self._each, ("aic", "aicc", "bic"))
-        self.params_, self.residuals_ = self._each("params"), self._each("residuals")
+        self.order_, self.seasonal_order_ = self.collect("order"), self.collect("seasonal_order")
+        self.aic_, self.aicc_, self.bic_ = map(self.collect, ("aic", "aicc", "bic"))
+        self.params_, self.residuals_ = self.collect("params"), self.collect("residuals")
 
     def _fit_model(self, record: Record) -> Model:
         problem, fit = self._choose(record)

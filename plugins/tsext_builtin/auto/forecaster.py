@@ -49,6 +49,7 @@ class AutoForecaster(ChunkForecaster, AutoCore):
             "past_covariates",
             "future_covariates",
             "search",
+            "short_series",
             "multiplicative",
             "reads_dates",
         }
@@ -69,9 +70,6 @@ class AutoForecaster(ChunkForecaster, AutoCore):
 
     def min_history(self, record: Record) -> int:
         return max(int(core.min_history(record)) for core in self._fitted)
-
-    def _check_train_lengths(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
-        super()._check_train_lengths([max(records, key=len)], ())
 
     def _suits(self, estimator: tsext.Estimator) -> bool:
         # A curve reads no new values, so an ensemble with one could continue no other series.

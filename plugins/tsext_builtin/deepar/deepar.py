@@ -63,6 +63,10 @@ class DeepAR(NeuralWindowForecaster):
         {**_TINY, "output_chunk_length": 2, "season_length": 2},
     )
 
+    @property
+    def uses_static_covariates(self) -> bool:
+        return self.use_static_covariates
+
     def step_budget(self, samples: Samples) -> int:
         return int(np.clip(20 * len(samples) // self.batch_size, 300, 2000))
 
@@ -124,7 +128,7 @@ class DeepAR(NeuralWindowForecaster):
         )
 
     def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
-        if not hasattr(self, "static_"):
+        if not self.is_pretrained:
             self.season_length_ = self.season_length or common_period([r.values for r in records])
             self.static_ = static.describe(records) if self.use_static_covariates else {}
         super()._fit(records, validation)
@@ -141,7 +145,9 @@ class DeepAR(NeuralWindowForecaster):
         if horizon == 1:
             return first
         if self._is_count:
-            later = self._summarize(records, origins, horizon, lambda paths: paths.mean(axis=-1))
+            later = self.summarize_paths(
+                records, origins, horizon, lambda paths: paths.mean(axis=-1)
+            )
         else:
             later = self._quantiles(records, origins, horizon, np.array([0.5]))[..., 0]
         return np.concatenate([first, later[:, 1:]], axis=1)
@@ -171,7 +177,7 @@ class DeepAR(NeuralWindowForecaster):
         count, horizon, _, n_samples = paths.shape
         inputs, level, scale = self._normalize(values)
         scale = np.broadcast_to(scale, (count, 1, values.shape[2]))
-        walk = Paths(self._network, inputs, future, n_samples)
+        walk = Paths(self.trained_network, inputs, future, n_samples)
         for step in range(horizon):
             parameters = self._natural(walk.raw, level, scale)
             draws = self._draw(parameters.reshape(-1, *parameters.shape[2:]), n_samples, rngs)

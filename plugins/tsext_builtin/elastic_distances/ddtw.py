@@ -9,10 +9,8 @@ from tsext_builtin.elastic_distances.base import Elastic
 class DDTW(Elastic):
     """DTW of the series' slopes, which have two steps fewer."""
 
-    def _prepare(self, first: Cases, second: Cases) -> tuple[Cases, Cases]:
-        first, second = super()._prepare(first, second)
-        slopes = _slopes(first)
-        return slopes, slopes if second is first else _slopes(second)
+    def _preprocess(self, cases: Cases) -> Cases:
+        return _slopes(cases)
 
     def _path(self, first: Cases, second: Cases) -> IntArray:
         return super()._path(first, second) + 1

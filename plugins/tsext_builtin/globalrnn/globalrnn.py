@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from tsext.core import (
     FloatArray,
     IntArray,
+    Preprocessed,
     Record,
     carry_forward,
     common_period,
@@ -155,7 +156,7 @@ class GlobalRNN(NeuralWindowForecaster):
         return self._read_length
 
     def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
-        if not hasattr(self, "season_length_"):
+        if not self.is_pretrained:
             self.season_length_ = self.season_length or common_period([r.values for r in records])
             self._choose_lengths(records, validation)
         if not self._is_count:
@@ -188,31 +189,20 @@ class GlobalRNN(NeuralWindowForecaster):
     def _adjusted(self, record: Record, n_held_out: int) -> Record:
         return dataclasses.replace(record, values=self._recipe(record, n_held_out).adjusted)
 
-    def _checked(
-        self,
-        method: Callable[..., FloatArray],
-        records: Sequence[Record],
-        origins: Sequence[IntArray],
-        horizon: int,
-        *arguments: object,
-    ) -> FloatArray:
-        def through_recipes(*_: object) -> FloatArray:
-            # Each origin has its own mean and season, from the steps before it alone.
-            recipes, recent = [], []
-            for record, rows in zip(records, origins, strict=True):
-                for row in rows.tolist():
-                    n_later = row - known_steps(row, self.season_length_)
-                    recipe = self._recipe(record.head(row), n_later)
-                    start = max(row - self._read_length, 0)
-                    recipe.adjusted = carry_forward(recipe.adjusted)[start:].copy()
-                    recipes.append(recipe)
-                    recent.append(
-                        dataclasses.replace(record.rows(start, None), values=recipe.adjusted)
-                    )
-            forecasts = method(
-                recent, [np.array([len(one)]) for one in recent], horizon, *arguments
-            )
-            return np.stack([*map(Recipe.reverse, recipes, forecasts)])
+    def _preprocess(self, records: Sequence[Record], origins: Sequence[IntArray]) -> Preprocessed:
+        if self._is_count:
+            return Preprocessed(records, origins)
+        # Each origin has its own mean and season, from the steps before it alone.
+        recipes, recent = [], []
+        for record, rows in zip(records, origins, strict=True):
+            for row in rows.tolist():
+                n_later = row - known_steps(row, self.season_length_)
+                recipe = self._recipe(record.head(row), n_later)
+                start = max(row - self._read_length, 0)
+                recipe.adjusted = carry_forward(recipe.adjusted)[start:].copy()
+                recipes.append(recipe)
+                recent.append(dataclasses.replace(record.rows(start, None), values=recipe.adjusted))
+        return Preprocessed(recent, [np.array([len(record)]) for record in recent], recipes)
 
-        chosen = method if self._is_count else through_recipes
-        return super()._checked(chosen, records, origins, horizon, *arguments)
+    def _postprocess(self, forecasts: FloatArray, state: list[Recipe] | None) -> FloatArray:
+        return forecasts if state is None else np.stack([*map(Recipe.reverse, state, forecasts)])

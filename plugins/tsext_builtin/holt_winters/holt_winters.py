@@ -49,8 +49,7 @@ class HoltWinters(LocalForecaster):
 
     @property
     def context_length(self) -> int:
-        models = [model for series in getattr(self, "models_", ()) for model in series]
-        return int(max([self.season_length or 1, *(model["period"] for model in models)]))
+        return int(max([self.season_length or 1, *(model["period"] for model in self.all_models)]))
 
     @property
     def min_train_length(self) -> int:
@@ -66,13 +65,13 @@ class HoltWinters(LocalForecaster):
 
     def min_history(self, record: Record) -> int:
         needs = [
-            0 if _is_training_series(model, self._standardized(model, record)) else model["period"]
-            for model in self._models_of(record)
+            0 if _is_training_series(model, self.standardized(model, record)) else model["period"]
+            for model in self.models_of(record)
         ]
         return int(max(needs, default=1))
 
-    def _check_values(self, record: Record) -> None:
-        super()._check_values(record)
+    def check_values(self, record: Record) -> None:
+        super().check_values(record)
         if self.seasonality == "multiplicative":
             for row, channel in np.argwhere(record.values <= 0)[:1]:
                 raise ValueError(
@@ -95,7 +94,7 @@ class HoltWinters(LocalForecaster):
 
     def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
         super()._fit(records, validation)
-        self.params_, self.season_length_ = self._each("params"), self._each("period")
+        self.params_, self.season_length_ = self.collect("params"), self.collect("period")
 
     def _fit_model(self, record: Record) -> Model:
         period = self.season_length or common_period([record.values])

@@ -33,6 +33,8 @@ class HybridRNN(HybridRNNCore, NeuralSupervised):
     """What the classifier and the regressor share."""
 
     learning_rate: float = 1e-2
+    batch_size: int = 32
+    validation_size: int | float = 0.1
 
     test_params: ClassVar[Settings] = ({**_TINY, "cell": "lstm"}, {**_TINY, "n_layers": 2})
 

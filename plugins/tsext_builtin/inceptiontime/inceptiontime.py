@@ -52,7 +52,7 @@ class InceptionTime(NeuralSupervised):
         Its mean over time is the class's logit, averaged over the networks. A regressor has one
         column, in the standardised target's units.
         """
-        maps = Cases.of(self._run_members(lambda member: member.by_step, cases).mean(axis=0))
+        maps = Cases.of(self.run_members(lambda member: member.by_step, cases).mean(axis=0))
         lengths = enumerate(cases.lengths.tolist())
         return [maps.take(np.array([number])).resampled(length)[0] for number, length in lengths]
 

@@ -31,7 +31,8 @@ class Linear(WindowForecaster):
     def _fit_windows(self, train: TrainingWindows, validation: TrainingWindows | None) -> None:
         size = 4 * 8 * self.context_length * (self.context_length + self.chunk_length)
         check_memory(self.name(), size, "to fit", f"Lower {' or '.join(self.length_params)}.")
-        prior = getattr(self, "coef_", np.zeros((self.context_length, self.chunk_length)))
+        shape = self.context_length, self.chunk_length
+        prior = self.coef_ if self.is_pretrained else np.zeros(shape)
         change = np.zeros_like(prior)
         # Missing targets take the current fit's values; repeating this ends at the fit to the
         # observed targets alone.

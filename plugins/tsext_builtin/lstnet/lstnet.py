@@ -47,6 +47,10 @@ class LSTNetCore(NeuralCore):
 class LSTNet(LSTNetCore, NeuralSupervised):
     """What the classifier and the regressor share."""
 
+    learning_rate: float = 1e-3
+    batch_size: int = 32
+    validation_size: int | float = 0.1
+
     test_params: ClassVar[Settings] = (_TINY, {**_TINY, "kernel_size": 2, "window": 3})
 
     def build_network(self) -> "nn.Module":

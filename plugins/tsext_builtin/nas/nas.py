@@ -51,11 +51,11 @@ class NASCore(NeuralCore):
         left = None
         if self.time_budget is not None:
             left = max(self.time_budget + started - time.perf_counter(), 0.1 * self.time_budget)
-        board, left = self._agreed((board, left))
+        board, left = self.first_rank_value((board, left))
         twin: Any = dataclasses.replace(
             self, architecture=board[0]["architecture"], time_budget=left
         )
-        vars(self).update(twin.fit(*data).fitted_state(), leaderboard_=board)
+        vars(self).update(twin.fit(*data).fitted_attributes(), leaderboard_=board)
 
     def _search(self, data: Sequence[Any], settings: Mapping[str, Any]) -> list[dict[str, Any]]:
         import optuna
@@ -96,10 +96,6 @@ class NASCore(NeuralCore):
 
 class NAS(NASCore, NeuralSupervised):
     """What the classifier and the regressor share."""
-
-    # A dataclass would take these from NASCore, which has the defaults of all networks.
-    batch_size: int = NeuralSupervised.batch_size
-    validation_size: int | float = NeuralSupervised.validation_size
 
     capabilities: ClassVar[frozenset[str]] = frozenset({"search"})
     test_params: ClassVar[Settings] = ({**_TINY, "n_trials": 1}, {**_TINY, "architecture": _SMALL})
@@ -142,7 +138,7 @@ class NASForecaster(NASCore, NeuralForecaster):
 
     def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
         architecture = self.architecture
-        if architecture is None and not hasattr(self, "architecture_"):
+        if architecture is None and not self.is_pretrained:
             self._fit_best(records, validation)
         else:
             known = self.architecture_ if architecture is None else architecture

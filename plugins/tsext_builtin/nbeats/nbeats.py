@@ -83,7 +83,7 @@ class NBEATS(NeuralForecaster):
         return self.season_length_ if 2 * self.season_length_ <= self.context_length else 1
 
     def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
-        if not hasattr(self, "season_length_"):
+        if not self.is_pretrained:
             self.season_length_ = self.season_length or common_period([r.values for r in records])
         super()._fit(records, validation)
 
@@ -105,12 +105,15 @@ class NBEATS(NeuralForecaster):
                 "NBEATS has components only with architecture='interpretable', and not for the "
                 "negative binomial, whose mean is no sum."
             )
-        network: Any = self._network.network if self.likelihood else self._network
+        network: Any = self.trained_network.network if self.likelihood else self.trained_network
         chunks: dict[int, list[FloatArray]] = {}
 
         def advance(rows: IntArray, values: FloatArray, *covariates: FloatArray) -> FloatArray:
             inputs, level, scale = self._normalize(values)
-            chunk = self._run(inputs, *covariates, function=network.components) * scale[..., None]
+            chunk = (
+                self.run_network(inputs, *covariates, function=network.components)
+                * scale[..., None]
+            )
             chunk[..., 0] += level
             chunks.setdefault(rows[0], []).append(chunk)
             return np.asarray(chunk.sum(axis=-1))

@@ -9,6 +9,7 @@ from tsext.core import (
     FeatureDetector,
     FloatArray,
     RandomState,
+    ThresholdMargins,
     draw_seed,
     param,
     quietly,
@@ -31,7 +32,7 @@ class TSIsolationForest(FeatureDetector):
     requires: ClassVar[Mapping[str, str]] = {"numba": "numba"}
     most_windows = 4096
     # Scores end at 1.
-    threshold_margins = (3.5, 1.0)
+    threshold_margins = ThresholdMargins(deviations=3.5, ratio=1.0)
     test_params = (
         {"window": 4, "n_estimators": 2, "causal": True},
         {"window": 6, "n_estimators": 3},

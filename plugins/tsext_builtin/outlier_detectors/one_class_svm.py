@@ -9,6 +9,7 @@ from tsext.core import (
     FeatureDetector,
     FloatArray,
     SlidingWindows,
+    ThresholdMargins,
     param,
     squared_distances,
 )
@@ -50,7 +51,7 @@ class TSOneClassSVM(FeatureDetector):
 
     requires: ClassVar[Mapping[str, str]] = {"pyod": "pyod"}
     # Scores start well above 0.
-    threshold_margins = (8.0, 1.25)
+    threshold_margins = ThresholdMargins(deviations=8.0, ratio=1.25)
     test_params = ({"window": 4, "causal": True}, {"window": 6, "n_landmarks": 20})
 
     def _fit_features(self, features: FloatArray) -> None:

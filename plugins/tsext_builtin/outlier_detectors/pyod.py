@@ -10,6 +10,7 @@ from tsext.core import (
     FloatArray,
     RandomState,
     SlidingWindows,
+    ThresholdMargins,
     draw_seed,
     param,
     quietly,
@@ -30,7 +31,7 @@ class PyOD(FeatureDetector):
     requires: ClassVar[Mapping[str, str]] = {"pyod": "pyod"}
     most_windows = 8192
     # The scores' zero may lie anywhere.
-    threshold_margins = (6.0, 1.0)
+    threshold_margins = ThresholdMargins(deviations=6.0, ratio=1.0)
     test_params = ({"window": 4, "causal": True}, {"window": 6})
 
     def __post_init__(self) -> None:
@@ -67,7 +68,7 @@ class PyOD(FeatureDetector):
             return super()._sliding_scores(values)
         windows = SlidingWindows([values], self.window_)
         batches = windows.batches(np.arange(len(windows)))
-        return self._feature_scores(np.concatenate([*map(self._features, batches)]))
+        return self._feature_scores(np.concatenate([*map(self.window_features, batches)]))
 
     def _feature_scores(self, features: FloatArray) -> FloatArray:
         scores = np.asarray(self.estimator_.decision_function(features), dtype=float)

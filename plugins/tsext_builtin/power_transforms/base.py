@@ -17,7 +17,7 @@ class PowerTransformer(Transformer):
 
     capabilities = frozenset({"causal", "columnwise", "invertible", "missing_values", "pointwise"})
 
-    def _remedy(self, verb: str) -> str:
+    def _out_of_range_advice(self, verb: str) -> str:
         return (
             "No finite value maps to it. A negative exponent bounds the transform's range, which "
             "wide intervals may leave: set lmbda=0."

@@ -33,7 +33,7 @@ class BoxCoxTransformer(LogTransformer):
     def _fit(self, records: Sequence[Record]) -> None:
         super()._fit(records)
         with np.errstate(all="ignore"):
-            logs = self._checked(records[0], super()._transform(records[0]), "transform")
+            logs = self.check_result(records[0], super()._transform(records[0]), "transform")
         self.lambda_ = fit_exponents(logs, self.lmbda, _fit_box_cox)
 
     def _transform(self, record: Record) -> FloatArray:

@@ -39,9 +39,9 @@ class LogTransformer(PowerTransformer):
     def _shifted(self, record: Record) -> FloatArray:
         return record.values + self.shift_ if self.shift_.any() else record.values
 
-    def _remedy(self, verb: str) -> str:
+    def _out_of_range_advice(self, verb: str) -> str:
         if verb == "invert":
-            return super()._remedy(verb)
+            return super()._out_of_range_advice(verb)
         return (
             f"With the shift of {self.shift_.tolist()} it is not positive. Set a larger shift, or "
             "use YeoJohnsonTransformer."

@@ -79,7 +79,7 @@ class Prophet(LocalForecaster):
         return False
 
     def min_history(self, record: Record) -> int:
-        return 0 if self._models_of(record) else 1
+        return 0 if self.models_of(record) else 1
 
     @property
     def _is_centred(self) -> bool:

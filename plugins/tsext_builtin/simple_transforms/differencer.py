@@ -68,7 +68,7 @@ class Differencer(Transformer):
                 values = _add_up(values, stage[-lag:])
         return np.concatenate([first, values[len(unseen) :]])
 
-    def _remedy(self, verb: str) -> str:
+    def _out_of_range_advice(self, verb: str) -> str:
         return (
             "It needs every step since the last value that it saw. In sktime, forecast all steps "
             "up to the last one wanted, as in fh=range(1, 8), and select afterwards. In Darts, "

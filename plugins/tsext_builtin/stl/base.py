@@ -67,7 +67,7 @@ class STLCore(Transformer):
 
     def _fit(self, records: Sequence[Record]) -> None:
         (record,) = records
-        self._check_observed(record, len(record))
+        self.check_observed(record, len(record))
         values = self._additive(record)
         periods = (
             dominant_periods(values)[:1] if self.season_length is None else self._given_periods

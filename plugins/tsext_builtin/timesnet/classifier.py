@@ -17,6 +17,8 @@ class TimesNetClassifier(TimesNetCore, NeuralSupervised, Classifier):
     n_periods: int = 3
     n_kernels: int = 3
     learning_rate: float = 1e-3
+    batch_size: int = 32
+    validation_size: int | float = 0.1
 
     default_epochs = 30
     test_params = (TINY, {**TINY, "n_periods": 1})

@@ -78,20 +78,20 @@ class TimesNetImputer(TimesNetCore, BaseImputer):
 
     def _fit(self, records: Sequence[Record]) -> None:
         self.window_ = window = self.window or max(2, min(96, min(map(len, records)) // 2))
-        cuts = [len(record) - self._validation_tail(record, window, window) for record in records]
+        cuts = [len(record) - self.validation_length(record, window, window) for record in records]
         heads = [record.values[:cut] for record, cut in zip(records, cuts, strict=True)]
         tails = [r.values[cut:] for r, cut in zip(records, cuts, strict=True) if cut < len(r)]
         self.mean_ = moments(np.concatenate([record.values for record in records]))[0]
         self.n_series_ = len(records)
         seed = draw_seed(self.random_state)
         validation = _HiddenCells(tails, window, seed, is_fixed=True) if tails else None
-        self._train(_HiddenCells(heads, window, seed, is_fixed=False), validation)
+        self.train_network(_HiddenCells(heads, window, seed, is_fixed=False), validation)
 
     def _estimate(self, record: Record) -> FloatArray:
         length, window = len(record), self.window_
         if self.n_series_ > 1:
             # The training mean would be that of other series.
-            self._check_observed(record, length)
+            self.check_observed(record, length)
         values = np.pad(
             record.values, ((0, max(window - length, 0)), (0, 0)), constant_values=np.nan
         )
@@ -108,7 +108,7 @@ class TimesNetImputer(TimesNetCore, BaseImputer):
             cells = used[:, None] + np.arange(window)
             missing = np.isnan(values[cells])
             inputs, level, scale = _normalize(lines[cells])
-            output = self._run(inputs, missing.astype(np.float32)) * scale + level
+            output = self.run_network(inputs, missing.astype(np.float32)) * scale + level
             estimate[rows] = output[numbers, rows - starts[rows]]
         return estimate
 

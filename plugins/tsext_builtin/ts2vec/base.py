@@ -77,7 +77,7 @@ class TS2VecOnCases(TS2VecCore, CaseLearner):
     def _fit_encoder(self, cases: Cases) -> None:
         columns = list(cases.columns)
         if self.encoder is None:
-            self._train(_Pieces(self.standardized(cases)), None)
+            self.train_network(_Pieces(self.standardized(cases)), None)
         else:
             known = self.encoder["columns"]
             if columns != known and not set(columns).isdisjoint(known):
@@ -97,7 +97,7 @@ class TS2VecOnCases(TS2VecCore, CaseLearner):
         for length in np.unique(cases.lengths).tolist():
             numbers = np.flatnonzero(cases.lengths == length)
             values = cases.take(numbers).resampled(length)
-            codes = self._run(values, function=getattr(self._network, method))
+            codes = self.run_network(values, function=getattr(self.trained_network, method))
             results |= dict(zip(numbers.tolist(), codes, strict=True))
         return [results[number] for number in range(len(cases))]
 

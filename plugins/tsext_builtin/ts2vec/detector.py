@@ -84,7 +84,7 @@ class TS2VecDetector(TS2VecCore, Detector):
         self.is_differenced_ = np.array([_has_unit_root(column) for column in longest.T])
         deviations = np.concatenate([np.diff(values, axis=0) for values in series]).std(axis=0)
         self.change_units_ = np.where(deviations > 1e-9, deviations, 1.0)
-        self._train(SlidingWindows([*map(self._stationary, series)], self.window_), None)
+        self.train_network(SlidingWindows([*map(self._stationary, series)], self.window_), None)
 
     def _stationary(self, values: FloatArray) -> FloatArray:
         changes = np.diff(values, axis=0, prepend=values[:1]) / self.change_units_
@@ -102,7 +102,7 @@ class TS2VecDetector(TS2VecCore, Detector):
         return scores
 
     def _window_scores(self, windows: FloatArray) -> FloatArray:
-        network: Any = self._network
+        network: Any = self.trained_network
 
         def distance(shown: "Tensor") -> "Tensor":
             hidden = shown.clone()
@@ -110,7 +110,7 @@ class TS2VecDetector(TS2VecCore, Detector):
             codes: Tensor = network.last(shown) - network.last(hidden)
             return codes.abs().sum(dim=1)
 
-        return self._run(windows, function=distance)
+        return self.run_network(windows, function=distance)
 
 
 def _has_unit_root(column: FloatArray) -> bool:

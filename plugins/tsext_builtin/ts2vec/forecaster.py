@@ -86,7 +86,7 @@ class TS2VecForecaster(TS2VecCore, NeuralWindowForecaster):
     def _fit_windows(self, train: TrainingWindows, validation: TrainingWindows | None) -> None:
         from sklearn.linear_model import Ridge
 
-        self._train(_Inputs(train), None)
+        self.train_network(_Inputs(train), None, self.weights_ if self.is_pretrained else None)
         features, targets = self._table(train)
         penalty = 10.0
         if validation is not None and self.validation_size:
@@ -108,20 +108,20 @@ class TS2VecForecaster(TS2VecCore, NeuralWindowForecaster):
         if self.likelihood:
             # The regression has not seen the validation windows, so its errors there are honest.
             windows = validation if validation is not None and len(validation) >= 100 else train
-            self._train(_WithForecasts(windows, self._point), None)
+            self.train_network(_WithForecasts(windows, self._point), None, self.weights_)
 
     def _forecast(self, values: FloatArray, past: FloatArray, future: FloatArray) -> FloatArray:
         point = self._point(values, past, future)
         if not self.likelihood:
             return point
-        return self._run(values, future, point, function=self._network.spread)
+        return self.run_network(values, future, point, function=self.trained_network.spread)
 
     def _point(self, values: FloatArray, past: FloatArray, future: FloatArray) -> FloatArray:
         forecasts = self._features(values, past, future) @ self.coef_ + self.intercept_
         return np.reshape(forecasts, (len(values), self.chunk_length, -1))
 
     def _features(self, values: FloatArray, past: FloatArray, future: FloatArray) -> FloatArray:
-        codes = self._run(_joined(values, past, future), function=self._network.last)
+        codes = self.run_network(_joined(values, past, future), function=self.trained_network.last)
         known = future[:, self.context_length :, : self.future_moments_.shape[1]]
         return np.hstack([codes, known.reshape(len(codes), -1)], dtype=float)
 

@@ -60,5 +60,5 @@ class TS2VecTransformer(TS2VecOnCases, Embedder):
         for record in self.standardized(cases):
             padded = np.pad(record.values, ((self.window - 1, 0), (0, 0)), constant_values=np.nan)
             windows = np.lib.stride_tricks.sliding_window_view(padded, self.window, axis=0).mT
-            codes.append(self._run(windows, function=self._network.last))
+            codes.append(self.run_network(windows, function=self.trained_network.last))
         return np.concatenate(codes)

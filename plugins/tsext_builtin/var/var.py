@@ -36,8 +36,7 @@ class VAR(LocalForecaster):
 
     @property
     def context_length(self) -> int:
-        models = [model for series in getattr(self, "models_", ()) for model in series]
-        return int(max([self.order or 1, *(model["order"] for model in models)]))
+        return int(max([self.order or 1, *(model["order"] for model in self.all_models)]))
 
     @property
     def min_train_length(self) -> int:
@@ -48,7 +47,7 @@ class VAR(LocalForecaster):
         return self._needed(self.order or 1, max(n_channels, 2), self.trend + n_future)
 
     def min_history(self, record: Record) -> int:
-        return int(max((model["order"] for model in self._models_of(record)), default=1))
+        return int(max((model["order"] for model in self.models_of(record)), default=1))
 
     def _needed(self, order: int, width: int, n_regressors: int) -> int:
         return order + order * width + 1 + n_regressors + width
@@ -60,12 +59,12 @@ class VAR(LocalForecaster):
 
     def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
         super()._fit(records, validation)
-        self.order_ = self._each("order")
+        self.order_ = self.collect("order")
 
     def _fit_model(self, record: Record) -> Model:
         (length, width), table = record.values.shape, self._regressors(record, len(record))
         needed = self._needed(self.order or 1, width, table.shape[1])
-        self._check_length(record, length, needed, f"to fit {width} columns")
+        self.check_length(record, length, needed, f"to fit {width} columns")
         _, sizes, directions = np.linalg.svd(record.values, full_matrices=False)
         if sizes[-1] < 1e-7 * sizes[0]:
             names = [*map(str, itertools.compress(record.columns, np.abs(directions[-1]) > 1e-6))]
