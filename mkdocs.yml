@@ -108,4 +108,5 @@ nav:
       - bench.md
   - Extending:
       - plugins.md
+      - tasks.md
       - architecture.md

@@ -4,6 +4,7 @@ A file in `models/` describes the estimators that are named as it is, or those t
 matter lists under `covers`. It holds only what their docstrings and parameters don't say.
 """
 
+import importlib
 import inspect
 import itertools
 import re
@@ -17,21 +18,10 @@ from mkdocs.utils import meta
 
 import tsext
 from tsext import Estimator
+from tsext.tasks import BUILT_IN_TASKS
 
 MODELS = Path(__file__).parent / "models"
-TASKS = {
-    "forecast": "Forecasters",
-    "classify": "Classifiers",
-    "regress": "Regressors",
-    "detect": "Anomaly detectors",
-    "segment": "Segmenters",
-    "transform": "Transformers",
-    "embed": "Embeddings",
-    "distance": "Distances",
-    "forecast_metric": "Forecast metrics",
-    "sample_metric": "Metrics of distributions",
-    "detection_metric": "Detection metrics",
-}
+TASKS = {task.name: task for task in BUILT_IN_TASKS}
 
 
 def on_page_markdown(markdown: str, *, page: Page, **_: object) -> str:
@@ -41,7 +31,21 @@ def on_page_markdown(markdown: str, *, page: Page, **_: object) -> str:
         return f"{markdown}\n\n{catalogue()}"
     if path.startswith("models/"):
         return model_page(markdown, [one for one, home in homes() if home == path])
-    return markdown
+    return markdown.replace("<!-- tasks -->", task_table())
+
+
+def task_table() -> str:
+    """Each built-in task, with its base and the algorithm that `tsext new` starts it from."""
+    rows = [
+        [
+            f"`{task.name}`",
+            task.title,
+            f"`{task.base.__name__}`",
+            importlib.import_module(str(task.template)).YourName.__doc__.partition("\n\n")[0],
+        ]
+        for task in BUILT_IN_TASKS
+    ]
+    return _table(["Task", "Estimators", "Base in `tsext.core`", "Template"], rows)
 
 
 def homes() -> list[tuple[Estimator, str]]:
@@ -75,7 +79,7 @@ def catalogue() -> str:
             ]
             for one, home in members
         ]
-        parts += [f"## {TASKS[task]}", _table(["Name", "What it is", *extra, "Needs"], rows)]
+        parts += [f"## {TASKS[task].title}", _table(["Name", "What it is", *extra, "Needs"], rows)]
     return "\n\n".join(parts)
 
 

@@ -11,7 +11,10 @@ from tsext import registry
 
 @pytest.fixture
 def install_plugin(tmp_path, monkeypatch):
-    """Install throwaway distributions, visible to this process and to its children."""
+    """Install throwaway distributions, visible to this process and to its children.
+
+    The source is that of one module, or a mapping from a package's file names to theirs.
+    """
     site = tmp_path / "site"
     site.mkdir()
     monkeypatch.syspath_prepend(site)
@@ -21,7 +24,9 @@ def install_plugin(tmp_path, monkeypatch):
     def install(package, source):
         module = package.replace("-", "_")
         modules.append(module)
-        (site / f"{module}.py").write_text(textwrap.dedent(source))
+        (site / module).mkdir(exist_ok=True)
+        for name, code in ({"__init__.py": source} if isinstance(source, str) else source).items():
+            (site / module / name).write_text(textwrap.dedent(code))
         info = site / f"{module}-1.0.dist-info"
         info.mkdir()
         (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {package}\nVersion: 1.0\n")
@@ -38,6 +43,6 @@ def install_plugin(tmp_path, monkeypatch):
         for host, name in estimator.public_names.items():
             if not any(name in one.public_names.values() for one in loaded if one not in outside):
                 vars(getattr(tsext, host)).pop(name, None)
-    for module in modules:
-        sys.modules.pop(module, None)
+    for name in [name for name in sys.modules if name.partition(".")[0] in modules]:
+        del sys.modules[name]
     registry.installed.cache_clear()

@@ -61,8 +61,8 @@ def test_outside_plugin_is_native_in_both_hosts(install_plugin):
         ("import tsext\n@tsext.hookimpl\ndef register_estimator(): ...", "unknown hook"),
         ("import tsext\n@tsext.hookimpl\ndef register_estimators(): return [1]", "not a subclass"),
         (
-            "import tsext\n@tsext.hookimpl(api_version=2)\ndef register_estimators(new): ...",
-            "version 2 of the plugin API, but this tsext serves version 1. Upgrade tsext",
+            "import tsext\n@tsext.hookimpl(api_version=3)\ndef register_estimators(new): ...",
+            "version 3 of the plugin API, but this tsext serves version 1 to 2. Upgrade tsext",
         ),
         ("import tsext\ntsext.hookimpl(api_version=0)", "version 0 .* Upgrade the plugin"),
         ("import tsext\ntsext.hookimpl(api_version='1')", "must be a whole number"),

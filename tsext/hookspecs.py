@@ -1,12 +1,14 @@
-"""The hook through which a plugin offers its estimators, and the version of its contract."""
+"""The hooks through which a plugin offers estimators and tasks, and their version."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar, overload
 
 import pluggy
 
-#: Raised when the hook or a base class changes in a way that a plugin can notice.
-API_VERSION = 1
+from tsext.tasks import Task
+
+#: Raised when a hook or a base class changes in a way that a plugin can notice.
+API_VERSION = 2
 #: The oldest version whose plugins still work.
 OLDEST_API_VERSION = 1
 
@@ -22,6 +24,12 @@ def register_estimators() -> Iterable[type]:
 
     This runs whenever estimators are listed, so import heavy libraries on first use.
     """
+    return ()
+
+
+@hookspec
+def register_tasks() -> Iterable[Task]:
+    """Return new kinds of estimator, for which this plugin and others may then offer cores."""
     return ()
 
 

@@ -1,22 +1,26 @@
-"""Finding the installed plugins and their estimators."""
+"""Finding the installed plugins and their estimators and tasks."""
 
 import dataclasses
 import difflib
 import functools
 import importlib.metadata
 import inspect
+import itertools
 import os
 import re
 import warnings
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import pluggy
 
-from tsext import core, hookspecs
+from tsext import hookspecs
 from tsext.core import Core
+from tsext.tasks import BUILT_IN_TASKS, Task
 
 HOSTS = ("sktime", "darts")
+#: The task of a ready-made host class, which needs no adapter.
+NATIVE = "native"
 _SEE_ALL = "Run `tsext list` to see all."
 
 
@@ -70,29 +74,58 @@ class Estimator:
     @property
     def origin(self) -> str:
         """Where it comes from, for messages."""
-        return f"plugin {self.plugin!r} of the package {self.package!r}"
+        return _origin(self.plugin, self.package)
+
+
+class _Plugin(NamedTuple):
+    """What the hooks of one entry point returned."""
+
+    name: str
+    package: str
+    tasks: list[Task]
+    estimators: list[Estimator]
 
 
 class Registry:
-    """The estimators of some entry points, and the problems met in loading them."""
+    """The estimators and tasks of some entry points, and the problems met in loading them."""
 
     def __init__(self, entry_points: Iterable[importlib.metadata.EntryPoint]) -> None:
         self.estimators: list[Estimator] = []
+        self.tasks = {task.name: task for task in BUILT_IN_TASKS}
+        #: The distribution that offers each task.
+        self.task_packages = dict.fromkeys(self.tasks, "tsext")
         self.problems: list[str] = []
+        plugins = []
         for entry_point in sorted(entry_points):
             try:
-                self.estimators += _load(entry_point)
+                plugins.append(_load(entry_point))
             except (Exception, SystemExit) as error:
                 self.problems.append(
-                    f"The plugin {entry_point.name!r} of the package {_package(entry_point)!r} "
+                    f"The {_origin(entry_point.name, _package(entry_point))} "
                     f"could not be loaded: {type(error).__name__}: {error}"
                 )
+        # Tasks come first, because one plugin may offer cores for another's task.
+        for plugin in plugins:
+            for task in plugin.tasks:
+                self._add_task(task, plugin)
+        for plugin in plugins:
+            for estimator in plugin.estimators:
+                self._add_estimator(estimator)
         self._by_name: dict[str, dict[str, list[Estimator]]] = {host: {} for host in HOSTS}
         for estimator in self.estimators:
             for host, name in estimator.public_names.items():
                 self._by_name[host].setdefault(name, []).append(estimator)
         for names in self._by_name.values():
             self.problems += [_clash(name, same) for name, same in names.items() if len(same) > 1]
+
+    def task(self, name: str) -> Task:
+        """The task with this name, or else a ValueError."""
+        if name not in self.tasks:
+            raise ValueError(
+                f"Unknown task {name!r}. The tasks are: {', '.join(sorted(self.tasks))}. "
+                + did_you_mean(name, self.tasks, "A plugin can add one with register_tasks.")
+            )
+        return self.tasks[name]
 
     def names(self, host: str) -> list[str]:
         """The public names in one host."""
@@ -121,6 +154,26 @@ class Registry:
         ]
         hint = _hint(meant) if meant else did_you_mean(name, self.names(host))
         return " ".join([f"tsext.{host} has no estimator {name!r}.", hint, *self.problems])
+
+    def _add_task(self, task: Task, plugin: _Plugin) -> None:
+        if task.name not in self.tasks and task.name != NATIVE:
+            self.tasks[task.name], self.task_packages[task.name] = task, plugin.package
+        elif task != self.tasks.get(task.name):
+            self.problems.append(
+                f"The task {task.name!r} of the {_origin(plugin.name, plugin.package)} is left "
+                f"out: the package {self.task_packages.get(task.name, 'tsext')!r} has taken that "
+                "name. Rename the task, or name a plugin in TSEXT_BLOCK."
+            )
+
+    def _add_estimator(self, estimator: Estimator) -> None:
+        try:
+            base = self.task(estimator.task).base if issubclass(estimator.source, Core) else object
+            if not issubclass(estimator.source, base):
+                raise ValueError(f"The task {estimator.task!r} needs a subclass of {base!r}.")
+        except ValueError as error:
+            self.problems.append(f"{estimator.name} of the {estimator.origin} is left out. {error}")
+        else:
+            self.estimators.append(estimator)
 
 
 @functools.cache
@@ -151,13 +204,21 @@ def all_estimators(task: str | None = None) -> list[Estimator]:
     >>> "Autoformer" in [estimator.name for estimator in all_estimators("forecast")]
     True
     """
-    estimators = installed().estimators
-    bases = [getattr(core, name) for name in core.__all__]
-    tasks = {one.task for one in (*bases, *estimators) if hasattr(one, "task")}
-    if task is not None and task not in tasks:
-        raise ValueError(f"Unknown task {task!r}. The tasks are: {', '.join(sorted(tasks))}.")
-    chosen = [estimator for estimator in estimators if task in (None, estimator.task)]
+    if task is not None and task != NATIVE:
+        installed().task(task)  # Refuses an unknown one.
+    chosen = [estimator for estimator in installed().estimators if task in (None, estimator.task)]
     return sorted(chosen, key=lambda estimator: (estimator.task, estimator.name))
+
+
+def all_tasks() -> list[Task]:
+    """List the built-in tasks, and then those that plugins add.
+
+    Examples
+    --------
+    >>> all_tasks()[0].name
+    'forecast'
+    """
+    return list(installed().tasks.values())
 
 
 def named(name: str, task: str | None = None) -> list[Estimator]:
@@ -190,6 +251,11 @@ def named(name: str, task: str | None = None) -> list[Estimator]:
 def describe(source: type[Any], plugin: str, package: str) -> Estimator:
     """Make the registry's entry for a core or a ready-made host class."""
     if inspect.isclass(source) and issubclass(source, Core):
+        if not hasattr(source, "task"):
+            raise TypeError(
+                f"{source.__name__} has no task. Derive it from a task's base class, such as "
+                "tsext.core.Forecaster or tsext.core.Classifier."
+            )
         names = {host: source.public_name(host) for host in HOSTS}
         capabilities, missing = sorted(source.capabilities), source.missing_dependencies()
         return Estimator(
@@ -204,7 +270,7 @@ def describe(source: type[Any], plugin: str, package: str) -> Estimator:
         )
     roots = {base.__module__.partition(".")[0] for base in getattr(source, "__mro__", ())}
     if names := {host: source.__name__ for host in HOSTS if host in roots}:
-        return Estimator(source.__name__, "native", plugin, package, names, (), (), source)
+        return Estimator(source.__name__, NATIVE, plugin, package, names, (), (), source)
     raise TypeError(f"{source!r} is not a subclass of a tsext core or of an sktime or Darts class.")
 
 
@@ -220,16 +286,26 @@ def _hint(names: Iterable[str]) -> str:
     return f"Did you mean {' or '.join(names)}?"
 
 
-def _load(entry_point: importlib.metadata.EntryPoint) -> list[Estimator]:
+def _load(entry_point: importlib.metadata.EntryPoint) -> _Plugin:
     # A manager for each plugin keeps one's failure from hiding the others' results.
     manager = pluggy.PluginManager("tsext")
     manager.add_hookspecs(hookspecs)
     manager.register(entry_point.load())
     manager.check_pending()
-    offers = manager.hook.register_estimators()
-    if not offers:
+    # Each hook call gives a list with the plugin's answer, or an empty one.
+    sources, tasks = manager.hook.register_estimators(), manager.hook.register_tasks()
+    if not sources and not tasks:
         raise TypeError("it needs a register_estimators function marked with @tsext.hookimpl.")
-    return [describe(source, entry_point.name, _package(entry_point)) for source in offers[0]]
+    tasks = list(itertools.chain(*tasks))
+    if not all(isinstance(task, Task) for task in tasks):
+        raise TypeError(f"register_tasks must return instances of tsext.Task. Got {tasks!r}.")
+    name, package = entry_point.name, _package(entry_point)
+    estimators = [describe(source, name, package) for source in itertools.chain(*sources)]
+    return _Plugin(name, package, tasks, estimators)
+
+
+def _origin(plugin: str, package: str) -> str:
+    return f"plugin {plugin!r} of the package {package!r}"
 
 
 def _clash(name: str, estimators: list[Estimator]) -> str:

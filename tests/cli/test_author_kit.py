@@ -9,8 +9,9 @@ from typer.testing import CliRunner
 
 import tsext.sktime
 from helpers import DRIFT_PLUGIN
-from tsext import core, registry
-from tsext.cli import _project, app
+from tsext import registry
+from tsext.cli import app
+from tsext.tasks import BUILT_IN_TASKS
 from tsext.testing import checks_for, parametrize_with_checks
 
 # These test the adapters rather than a template, and take nearly all of the kit's time.
@@ -31,6 +32,10 @@ def run(*arguments, code=0):
     result = CliRunner().invoke(app, arguments, catch_exceptions=False)
     assert result.exit_code == code, result.output
     return result.output
+
+
+def sources(project):
+    return {path.name: path.read_text() for path in Path(project).glob("src/*/*.py")}
 
 
 def interval_score(cls):
@@ -74,10 +79,8 @@ CASES = {
 }
 
 
-def test_every_task_has_a_template():
-    bases = (getattr(core, name) for name in core.__all__)
-    assert set(_project.tasks()) == {base.task for base in bases if hasattr(base, "task")}
-    assert set(_project.tasks()) < set(CASES)
+def test_every_template_has_a_case():
+    assert {task.name for task in BUILT_IN_TASKS} < set(CASES)
 
 
 @pytest.mark.parametrize("options", CASES)
@@ -104,7 +107,7 @@ def test_generated_test_collects_the_kit_or_says_what_is_missing(install_plugin)
     code, names = Path("Drifter/tests/test_drifter.py").read_text(), {}
     with pytest.raises(tsext.PluginError, match=r"No installed .* is named 'tsext-drifter'"):
         exec(code, names)
-    install_plugin("tsext-drifter", Path("Drifter/src/tsext_drifter/__init__.py").read_text())
+    install_plugin("tsext-drifter", sources("Drifter"))
     exec(code, names)
     (mark,) = names["test_promises"].pytestmark
     assert "DrifterForecaster-units[darts]" in [case.id for case in mark.args[1]]
@@ -122,13 +125,20 @@ def test_generated_test_collects_the_kit_or_says_what_is_missing(install_plugin)
         (["Darts", "--task", "forecast"], "'DartsForecaster' is reserved"),
         (["Record", "--task", "forecast"], "imports a Record already"),
         (["linear", "--task", "forecast"], "LinearModel is offered by the plugin 'linear'"),
-        (["Fine", "--task", "cluster"], "Unknown task 'cluster'. The tasks are: classify, detect"),
+        (["Fine", "--task", "juggle"], "Unknown task 'juggle'. The tasks are: classify, "),
         (["Fine", "--task", "segment", "--network"], "--network needs --task forecast"),
     ],
 )
 def test_new_refuses_bad_input_and_writes_nothing(arguments, message):
     assert message in run("new", *arguments, code=2)
     assert not any(Path().iterdir())
+
+
+@pytest.mark.parametrize("name", ["Lambda", "Network"])
+def test_new_finds_a_file_for_a_name_that_no_module_can_have(name, install_plugin):
+    run("new", name, "--task", "forecast", "--network")
+    assert set(sources(name)) == {"__init__.py", "network.py", f"{name.lower()}_core.py"}
+    assert install_plugin(f"tsext-{name.lower()}", sources(name)).find("darts", f"{name}Model")
 
 
 def test_new_leaves_an_existing_folder_alone():

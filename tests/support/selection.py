@@ -3,12 +3,15 @@
 import pytest
 
 import tsext
+from tsext.core import CaseLearner
 from tsext.nn import NeuralCore
+from tsext.tasks import BUILT_IN_TASKS
 from tsext.testing._driver import drivers_for
 
-SERIES_TASKS = ("forecast", "transform", "detect")
-CASE_TASKS = ("classify", "regress", "embed")
-FITTED_TASKS = (*SERIES_TASKS, *CASE_TASKS, "segment")
+FITTED_TASKS = tuple(task.name for task in BUILT_IN_TASKS if hasattr(task.base, "fit"))
+CASE_TASKS = tuple(task.name for task in BUILT_IN_TASKS if issubclass(task.base, CaseLearner))
+# A segmenter's `fit` learns nothing.
+SERIES_TASKS = tuple(name for name in FITTED_TASKS if name not in (*CASE_TASKS, "segment"))
 
 
 def drivers(*tasks, host="darts", can=None, takes=None, where=lambda driver: True):

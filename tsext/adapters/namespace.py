@@ -18,9 +18,10 @@ BRIDGES = {
     },
     "darts": {"SktimeModel": "tsext.bridges.sktime_model"},
 }
+_SUBMODULES = {"sktime": ("adapters", "compose"), "darts": ("adapters",)}
 #: What the namespaces hold besides estimators.
-RESERVED = frozenset({"Any", "add_safe_globals", "compose", "namespace", "persistence"}).union(
-    *BRIDGES.values()
+RESERVED = frozenset({"Any", "add_safe_globals", "namespace", "persistence"}).union(
+    *BRIDGES.values(), *_SUBMODULES.values()
 )
 
 # Pickle compares classes by identity, so each is made once.
@@ -37,7 +38,8 @@ def require_host(host: str, user: str | None = None) -> None:
 
 def adapt(core: type[Core], host: str) -> Any:
     """Make a core's native class or function, by the `adapt` of the host's module for its task."""
-    return importlib.import_module(f"tsext.{host}._{core.task}").adapt(core)
+    task = registry.installed().task(core.task)
+    return importlib.import_module(getattr(task, host)).adapt(core)
 
 
 def resolve(host: str, name: str) -> Any:
@@ -68,6 +70,8 @@ def module_attribute(host: str, name: str) -> Any:
             for needed in registry.HOSTS:
                 require_host(needed, f"{host}.{name}")
         return getattr(importlib.import_module(BRIDGES[host][name]), name)
+    if name in _SUBMODULES[host]:
+        return importlib.import_module(f"tsext.{host}.{name}")
     plugins = registry.installed()
     if name == "__all__":
         return usable_bridges(host) + [

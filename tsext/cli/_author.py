@@ -10,13 +10,15 @@ import typer
 
 from tsext import registry
 from tsext.cli import _project
+from tsext.tasks import BUILT_IN_TASKS
 
+_TASKS = ", ".join(task.name for task in BUILT_IN_TASKS)
 Installed = Annotated[str, typer.Argument(help="An estimator, a plugin or its package.")]
 
 
 def new(
     name: Annotated[str, typer.Argument(help="Such as RecentMean. Also the new folder's name.")],
-    task: Annotated[str, typer.Option(help=f"One of: {', '.join(_project.tasks())}.")],
+    task: Annotated[str, typer.Option(help=f"One of: {_TASKS}; or a task that a plugin adds.")],
     network: Annotated[bool, typer.Option("--network", help="Start from a torch module.")] = False,
 ) -> None:
     """Write an installable plugin project, with a working algorithm and its test."""

@@ -3,16 +3,16 @@
 import dataclasses
 import importlib
 import importlib.metadata
-import importlib.resources
+import json
 import keyword
 import re
 from pathlib import Path
 
-from tsext import registry
+from tsext import API_VERSION, registry
 from tsext.adapters import namespace
 
 _PLACEHOLDER = "YourName"
-_TEMPLATES = "tsext.cli.templates"
+_NETWORK_TEMPLATE = "tsext.cli.templates.network.forecaster"
 
 _PYPROJECT = """\
 [build-system]
@@ -25,7 +25,7 @@ version = "0.1.0"
 description = "{name} for sktime and Darts."
 readme = "README.md"
 requires-python = ">=3.11"
-dependencies = ["tsext{extra}>={version}"]
+dependencies = {dependencies}
 
 [project.optional-dependencies]
 test = ["tsext[testing]"]
@@ -50,6 +50,22 @@ from tsext.darts import {darts}
 from tsext.sktime import {sktime}
 ```
 """
+
+_INIT = '''\
+"""{name} for sktime and Darts."""
+
+import tsext
+
+from .{file} import {core}
+
+__all__ = ["{core}"]
+
+
+@tsext.hookimpl(api_version={api_version})
+def register_estimators() -> list[type]:
+    """Offer the estimator to tsext."""
+    return [{core}]
+'''
 
 _TEST = '''\
 """{name} keeps tsext's ten promises in each installed host."""
@@ -79,20 +95,17 @@ class Project:
             (folder / name).write_text(text, encoding="utf-8")
 
 
-def tasks() -> list[str]:
-    """The tasks that have a template."""
-    names = (one.name for one in importlib.resources.files(_TEMPLATES).iterdir())
-    return sorted(name.removesuffix(".py") for name in names if re.fullmatch(r"[a-z]\w*\.py", name))
-
-
 def plan(name: str, task: str, *, network: bool = False) -> Project:
     """The project for a name as typed, such as "RecentMean" or "recent-mean"; else a ValueError."""
-    if task not in tasks():
-        raise ValueError(f"Unknown task {task!r}. The tasks are: {', '.join(tasks())}.")
+    plugins = registry.installed()
+    if (template := plugins.task(task).template) is None:
+        raise ValueError(f"The package {plugins.task_packages[task]} has no template for {task}.")
     if network and task != "forecast":
         raise ValueError(f"--network needs --task forecast, but the task is {task}.")
-    template = "network" if network else task
-    words, source = _words(name), importlib.import_module(f"{_TEMPLATES}.{template}")
+    words, source = (
+        _words(name),
+        importlib.import_module(_NETWORK_TEMPLATE if network else template),
+    )
     class_name = "".join(word[0].upper() + word[1:] for word in words)
     core = type(class_name, (getattr(source, _PLACEHOLDER),), {})
     entry = registry.describe(core, "_".join(words).lower(), "-".join(["tsext", *words]).lower())
@@ -101,23 +114,31 @@ def plan(name: str, task: str, *, network: bool = False) -> Project:
     _check_free(entry)
 
     module = entry.package.replace("-", "_")
+    is_taken = keyword.iskeyword(entry.plugin) or entry.plugin in ("network", *registry.HOSTS)
+    dependencies = [f"tsext{'[torch]' if network else ''}>={importlib.metadata.version('tsext')}"]
+    dependencies += {plugins.task_packages[task]} - {"tsext"}
     fields = {
         "name": entry.name,
         "package": entry.package,
         "plugin": entry.plugin,
         "module": module,
-        "extra": "[torch]" if network else "",
-        "version": importlib.metadata.version("tsext"),
+        "file": f"{entry.plugin}_core" if is_taken else entry.plugin,
+        "core": class_name,
+        "dependencies": json.dumps(dependencies),
+        "api_version": API_VERSION,
         **entry.public_names,
     }
     files = {
         "pyproject.toml": _PYPROJECT.format(**fields),
         "README.md": _README.format(**fields),
+        f"src/{module}/__init__.py": _INIT.format(**fields),
         f"tests/test_{entry.plugin}.py": _TEST.format(**fields),
     }
     main = Path(str(source.__file__))
-    paths = {path.name: path for path in main.parent.glob("*.py") if network}
-    for file, path in (paths | {"__init__.py": main}).items():
+    paths = {f"{fields['file']}.py": main}
+    if network:
+        paths["network.py"] = main.with_name("network.py")
+    for file, path in paths.items():
         code = path.read_text(encoding="utf-8")
         files[f"src/{module}/{file}"] = code.replace(_PLACEHOLDER, class_name)
     return Project(entry.package, dict(entry.public_names), files)

@@ -1,13 +1,14 @@
 """Drivers let one check run in either host, on pandas data."""
 
 import importlib.util
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tsext.adapters import namespace
-from tsext.registry import HOSTS, Estimator
+from tsext.registry import HOSTS, NATIVE, Estimator, installed
 
 
 class Driver:
@@ -80,10 +81,19 @@ class Driver:
         return np.asarray(data) if self.host == "sktime" else data.values()
 
 
+def checks_module(estimator: Estimator) -> ModuleType | None:
+    """The module with the `DRIVER` and `CHECKS` of the estimator's task, if it has one."""
+    name = None if estimator.task == NATIVE else installed().task(estimator.task).checks
+    return importlib.import_module(name) if name else None
+
+
 def drivers_for(estimator: Estimator) -> dict[str, Driver]:
-    """A driver of the estimator's task for each installed host."""
-    driver = importlib.import_module(f"tsext.testing._{estimator.task}").DRIVER
-    return {host: driver(estimator, host) for host in HOSTS if importlib.util.find_spec(host)}
+    """A driver for each installed host; none if the estimator's task has no checks."""
+    if (module := checks_module(estimator)) is None:
+        return {}
+    return {
+        host: module.DRIVER(estimator, host) for host in filter(importlib.util.find_spec, HOSTS)
+    }
 
 
 def waves(length: int = 60, seed: int = 0) -> pd.DataFrame:

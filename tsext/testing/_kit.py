@@ -1,6 +1,5 @@
 """Choosing and running the checks of an estimator."""
 
-import importlib
 import inspect
 from collections.abc import Iterable
 from typing import Any
@@ -8,17 +7,16 @@ from typing import Any
 from tsext import registry
 from tsext.registry import Estimator
 from tsext.testing._check import Check
-from tsext.testing._driver import drivers_for
+from tsext.testing._driver import checks_module, drivers_for
 
 
 def checks_for(estimator: Estimator) -> dict[str, Check]:
     """The checks that apply to an estimator in the installed hosts, by name."""
-    if estimator.task == "native":
+    if (module := checks_module(estimator)) is None:
         return {}
-    task = importlib.import_module(f"tsext.testing._{estimator.task}")
     drivers = drivers_for(estimator)
     checks = {}
-    for check in task.CHECKS:
+    for check in module.CHECKS:
         # A check names the hosts that it takes, or takes `driver` to run in each.
         name, hosts = check.__name__.removeprefix("check_"), inspect.getfullargspec(check).args
         if "driver" in hosts:

@@ -69,7 +69,7 @@ def _stub(host: str, offered: dict[str, registry.Estimator], exports: list[str])
     modules, imports, declarations = {"collections.abc", "typing"}, set(exports), []
     for name, estimator in offered.items():
         public = namespace.resolve(host, name)
-        if estimator.task == "native":
+        if estimator.task == registry.NATIVE:
             imports.add(_export(public.__module__, name))
             continue
         if inspect.isclass(public):

@@ -1,4 +1,4 @@
-"""The plugins that `tsext new` copies, with `YourName` replaced.
+"""The cores that `tsext new` copies, with `YourName` replaced.
 
 They are real modules, so the linters and the type checker keep them in step with the bases.
 """

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-import tsext
 from tsext.core import Cases, Classifier, FloatArray, param
 
 
@@ -29,9 +28,3 @@ class YourName(Classifier):
 
     def _shapes(self, cases: Cases) -> FloatArray:
         return self.standardized(cases).resampled(self.length).reshape(len(cases), -1)
-
-
-@tsext.hookimpl(api_version=1)
-def register_estimators() -> list[type]:
-    """Offer the estimator to tsext."""
-    return [YourName]

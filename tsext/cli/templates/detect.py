@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-import tsext
 from tsext.core import Detector, FloatArray, SlidingWindows, param
 
 
@@ -30,9 +29,3 @@ class YourName(Detector):
         rows = windows.reshape(len(windows), -1) - self.center_
         unexplained = rows - rows @ self.components_.T @ self.components_
         return np.asarray(np.square(unexplained).mean(axis=1))
-
-
-@tsext.hookimpl(api_version=1)
-def register_estimators() -> list[type]:
-    """Offer the estimator to tsext."""
-    return [YourName]

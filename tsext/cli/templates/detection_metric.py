@@ -2,7 +2,6 @@
 
 import numpy as np
 
-import tsext
 from tsext.core import DetectionMetric, Flags, param
 
 
@@ -16,9 +15,3 @@ class YourName(DetectionMetric):
     def _score(self, truth: Flags, predicted: Flags) -> float:
         total = np.sum(truth) + self.alarm_cost * np.sum(predicted & ~truth)
         return float(np.sum(truth & predicted) / total) if total else 1.0
-
-
-@tsext.hookimpl(api_version=1)
-def register_estimators() -> list[type]:
-    """Offer the estimator to tsext."""
-    return [YourName]

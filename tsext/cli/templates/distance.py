@@ -2,7 +2,6 @@
 
 import numpy as np
 
-import tsext
 from tsext.core import Cases, Distance, FloatArray, param
 
 
@@ -18,9 +17,3 @@ class YourName(Distance):
 
         rows = [cases.resampled(self.length).reshape(len(cases), -1) for cases in (first, second)]
         return np.asarray(cdist(*rows) / np.sqrt(rows[0].shape[1]))
-
-
-@tsext.hookimpl(api_version=1)
-def register_estimators() -> list[type]:
-    """Offer the estimator to tsext."""
-    return [YourName]

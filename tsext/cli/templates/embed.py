@@ -2,7 +2,6 @@
 
 import numpy as np
 
-import tsext
 from tsext.core import Cases, Embedder, FloatArray, param
 
 
@@ -21,9 +20,3 @@ class YourName(Embedder):
         series = self.standardized(cases).resampled(self.length_)
         spectrum = np.fft.rfft(series, axis=1, norm="forward")[:, : self.n_frequencies]
         return np.abs(spectrum).reshape(len(cases), -1)
-
-
-@tsext.hookimpl(api_version=1)
-def register_estimators() -> list[type]:
-    """Offer the estimator to tsext."""
-    return [YourName]

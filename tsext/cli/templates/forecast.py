@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-import tsext
 from tsext.core import FloatArray, Forecaster, IntArray, Record, param
 
 
@@ -32,9 +31,3 @@ class YourName(Forecaster):
         slope = times @ (windows - level) / (times @ times)
         ahead = np.arange(horizon) - lags.mean()
         return np.asarray(level + ahead[:, None] * slope[:, None])
-
-
-@tsext.hookimpl(api_version=1)
-def register_estimators() -> list[type]:
-    """Offer the estimator to tsext."""
-    return [YourName]

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-import tsext
 from tsext.core import FloatArray, ForecastMetric, param
 
 
@@ -17,9 +16,3 @@ class YourName(ForecastMetric):
         # One error for each (time, channel); the base averages them.
         shortage = actual - predicted
         return np.where(shortage > 0, self.shortage_cost * shortage, -shortage)
-
-
-@tsext.hookimpl(api_version=1)
-def register_estimators() -> list[type]:
-    """Offer the estimator to tsext."""
-    return [YourName]

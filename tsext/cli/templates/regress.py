@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-import tsext
 from tsext.core import Cases, FloatArray, Regressor, param
 
 
@@ -34,9 +33,3 @@ class YourName(Regressor):
             changes = np.abs(np.diff(values, axis=0, prepend=values[:1]))
             rows.append(np.r_[values.mean(axis=0), values.std(axis=0), changes.mean(axis=0)])
         return np.stack(rows)
-
-
-@tsext.hookimpl(api_version=1)
-def register_estimators() -> list[type]:
-    """Offer the estimator to tsext."""
-    return [YourName]

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-import tsext
 from tsext.core import FloatArray, SampleMetric, param
 
 
@@ -18,9 +17,3 @@ class YourName(SampleMetric):
         tail = (1 - self.coverage) / 2
         low, high = np.quantile(predicted, [tail, 1 - tail], axis=-1, method="inverted_cdf")
         return np.asarray(high - low + np.abs(actual - np.clip(actual, low, high)) / tail)
-
-
-@tsext.hookimpl(api_version=1)
-def register_estimators() -> list[type]:
-    """Offer the estimator to tsext."""
-    return [YourName]

@@ -4,7 +4,6 @@ import itertools
 
 import numpy as np
 
-import tsext
 from tsext.core import FloatArray, Segmenter, param
 
 
@@ -43,9 +42,3 @@ class YourName(Segmenter):
         sums = np.cumsum(part - part.mean(axis=0), axis=0)[sizes - 1]
         gains = np.square(sums).sum(axis=1) * len(part) / (sizes * (len(part) - sizes))
         return float(gains.max()), start + int(sizes[gains.argmax()])
-
-
-@tsext.hookimpl(api_version=1)
-def register_estimators() -> list[type]:
-    """Offer the estimator to tsext."""
-    return [YourName]

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-import tsext
 from tsext.core import FloatArray, Record, Transformer, param
 
 
@@ -25,9 +24,3 @@ class YourName(Transformer):
 
     def _transform(self, record: Record) -> FloatArray:
         return record.values.clip(self.limits_[0], self.limits_[1])
-
-
-@tsext.hookimpl(api_version=1)
-def register_estimators() -> list[type]:
-    """Offer the estimator to tsext."""
-    return [YourName]
