@@ -1,3 +1,4 @@
+import shutil
 import sys
 import textwrap
 import warnings
@@ -14,6 +15,7 @@ def install_plugin(tmp_path, monkeypatch):
     """Install throwaway distributions, visible to this process and to its children.
 
     The source is that of one module, or a mapping from a package's file names to theirs.
+    Installing a package again replaces it.
     """
     site = tmp_path / "site"
     site.mkdir()
@@ -21,14 +23,28 @@ def install_plugin(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(site))
     modules, loaded = [], []
 
+    def forget(module):
+        """Drop a package's modules, and the host classes that were made from its cores."""
+        built_in = [one for one in loaded if not one.plugin.endswith("_plugin")]
+        outside = [one for one in loaded if one.plugin == f"{module}_plugin"]
+        for estimator in outside:
+            for host, name in estimator.public_names.items():
+                if not any(name in one.public_names.values() for one in built_in):
+                    vars(getattr(tsext, host)).pop(name, None)
+        for name in [name for name in sys.modules if name.partition(".")[0] == module]:
+            del sys.modules[name]
+
     def install(package, source):
         module = package.replace("-", "_")
+        if module in modules:
+            forget(module)
+            shutil.rmtree(site / module)
         modules.append(module)
-        (site / module).mkdir(exist_ok=True)
+        (site / module).mkdir()
         for name, code in ({"__init__.py": source} if isinstance(source, str) else source).items():
             (site / module / name).write_text(textwrap.dedent(code))
         info = site / f"{module}-1.0.dist-info"
-        info.mkdir()
+        info.mkdir(exist_ok=True)
         (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {package}\nVersion: 1.0\n")
         (info / "entry_points.txt").write_text(f"[tsext]\n{module}_plugin = {module}\n")
         monkeypatch.syspath_prepend(site)  # Also empties the import system's caches.
@@ -38,11 +54,6 @@ def install_plugin(tmp_path, monkeypatch):
         return registry.installed()
 
     yield install
-    outside = [one for one in loaded if one.plugin.endswith("_plugin")]
-    for estimator in outside:
-        for host, name in estimator.public_names.items():
-            if not any(name in one.public_names.values() for one in loaded if one not in outside):
-                vars(getattr(tsext, host)).pop(name, None)
-    for name in [name for name in sys.modules if name.partition(".")[0] in modules]:
-        del sys.modules[name]
+    for module in modules:
+        forget(module)
     registry.installed.cache_clear()

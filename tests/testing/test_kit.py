@@ -1,11 +1,16 @@
 """The conformance kit fails on cores that break a promise."""
 
+import importlib
+import re
 import textwrap
+from pathlib import Path
 
 import pytest
 
 from helpers import DRIFT_PLUGIN
-from tsext.testing import checks_for
+from tsext import core
+from tsext.tasks import BUILT_IN_TASKS
+from tsext.testing import Check, checks_for
 
 FAULTY = """
 
@@ -75,6 +80,12 @@ FAULTS = [
         "interrupted fit",
     ),
 ]
+FIXES = {
+    "short_series": "`context_length`",
+    "missing_values": "drop the capability 'missing_values'",
+    "covariates": "drop the capability 'future_covariates'",
+    "indexes": "declare the capability 'reads_dates'",
+}
 
 
 @pytest.mark.parametrize(("check", "body", "message"), FAULTS, ids=[fault[0] for fault in FAULTS])
@@ -85,6 +96,18 @@ def test_fault_is_found(install_plugin, tmp_path, monkeypatch, check, body, mess
     with pytest.raises(Exception, match=r"Promise") as failure:
         checks_for(faulty)[check]()
     assert message in str(failure.value)
+    advice = " ".join(failure.value.__notes__[-1].split())
+    assert FIXES.get(check.partition("[")[0], "Usual fix: ") in advice
+
+
+@pytest.mark.parametrize("task", BUILT_IN_TASKS, ids=lambda task: task.name)
+def test_every_check_has_a_usual_fix_that_names_what_exists(task):
+    code = "".join(path.read_text("utf-8") for path in Path(core.__file__).parent.glob("*.py"))
+    known = set(re.findall(r"\w+", code))
+    for check in map(Check, importlib.import_module(task.checks).CHECKS):
+        assert check.promise.startswith("Promise")
+        assert check.usual_fix.startswith("Usual fix: ")
+        assert set(re.findall(r"(\w+)[`']\B", check.usual_fix)) <= known
 
 
 @pytest.mark.parametrize("host", ["sktime", "darts"])

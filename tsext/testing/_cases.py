@@ -53,7 +53,11 @@ def ragged(lengths: Any) -> Series:
 
 
 def check_unequal_lengths(driver: CaseDriver) -> None:
-    """Promise 3: any lengths work, and a result ignores its batch-mates and its place."""
+    """Promise 3: any lengths work, and a result ignores its batch-mates and its place.
+
+    Usual fix: handle each case by its own length, or use `cases.resampled` with a length chosen in
+    `_fit`. Take no statistic across the cases of one call.
+    """
     model, series = driver.fit(driver.make(), ragged(range(20, 60, 5))), ragged([15, 90, 3, 40, 40])
     alone = [driver.each(model, [one])[0] for one in series]
     expect(all(np.isfinite(one).all() for one in alone), "A result is not finite.")
@@ -63,7 +67,11 @@ def check_unequal_lengths(driver: CaseDriver) -> None:
 
 
 def check_gaps(driver: CaseDriver) -> None:
-    """Promises 3 and 6: gaps give finite results, padding changes nothing, emptiness fails."""
+    """Promises 3 and 6: gaps give finite results, padding changes nothing, emptiness fails.
+
+    Usual fix: drop the capability 'missing_values', so that tsext fills the gaps; with it, your
+    code must skip NaN.
+    """
     series = ragged([20] * 6)
     series[1].iloc[[0, 5, 6], 1] = series[2].iloc[7:10] = np.nan
     model = driver.fit(driver.make(), series)
@@ -81,7 +89,11 @@ def check_gaps(driver: CaseDriver) -> None:
 
 
 def check_columns(driver: CaseDriver) -> None:
-    """Promise 7: columns match by name, and a missing one is refused."""
+    """Promise 7: columns match by name, and a missing one is refused.
+
+    Usual fix: override the task's underscore methods and not its public ones, which check the
+    columns.
+    """
     series = ragged([20] * 6)
     model = driver.fit(driver.make(), series)
     swapped = driver.each(model, [one.iloc[:, ::-1] for one in series])
@@ -91,7 +103,11 @@ def check_columns(driver: CaseDriver) -> None:
 
 
 def check_units(driver: CaseDriver) -> None:
-    """Promise 6: constants give finite results, and the data's units don't matter."""
+    """Promise 6: constants give finite results, and the data's units don't matter.
+
+    Usual fix: work on `self.standardized(cases)`, and divide with `tsext.core.divide`, which allows
+    for a zero deviation.
+    """
     for frame in (0 * waves(), waves().assign(east=7.0)):
         expect(np.isfinite(driver.run(frame)).all(axis=None), "A constant gives no finite result.")
     expected = driver.run(waves())
@@ -101,7 +117,11 @@ def check_units(driver: CaseDriver) -> None:
 
 
 def check_panel_formats(sktime: CaseDriver) -> None:
-    """Promise 7: each of sktime's panel formats gives the same result."""
+    """Promise 7: each of sktime's panel formats gives the same result.
+
+    Usual fix: use the order of the channels and not `cases.columns`, which each format names
+    differently.
+    """
     from sktime.datatypes import convert
 
     series = sktime.native(ragged([20] * 6))
@@ -114,7 +134,10 @@ def check_panel_formats(sktime: CaseDriver) -> None:
 
 
 def check_scikit_learn_tools(driver: SupervisedDriver) -> None:
-    """Promise 1: it works in scikit-learn's search, which refits it to the same result."""
+    """Promise 1: it works in scikit-learn's search, which refits it to the same result.
+
+    Usual fix: seed random draws from `random_state`, and make `_fit` work on a few cases.
+    """
     from sklearn.model_selection import GridSearchCV, KFold
 
     frame = waves(120)

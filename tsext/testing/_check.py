@@ -9,22 +9,31 @@ _MOST_LINES = 25
 
 
 class Check(functools.partial[None]):
-    """Call it to run the check. A failure carries the promise as a note, which pytest shows."""
+    """Call it to run the check. A failure carries the promise and the usual fix as notes.
+
+    They are the first paragraph of the check's docstring, and the rest of it.
+    """
 
     @property
     def promise(self) -> str:
         """What the check demands."""
-        return inspect.getdoc(self.func) or self.func.__name__
+        return (inspect.getdoc(self.func) or self.func.__name__).partition("\n\n")[0]
+
+    @property
+    def usual_fix(self) -> str:
+        """What most often makes a failing core pass; empty if the check doesn't say."""
+        return (inspect.getdoc(self.func) or "").partition("\n\n")[2]
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> None:
         try:
             super().__call__(*args, **kwargs)
         except Exception as error:
-            error.add_note(self.promise)
+            for note in filter(None, (self.promise, self.usual_fix)):
+                error.add_note(note)
             raise
 
     def explain(self, error: Exception) -> str:
-        """The promise, what went wrong, and the plugin's line if the error arose in its code."""
+        """The promise, what went wrong, the plugin's line that raised, and the usual fix."""
         kind = "" if isinstance(error, AssertionError) else f"{type(error).__name__}: "
         lines = [line for line in f"{kind}{error}".splitlines() if line.strip()]
         if len(lines) > _MOST_LINES:
@@ -36,4 +45,4 @@ class Check(functools.partial[None]):
             if frame.f_globals.get("__name__", "").partition(".")[0] == package
         ]
         where = "".join(traceback.StackSummary.extract(own[-1:]).format())
-        return "\n".join([self.promise, *lines, where]).rstrip()
+        return "\n".join(filter(None, [self.promise, *lines, where.rstrip(), self.usual_fix]))

@@ -10,7 +10,11 @@ DRIVER = SupervisedDriver
 
 
 def check_labels(driver: SupervisedDriver) -> None:
-    """Promise 7: labels keep their values and type, and probabilities follow `classes_`."""
+    """Promise 7: labels keep their values and type, and probabilities follow `classes_`.
+
+    Usual fix: return from `_predict` a (case, `n_classes_`) array whose rows sum to 1. The targets
+    are class numbers from 0.
+    """
     series, numbers = ragged([20] * 7), np.array([0, 1, 0, 1, 0, 1, 2])
     names = np.array(["01A", "02A", "long_name"])[numbers]
     expected = driver.apply(driver.fit(driver.make(), series, numbers), series)

@@ -33,7 +33,12 @@ driver, frame = pickle.loads((folder / "task").read_bytes())
 
 
 def check_sktime_contract(sktime: Driver, *, tests: list[str] | None = None) -> None:
-    """Promise 1: sktime's own suite passes, with nothing excluded unless `tests` are named."""
+    """Promise 1: sktime's own suite passes, with nothing excluded unless `tests` are named.
+
+    Usual fix: give `test_params` two or more settings that fit a series of ten points, and change
+    no parameter in `__post_init__` or `_fit`. Repair other failed checks first: they are easier to
+    read.
+    """
     from sktime.utils.estimator_checks import check_estimator
 
     with warnings.catch_warnings(action="ignore"):
@@ -48,13 +53,21 @@ def check_sktime_contract(sktime: Driver, *, tests: list[str] | None = None) -> 
 
 
 def check_same_numbers(sktime: Driver, darts: Driver) -> None:
-    """Promise 2: both hosts give the same result."""
+    """Promise 2: both hosts give the same result.
+
+    Usual fix: add a `random_state` parameter and seed every random draw from it, with
+    `tsext.core.draw_seed`.
+    """
     frame = sktime.sample()
     expect_close(sktime.run(frame), darts.run(frame), "The hosts disagree.", 1e-9)
 
 
 def check_repeatable(driver: Driver) -> None:
-    """Promise 5: the same seed gives the same result, whatever the global generators hold."""
+    """Promise 5: the same seed gives the same result, whatever the global generators hold.
+
+    Usual fix: add a `random_state` parameter, and draw from
+    `np.random.default_rng(draw_seed(self.random_state))`, never from a global generator.
+    """
     for seed in (0, np.random.RandomState(0)):
         first = driver.run(driver.sample(), random_state=seed)
         with _other_global_draws():
@@ -63,7 +76,11 @@ def check_repeatable(driver: Driver) -> None:
 
 
 def check_tidy(driver: Driver) -> None:
-    """Promise 5: no output, no files, and inputs and global state as they were."""
+    """Promise 5: no output, no files, and inputs and global state as they were.
+
+    Usual fix: copy an input before writing to it, remove prints, draw from your own generator, and
+    call a library that warns inside `tsext.core.quietly()`.
+    """
     # Libraries set their own warning filters when first imported.
     driver.run(driver.sample())
     frame = driver.sample()
@@ -84,7 +101,11 @@ def check_tidy(driver: Driver) -> None:
 
 
 def check_dtypes(driver: Driver) -> None:
-    """Promise 7: integer, float32 and nullable columns give the result of float64."""
+    """Promise 7: integer, float32 and nullable columns give the result of float64.
+
+    Usual fix: a core always gets float64, so look for unseeded random draws, or a result that
+    rounding can flip.
+    """
     frame = (100 * waves()).round()
     expected = driver.run(frame)
     nullable = ["Int64", "Float64"] if driver.host == "sktime" else []
@@ -94,7 +115,11 @@ def check_dtypes(driver: Driver) -> None:
 
 
 def check_short_series(driver: Driver) -> None:
-    """Promise 6: the stated minimum works, and less is refused with both lengths and a remedy."""
+    """Promise 6: the stated minimum works, and less is refused with both lengths and a remedy.
+
+    Usual fix: make `context_length` and `min_train_length` as long as the steps that you read, and
+    name the parameters that set them in `length_params`.
+    """
     minimum = driver.core(**driver.params()).min_train_length
     frame = waves(minimum).reset_index(drop=True)
     expect(np.isfinite(driver.run(frame)).all(axis=None), "The shortest series fails.")
@@ -105,7 +130,11 @@ def check_short_series(driver: Driver) -> None:
 
 
 def check_memory(driver: Driver) -> None:
-    """Promise 8: memory is a small multiple of the input, whatever the window."""
+    """Promise 8: memory is a small multiple of the input, whatever the window.
+
+    Usual fix: work through windows in batches, or on views of the series; never copy all windows or
+    compare all pairs of steps at once.
+    """
     driver.run(driver.sample())
     # A fixed overhead weighs more on a shorter series, so a slow model may pass on that alone.
     for copies in (500, 2000) if driver.can("local") else (2000,):
@@ -122,7 +151,12 @@ def check_memory(driver: Driver) -> None:
 
 
 def check_saved_state(driver: Driver) -> None:
-    """Promise 9: the saved state is plain, and pickle, joblib and the host restore it."""
+    """Promise 9: the saved state is plain, and pickle, joblib and the host restore it.
+
+    Usual fix: keep all that `_fit` learns in attributes that end in an underscore and hold arrays,
+    numbers, strings, or lists, tuples and dicts of them. If one must hold another library's object,
+    declare the capability 'wrapper'.
+    """
     frame = driver.sample()
     model = driver.fit(driver.make(callbacks=[lambda row: None]), frame)
     expected = driver.apply(model, frame)
@@ -144,7 +178,10 @@ def check_saved_state(driver: Driver) -> None:
 
 
 def check_fresh_process(driver: Driver) -> None:
-    """Promise 9: a saved model opens in a process that has loaded no plugin and sees no GPU."""
+    """Promise 9: a saved model opens in a process that has loaded no plugin and sees no GPU.
+
+    Usual fix: keep nothing that `_fit` learns in a global, a class attribute or a file.
+    """
     frame = driver.sample()
     model = driver.fit(driver.make(), frame)
     with tempfile.TemporaryDirectory() as folder:
@@ -162,7 +199,10 @@ def check_fresh_process(driver: Driver) -> None:
 
 
 def check_interrupted_fit(driver: Driver) -> None:
-    """Promise 10: after an interrupted fit, the estimator is as before or refuses to answer."""
+    """Promise 10: after an interrupted fit, the estimator is as before or refuses to answer.
+
+    Usual fix: store what `_fit` learns on `self` alone, not on the class or in a parameter's value.
+    """
     frame, fit = driver.sample(), driver.core.fit
     model = driver.fit(driver.make(), frame)
     expected = driver.apply(model, frame)

@@ -31,7 +31,11 @@ def _spiked(row: int = 40) -> pd.DataFrame:
 
 
 def check_sktime_events(sktime: DetectorDriver) -> None:
-    """Promise 1: points, ranges, labels and scores tell one story, also after a transformer."""
+    """Promise 1: points, ranges, labels and scores tell one story, also after a transformer.
+
+    Usual fix: give stranger windows higher scores, which differ enough for a threshold to separate
+    them.
+    """
     from sktime.transformations.exponent import ExponentTransformer
 
     frame, model = _spiked(), sktime.fit(sktime.make(contamination=0.1), waves())
@@ -47,7 +51,10 @@ def check_sktime_events(sktime: DetectorDriver) -> None:
 
 
 def check_darts_tools(darts: DetectorDriver) -> None:
-    """Promise 1: it works in both anomaly models, and before a detector and an aggregator."""
+    """Promise 1: it works in both anomaly models, and before a detector and an aggregator.
+
+    Usual fix: make `_window_scores` repeatable, with no random draws or state.
+    """
     from darts import ad, models
 
     train, test = darts.native(waves()), darts.native(_spiked())
@@ -67,7 +74,11 @@ def check_darts_tools(darts: DetectorDriver) -> None:
 
 
 def check_batch_independence(sktime: DetectorDriver, darts: DetectorDriver) -> None:
-    """Promise 3: a series' scores don't depend on the others of a panel."""
+    """Promise 3: a series' scores don't depend on the others of a panel.
+
+    Usual fix: score each window by what `_fit` learnt, with no statistic across the windows of one
+    call.
+    """
     frames = [100 * waves(50, seed=2), _spiked(), waves(45, seed=3)]
     expected = darts.apply(model := darts.fit(darts.make(), waves()), frames[1])
     together = model.score([*map(darts.native, frames)])[1].values()
@@ -77,7 +88,11 @@ def check_batch_independence(sktime: DetectorDriver, darts: DetectorDriver) -> N
 
 
 def check_streaming(driver: DetectorDriver) -> None:
-    """Promise 4: causal scores ignore what follows, and chunks give those of the whole."""
+    """Promise 4: causal scores ignore what follows, and chunks give those of the whole.
+
+    Usual fix: score each window by what `_fit` learnt, with no statistic across the windows of one
+    call.
+    """
     frame = waves(120)
     frame.iloc[[70, 71, 72, 95], 0] = np.nan
     model = driver.fit(driver.make(causal=True), frame[:60])
@@ -95,7 +110,11 @@ def check_streaming(driver: DetectorDriver) -> None:
 
 
 def check_threshold(driver: DetectorDriver) -> None:
-    """Promise 4: the threshold follows from the training scores, and scoring leaves it alone."""
+    """Promise 4: the threshold follows from the training scores, and scoring leaves it alone.
+
+    Usual fix: avoid many equal scores, which no threshold can split, and set no attribute while
+    scoring.
+    """
     frame = waves(300)
     model = driver.fit(driver.make(contamination=0.1), frame)
     threshold, share = model.threshold_, driver.labels(model, frame).mean()
@@ -105,7 +124,11 @@ def check_threshold(driver: DetectorDriver) -> None:
 
 
 def check_awkward_values(driver: DetectorDriver) -> None:
-    """Promise 6: gaps and constants get finite scores, and an empty column is named."""
+    """Promise 6: gaps and constants get finite scores, and an empty column is named.
+
+    Usual fix: divide with `tsext.core.divide`, which allows for a zero deviation, and keep
+    exponentials from overflowing.
+    """
     gapped = waves()
     gapped.iloc[[0, 20, 21, 22, -1], 1] = np.nan
     for train in (gapped, 0 * waves(), waves().assign(east=7.0)):
@@ -117,7 +140,10 @@ def check_awkward_values(driver: DetectorDriver) -> None:
 
 
 def check_short_input(driver: DetectorDriver) -> None:
-    """Promise 6: a series shorter than the window gets finite scores or a refusal."""
+    """Promise 6: a series shorter than the window gets finite scores or a refusal.
+
+    Usual fix: read no more than the `window_` steps of each window.
+    """
     model = driver.fit(driver.make(), waves())
     if model._core.causal:
         expect(np.isfinite(driver.apply(model, waves(2))).all(axis=None), "A score is not finite.")
@@ -127,7 +153,11 @@ def check_short_input(driver: DetectorDriver) -> None:
 
 
 def check_units(driver: DetectorDriver) -> None:
-    """Promise 6: the units don't change the scores."""
+    """Promise 6: the units don't change the scores.
+
+    Usual fix: the series come standardised, so look for a result that rounding can flip, such as
+    the sign of an eigenvector or a tie.
+    """
     expected = driver.run(waves())
     for factor, shift in ((1e-6, 0), (1e6, 0), (1, 1e9)):
         result = driver.run(factor * waves() + shift)
@@ -135,7 +165,10 @@ def check_units(driver: DetectorDriver) -> None:
 
 
 def check_indexes(driver: DetectorDriver) -> None:
-    """Promise 7: scores keep any index, and columns match by name."""
+    """Promise 7: scores keep any index, and columns match by name.
+
+    Usual fix: seed random draws from `random_state`; tsext keeps the index and orders the columns.
+    """
     expected = driver.run(waves())
     for index in driver.indexes(60):
         frame = waves().set_axis(index)
@@ -149,7 +182,10 @@ def check_indexes(driver: DetectorDriver) -> None:
 
 
 def check_irregular_times(sktime: DetectorDriver) -> None:
-    """Promise 7: a date without a row counts as missing, and a repeated one is named."""
+    """Promise 7: a date without a row counts as missing, and a repeated one is named.
+
+    Usual fix: make `_window_scores` repeatable; tsext fills the missing dates.
+    """
     frame, model = waves(), sktime.fit(sktime.make(), waves())
     gapped = frame.drop(frame.index[40])
     expected = sktime.apply(model, gapped.reindex(frame.index)).loc[gapped.index]

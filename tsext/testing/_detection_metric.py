@@ -29,7 +29,10 @@ _TRUTH, _FOUND = (20, 21, 22, 45), (12, 21, 22, 23)
 
 
 def check_same_numbers(sktime: DetectionMetricDriver, darts: DetectionMetricDriver) -> None:
-    """Promises 2, 7 and 9: both hosts, any dtype and sktime's sparse events give one score."""
+    """Promises 2, 7 and 9: both hosts, any dtype and sktime's sparse events give one score.
+
+    Usual fix: compute `_score` from its arguments alone, with no random draws or state.
+    """
     truth, found = _flags(*_TRUTH), _flags(*_FOUND)
     expected = darts.score(truth, found)
     for dtype in (float, int, bool):
@@ -40,7 +43,11 @@ def check_same_numbers(sktime: DetectionMetricDriver, darts: DetectionMetricDriv
 
 
 def check_order(driver: DetectionMetricDriver) -> None:
-    """Promise 6: the truth scores better than a wrong prediction, and no worse than none."""
+    """Promise 6: the truth scores better than a wrong prediction, and no worse than none.
+
+    Usual fix: declare the capability 'lower_is_better' for an error, and return a number, not NaN,
+    when nothing is flagged.
+    """
     truth, sign = _flags(*_TRUTH), -1 if driver.can("lower_is_better") else 1
     best, wrong, none = (
         sign * driver.score(truth, one) for one in (truth, _flags(32, 55), _flags())
@@ -49,7 +56,10 @@ def check_order(driver: DetectionMetricDriver) -> None:
 
 
 def check_bad_labels(driver: DetectionMetricDriver) -> None:
-    """Promise 6: labels that are not 0 or 1, and missing predictions, are refused."""
+    """Promise 6: labels that are not 0 or 1, and missing predictions, are refused.
+
+    Usual fix: override `_score` and not the public method, which checks the labels.
+    """
     truth = _flags(*_TRUTH)
     expect_refusal(lambda: driver.score(truth / 2, truth), ["0 or 1"], "0.5 must be refused")
     expect_refusal(lambda: driver.score(truth, truth.shift()), ["row 0"], "NaN must be refused")

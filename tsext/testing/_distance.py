@@ -30,7 +30,10 @@ DRIVER = DistanceDriver
 
 
 def check_distance_axioms(driver: DistanceDriver) -> None:
-    """Promise 3: zero to itself, positive to others, symmetric, and the same within one panel."""
+    """Promise 3: zero to itself, positive to others, symmetric, and the same within one panel.
+
+    Usual fix: treat both arguments of `_pairwise` alike, and return a distance, not a similarity.
+    """
     series = ragged([20, 35, 20, 9, 35])
     matrix = driver.run(series).to_numpy()
     expect_close(matrix.diagonal(), 0, "A series is not at distance 0 from itself.", 1e-6)
@@ -41,7 +44,11 @@ def check_distance_axioms(driver: DistanceDriver) -> None:
 
 
 def check_constant_series(driver: DistanceDriver) -> None:
-    """Promise 6: constants, down to one step, are at a finite distance from everything."""
+    """Promise 6: constants, down to one step, are at a finite distance from everything.
+
+    Usual fix: allow for a series of one step, and divide with `tsext.core.divide`, which allows for
+    a zero deviation.
+    """
     (wave,) = ragged([20])
     matrix = driver.run([0 * wave, 0 * wave + 7, wave.assign(east=7.0), wave[:1], wave[:2]])
     expect(np.isfinite(matrix).all(axis=None), "A distance is not finite.")
@@ -49,7 +56,11 @@ def check_constant_series(driver: DistanceDriver) -> None:
 
 
 def check_sktime_neighbours(sktime: DistanceDriver) -> None:
-    """Promise 1: sktime's own nearest-neighbour classifier can use it."""
+    """Promise 1: sktime's own nearest-neighbour classifier can use it.
+
+    Usual fix: return from `_pairwise` a row for each case of its first argument, with smaller
+    values for nearer cases.
+    """
     from sktime.classification.distance_based import KNeighborsTimeSeriesClassifier
 
     series, labels = np.stack(ragged([20] * 4)).mT, np.array(["a", "b", "a", "b"])

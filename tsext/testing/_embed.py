@@ -31,7 +31,11 @@ DRIVER = EmbedDriver
 
 
 def check_causality(driver: EmbedDriver) -> None:
-    """Promises 3 and 4: causal features ignore later steps, and a chunk equals the whole."""
+    """Promises 3 and 4: causal features ignore later steps, and a chunk equals the whole.
+
+    Usual fix: return False from `is_causal`, or make `context_length` cover all earlier steps that
+    a vector depends on.
+    """
     frame = waves()
     for model in driver.settings():
         if model.fit(Driver.native(driver, frame[:40])).is_causal:

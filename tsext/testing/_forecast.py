@@ -60,7 +60,11 @@ class ForecastDriver(Driver):
 
 
 def check_sktime_tools(sktime: ForecastDriver) -> None:
-    """Promise 1: it works in an ensemble, in a pipeline, in a tuner."""
+    """Promise 1: it works in an ensemble, in a pipeline, in a tuner.
+
+    Usual fix: seed random draws from `random_state`, and repair other failed checks first; tsext's
+    adapter does the rest.
+    """
     from sktime.forecasting.compose import EnsembleForecaster
     from sktime.forecasting.model_selection import ForecastingGridSearchCV
     from sktime.split import ExpandingWindowSplitter
@@ -75,7 +79,11 @@ def check_sktime_tools(sktime: ForecastDriver) -> None:
 
 
 def check_darts_tools(darts: ForecastDriver) -> None:
-    """Promise 1: it works in an ensemble and in a grid search."""
+    """Promise 1: it works in an ensemble and in a grid search.
+
+    Usual fix: seed random draws from `random_state`, and repair other failed checks first; tsext's
+    adapter does the rest.
+    """
     from darts.metrics import mae
     from darts.models import NaiveEnsembleModel
 
@@ -91,7 +99,11 @@ def check_darts_tools(darts: ForecastDriver) -> None:
 
 
 def check_batch_independence(darts: ForecastDriver) -> None:
-    """Promise 3: a forecast depends on neither its batch-mates nor its place among them."""
+    """Promise 3: a forecast depends on neither its batch-mates nor its place among them.
+
+    Usual fix: take no statistic across the records or origins of one call of `_predict`, and return
+    its rows in their order.
+    """
     model = darts.fit(darts.make(), waves())
     own = darts.native(waves(50, seed=1))
     if darts.can("curve"):
@@ -107,7 +119,11 @@ def check_batch_independence(darts: ForecastDriver) -> None:
 
 
 def check_backtest(driver: ForecastDriver) -> None:
-    """Promises 3 and 4: a backtest equals a loop that sees only the past, resent or new."""
+    """Promises 3 and 4: a backtest equals a loop that sees only the past, resent or new.
+
+    Usual fix: for the origin t, read `record.values[:t]` alone, since a record may hold later rows.
+    Make `context_length` cover all rows that you read.
+    """
     frame = waves()
     model = driver.fit(driver.make(), frame[:45])
     frame.iloc[52:] += 1e3
@@ -117,7 +133,11 @@ def check_backtest(driver: ForecastDriver) -> None:
 
 
 def check_new_values(sktime: ForecastDriver, darts: ForecastDriver) -> None:
-    """Promise 2: `update` and `predict(series=...)` continue from the same new values."""
+    """Promise 2: `update` and `predict(series=...)` continue from the same new values.
+
+    Usual fix: make `context_length` cover all rows that `_predict` reads, and count rows back from
+    the origin.
+    """
     frame = waves()
     results = [
         driver.continue_from(driver.fit(driver.make(), frame[:45]), longer)
@@ -127,7 +147,11 @@ def check_new_values(sktime: ForecastDriver, darts: ForecastDriver) -> None:
 
 
 def check_frozen_update(driver: ForecastDriver) -> None:
-    """Promise 4: new values move the forecast of all but a curve, and nothing that was fitted."""
+    """Promise 4: new values move the forecast of all but a curve, and nothing that was fitted.
+
+    Usual fix: forecast from the records that `_predict` is given, and set no attribute there. A
+    function of time alone declares the capability 'curve'.
+    """
     frame, results = waves(), []
     for shift in (0, 100):
         model = driver.fit(driver.make(), frame[:30])
@@ -142,7 +166,11 @@ def check_frozen_update(driver: ForecastDriver) -> None:
 
 
 def check_sparse_horizon(sktime: ForecastDriver) -> None:
-    """Promise 3: steps asked for alone equal the same steps of the whole forecast."""
+    """Promise 3: steps asked for alone equal the same steps of the whole forecast.
+
+    Usual fix: let the forecast of a step depend on its distance from the origin, never on
+    `horizon`.
+    """
     model = sktime.fit(sktime.make(), waves())
     whole = model.predict(range(1, 25))
     for steps in ([3, 7], [1], [24]):
@@ -152,7 +180,11 @@ def check_sparse_horizon(sktime: ForecastDriver) -> None:
 
 
 def check_missing_values(driver: ForecastDriver) -> None:
-    """Promise 6: gaps give a finite forecast or a refusal; an empty column is named."""
+    """Promise 6: gaps give a finite forecast or a refusal; an empty column is named.
+
+    Usual fix: drop the capability 'missing_values', so that tsext refuses gaps, or fill them with
+    `tsext.core.carry_forward`.
+    """
     frame = waves()
     frame.iloc[[0, 20, 21, 22, -1], 1] = np.nan
     if driver.can("missing_values"):
@@ -165,14 +197,22 @@ def check_missing_values(driver: ForecastDriver) -> None:
 
 
 def check_constant_series(driver: ForecastDriver) -> None:
-    """Promise 6: a constant column is forecast as that constant."""
+    """Promise 6: a constant column is forecast as that constant.
+
+    Usual fix: subtract the level and add it back, and divide with `tsext.core.divide`, which allows
+    for a zero deviation.
+    """
     for frame in (0 * waves(), 0 * waves() + 7, waves().assign(east=7.0)):
         result = driver.run(frame)["east"]
         expect_close(result, frame["east"].iloc[0], "A constant is not continued.", 1e-6)
 
 
 def check_units(driver: ForecastDriver) -> None:
-    """Promise 6: forecasts scale with the data and, unless multiplicative, shift with it."""
+    """Promise 6: forecasts scale with the data and, unless multiplicative, shift with it.
+
+    Usual fix: standardise the values first, stay in float64, and use no absolute tolerance. A model
+    of ratios, which can't shift, declares the capability 'multiplicative'.
+    """
     expected = driver.run(waves())
     for factor, shift in ((1e-6, 0), (1e6, 0), (1, 1e9))[: 3 - driver.can("multiplicative")]:
         result = (driver.run(factor * waves() + shift) - shift) / factor
@@ -180,7 +220,11 @@ def check_units(driver: ForecastDriver) -> None:
 
 
 def check_covariates(driver: ForecastDriver) -> None:
-    """Promise 6: a covariate is used, matched by name and checked for range, or is refused."""
+    """Promise 6: a covariate is used, matched by name and checked for range, or is refused.
+
+    Usual fix: read `record.future` for the forecast's steps, or drop the capability
+    'future_covariates'.
+    """
     known = waves(60 + HORIZON, seed=2).set_axis(["price", "offer"], axis=1)
     frame = waves() + known[:60].to_numpy()
     if not driver.can("future_covariates"):
@@ -201,7 +245,10 @@ def check_covariates(driver: ForecastDriver) -> None:
 
 
 def check_past_covariates(darts: ForecastDriver) -> None:
-    """Promises 4 and 6: a past covariate is read up to the origin alone, or is refused."""
+    """Promises 4 and 6: a past covariate is read up to the origin alone, or is refused.
+
+    Usual fix: read `record.past` before the origin alone, or drop the capability 'past_covariates'.
+    """
     known = waves(60 + HORIZON, seed=2).set_axis(["price", "offer"], axis=1)
     model, series = darts.make(output_chunk_length=HORIZON), darts.native(waves())
     fit = functools.partial(model.fit, series, past_covariates=darts.native(known))
@@ -222,7 +269,11 @@ def check_past_covariates(darts: ForecastDriver) -> None:
 
 
 def check_indexes(driver: ForecastDriver) -> None:
-    """Promise 7: the forecast continues the calendar, and keeps the names and the zone."""
+    """Promise 7: the forecast continues the calendar, and keeps the names and the zone.
+
+    Usual fix: declare the capability 'reads_dates' if the forecast depends on `record.times`, and
+    allow for those being None.
+    """
     expected = driver.run(waves(), calendar=False)
     for index in driver.indexes(60 + HORIZON):
         for past in (index[:60], pd.Index(list(index[:60]), name="day")):
@@ -234,7 +285,11 @@ def check_indexes(driver: ForecastDriver) -> None:
 
 
 def check_uncertainty(sktime: ForecastDriver, darts: ForecastDriver) -> None:
-    """Promises 2 and 6: quantiles never cross, and agree with the variance and Darts' samples."""
+    """Promises 2 and 6: quantiles never cross, and agree with the variance and Darts' samples.
+
+    Usual fix: draw `_sample`'s paths from the generators that it is given, and from the
+    distribution that `_quantiles` and `_variance` describe; or drop the capability 'probabilistic'.
+    """
     if not sktime.can("probabilistic"):
         return
     has_choice = "likelihood" in sktime.parameter_names
@@ -257,7 +312,11 @@ def check_uncertainty(sktime: ForecastDriver, darts: ForecastDriver) -> None:
 
 
 def check_missing_dates(sktime: ForecastDriver) -> None:
-    """Promise 7: a date without a row counts as missing; the gap is never closed up."""
+    """Promise 7: a date without a row counts as missing; the gap is never closed up.
+
+    Usual fix: treat NaN as a step without a value and don't drop its row, or drop the capability
+    'missing_values'.
+    """
     frame = waves()
     gapped = frame.drop(frame.index[-3])
     if sktime.can("missing_values"):

@@ -36,12 +36,19 @@ def _case() -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
 
 
 def check_same_numbers(sktime: MetricDriver, darts: MetricDriver) -> None:
-    """Promises 2 and 9: both hosts give the same score, after pickling."""
+    """Promises 2 and 9: both hosts give the same score, after pickling.
+
+    Usual fix: return a fraction from `_errors`, and declare the capability 'percentage' if Darts
+    should show percent.
+    """
     expect_close(sktime.score(*_case()), darts.score(*_case()), "The hosts disagree.", 1e-12)
 
 
 def check_darts_backtest(darts: MetricDriver) -> None:
-    """Promises 1 and 4: a backtest scores the forecast with the data before it alone."""
+    """Promises 1 and 4: a backtest scores the forecast with the data before it alone.
+
+    Usual fix: declare the capability 'needs_training_data' if `_errors` reads the training series.
+    """
     from darts.models import NaiveSeasonal
 
     actual, _, train = _case()
@@ -57,7 +64,11 @@ def check_darts_backtest(darts: MetricDriver) -> None:
 
 
 def check_zeros(driver: MetricDriver) -> None:
-    """Promise 6: on zeros, a perfect forecast scores best and a wrong one is never NaN."""
+    """Promise 6: on zeros, a perfect forecast scores best and a wrong one is never NaN.
+
+    Usual fix: let a wrong forecast over a zero denominator be infinite, and an exact one 0. Declare
+    the capability 'higher_is_better' for a score of agreement.
+    """
     actual, _, train = (0 * frame for frame in _case())
     if driver.can("higher_is_better"):
         # A score of agreement needs something to agree with.
@@ -67,7 +78,11 @@ def check_zeros(driver: MetricDriver) -> None:
 
 
 def check_missing_values(driver: MetricDriver) -> None:
-    """Promise 6: a missing actual value is left out; a missing forecast gains nothing."""
+    """Promise 6: a missing actual value is left out; a missing forecast gains nothing.
+
+    Usual fix: compute each cell's error from that cell, or use numpy's nan-functions for statistics
+    over time.
+    """
     actual, predicted, train = _case()
     shorter = driver.score(actual[:-1], predicted[:-1], train)
     expect_close(
@@ -80,7 +95,10 @@ def check_missing_values(driver: MetricDriver) -> None:
 
 
 def check_inputs(driver: MetricDriver) -> None:
-    """Promises 5 and 7: dtypes and column order don't matter, and inputs stay as they were."""
+    """Promises 5 and 7: dtypes and column order don't matter, and inputs stay as they were.
+
+    Usual fix: don't write to the arguments of `_errors`.
+    """
     frames = [(100 * frame).round() for frame in _case()]
     actual, predicted, train = copies = [frame.copy() for frame in frames]
     expected = driver.score(*copies)

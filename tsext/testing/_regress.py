@@ -9,7 +9,10 @@ DRIVER = SupervisedDriver
 
 
 def check_targets(driver: SupervisedDriver) -> None:
-    """Promise 6: predictions scale and shift with the targets, and a missing one is refused."""
+    """Promise 6: predictions scale and shift with the targets, and a missing one is refused.
+
+    Usual fix: fit an intercept, or standardise the targets in `_fit` and undo that in `_predict`.
+    """
     series, targets = ragged([20] * 7), np.sqrt(np.arange(7.0))
 
     def predictions(values: object) -> object:

@@ -19,7 +19,10 @@ class SampleMetricDriver(_forecast_metric.MetricDriver):
 
 
 def check_samples(sktime: SampleMetricDriver, darts: SampleMetricDriver) -> None:
-    """Promise 2: both hosts give several samples the same score."""
+    """Promise 2: both hosts give several samples the same score.
+
+    Usual fix: reduce the last axis, which holds the samples, in a way that ignores their order.
+    """
     actual, samples = waves(10), [waves(10, seed) for seed in range(1, 5)]
     series = darts.native(actual)
     sampled = series.with_times_and_values(series.time_index, np.stack(samples, axis=2))

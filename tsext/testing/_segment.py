@@ -27,7 +27,11 @@ class SegmenterDriver(Driver):
 
 
 def check_known_number(driver: SegmenterDriver) -> None:
-    """Promises 6 and 7: an evident change is found, whatever the units, the index and the gaps."""
+    """Promises 6 and 7: an evident change is found, whatever the units, the index and the gaps.
+
+    Usual fix: return `n_segments` - 1 change points when that is set, each as the first row of a
+    new segment.
+    """
     frame = driver.sample()
     found = np.flatnonzero(driver.run(frame, n_segments=2))
     expect(len(found) == 1 and abs(found[0] - _CHANGE) < 15, f"The change is put at {found}.")
@@ -45,7 +49,10 @@ def check_known_number(driver: SegmenterDriver) -> None:
 
 
 def check_missing_dates(sktime: SegmenterDriver) -> None:
-    """Promise 7: dates without a row count as missing, and a change point keeps its date."""
+    """Promise 7: dates without a row count as missing, and a change point keeps its date.
+
+    Usual fix: seed random draws from `random_state`; tsext fills the missing dates.
+    """
     frame = sktime.sample()
     gapped = frame.drop(frame.index[40:42])
     expected = sktime.run(gapped.reindex(frame.index), n_segments=2).loc[gapped.index]
@@ -53,14 +60,21 @@ def check_missing_dates(sktime: SegmenterDriver) -> None:
 
 
 def check_no_change(driver: SegmenterDriver) -> None:
-    """Promise 6: a constant or tiny series has no change point, and can't be made to."""
+    """Promise 6: a constant or tiny series has no change point, and can't be made to.
+
+    Usual fix: return no change point unless it improves the fit by more than a penalty, and allow
+    for a series of one step.
+    """
     for frame in (0 * waves(), 0 * waves() + 7, waves(1), waves(2), waves(3)):
         expect(not driver.run(frame).any(axis=None), "A change point was made up.")
     expect_refusal(lambda: driver.run(waves(3), n_segments=3), ["n_segments"], "It must be refused")
 
 
 def check_sktime_events(sktime: SegmenterDriver) -> None:
-    """Promise 1: points and labels agree, and the segments tile the series."""
+    """Promise 1: points and labels agree, and the segments tile the series.
+
+    Usual fix: return sorted, distinct rows from `_change_points`, without 0 or the series' length.
+    """
     frame = sktime.sample()
     model = sktime.fit(sktime.make(n_segments=2), frame)
     (point,) = model.predict(frame)["ilocs"]

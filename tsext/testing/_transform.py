@@ -37,7 +37,11 @@ class TransformDriver(Driver):
 
 
 def check_pipelines(sktime: TransformDriver, darts: TransformDriver) -> None:
-    """Promises 1 and 2: a forecasting pipeline inverts its forecast, the same in both hosts."""
+    """Promises 1 and 2: a forecasting pipeline inverts its forecast, the same in both hosts.
+
+    Usual fix: if the output is on another scale than the input, declare the capability 'invertible'
+    and implement `_inverse`.
+    """
     from darts.dataprocessing import Pipeline
     from darts.dataprocessing.transformers import InvertibleMapper
     from darts.models import NaiveMean
@@ -59,7 +63,11 @@ def check_pipelines(sktime: TransformDriver, darts: TransformDriver) -> None:
 
 
 def check_causality(driver: TransformDriver) -> None:
-    """Promise 4: what is declared causal gives the same output before a change in its input."""
+    """Promise 4: what is declared causal gives the same output before a change in its input.
+
+    Usual fix: learn statistics in `_fit`, not in `_transform`, and read no later row; or drop the
+    capability 'causal'.
+    """
     frame, changed = driver.sample(), driver.sample()
     changed.iloc[47:] += 1e6
     for model in driver.settings():
@@ -71,7 +79,11 @@ def check_causality(driver: TransformDriver) -> None:
 
 
 def check_round_trip(driver: TransformDriver) -> None:
-    """Promise 6: the inverse restores the training series and the steps after it."""
+    """Promise 6: the inverse restores the training series and the steps after it.
+
+    Usual fix: make `_inverse` undo `_transform`, or declare the capability 'lossy'. One that reads
+    earlier values declares 'needs_history'.
+    """
     if driver.can("invertible") and not driver.can("lossy"):
         sample = driver.sample()
         for frame in (sample, 1e6 * sample, sample - 10):
@@ -83,7 +95,10 @@ def check_round_trip(driver: TransformDriver) -> None:
 
 
 def check_chunks(driver: TransformDriver) -> None:
-    """Promise 3: for a causal transformer, chunks that continue a series equal the whole."""
+    """Promise 3: for a causal transformer, chunks that continue a series equal the whole.
+
+    Usual fix: make `context_length` cover all earlier steps that an output depends on.
+    """
     frame = driver.sample()
     for model in driver.settings():
         if not driver.fit(model, frame[:40]).is_causal:
@@ -98,7 +113,11 @@ def check_chunks(driver: TransformDriver) -> None:
 
 
 def check_panel(driver: TransformDriver) -> None:
-    """Promise 3: no series of a panel takes anything from its neighbours."""
+    """Promise 3: no series of a panel takes anything from its neighbours.
+
+    Usual fix: drop the capability 'columnwise' unless each column is fitted and mapped alone, and
+    is the last axis of every fitted array.
+    """
     frames = [100 * waves(50, seed=1), driver.sample(), waves(70, seed=2)]
     expected = driver.run(frames[1])
     if driver.can("global"):
@@ -112,7 +131,11 @@ def check_panel(driver: TransformDriver) -> None:
 
 
 def check_missing_values(driver: TransformDriver) -> None:
-    """Promise 6: gaps are filled, left where they were, or refused by name."""
+    """Promise 6: gaps are filled, left where they were, or refused by name.
+
+    Usual fix: fit with numpy's nan-functions and leave NaN where it is, or drop the capability
+    'missing_values'.
+    """
     frame = waves()
     frame.iloc[[0, 20, 21, 22, -1], 1] = np.nan
     if not driver.can("missing_values"):
@@ -129,7 +152,11 @@ def check_missing_values(driver: TransformDriver) -> None:
 
 
 def check_extreme_values(driver: TransformDriver) -> None:
-    """Promise 6: constants, zeros and extreme units give finite results that invert."""
+    """Promise 6: constants, zeros and extreme units give finite results that invert.
+
+    Usual fix: divide with `tsext.core.divide`, which allows for a zero deviation, and use no
+    absolute tolerance.
+    """
     sample = driver.sample()
     constants = 0 * sample, 0 * sample + 7, sample.assign(east=0 * sample["east"] + 7)
     for frame in (*constants, 1e-6 * sample, 1e6 * sample, sample + 1e9):
@@ -142,7 +169,11 @@ def check_extreme_values(driver: TransformDriver) -> None:
 
 
 def check_labels(driver: TransformDriver) -> None:
-    """Promise 7: index and names come back as they went in, and columns match by name."""
+    """Promise 7: index and names come back as they went in, and columns match by name.
+
+    Usual fix: return an array of the input's shape, computed from `record.values` and not from the
+    times or the columns' names.
+    """
     frame = driver.sample()
     model = driver.fit(driver.make(), frame)
     expected = driver.apply(model, frame)
@@ -157,7 +188,10 @@ def check_labels(driver: TransformDriver) -> None:
 
 
 def check_missing_dates(sktime: TransformDriver) -> None:
-    """Promise 7: a date without a row counts as missing; the gap is never closed up."""
+    """Promise 7: a date without a row counts as missing; the gap is never closed up.
+
+    Usual fix: drop the capability 'pointwise' if an output depends on other rows.
+    """
     frame = waves()
     gapped = frame.drop(frame.index[30])
     if sktime.can("missing_values"):
