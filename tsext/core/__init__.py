@@ -20,12 +20,12 @@ from tsext.core._params import Parameter, RandomState, draw_seed, param
 from tsext.core._periods import common_period, dominant_periods, periodogram
 from tsext.core._quiet import quietly
 from tsext.core._record import FloatArray, IntArray, Record
-from tsext.core._scaling import Normalization, divide, moments, normalize
+from tsext.core._scaling import Normalization, Normalized, divide, moments, normalize
 from tsext.core._segmenter import Segmenter
 from tsext.core._supervised import CaseLearner, Classifier, Embedder, Regressor, Supervised
 from tsext.core._transformer import Transformer
 from tsext.core._window_forecaster import WindowForecaster, WindowShape
-from tsext.core._windows import TrainingWindows, Windows
+from tsext.core._windows import TrainingWindows, WindowInputs, Windows
 
 __all__ = [
     "BaseImputer",
@@ -49,6 +49,7 @@ __all__ = [
     "LocalForecaster",
     "Model",
     "Normalization",
+    "Normalized",
     "Parameter",
     "Preprocessed",
     "RandomState",
@@ -63,6 +64,7 @@ __all__ = [
     "TrainingWindows",
     "Transformer",
     "WindowForecaster",
+    "WindowInputs",
     "WindowShape",
     "Windows",
     "carry_forward",

@@ -1,7 +1,7 @@
 """Bringing windows and covariates to unit scale, in float64."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,14 @@ Normalization = Literal["auto", "standard", "mean", "trend", "none"]
 
 # A flat window gets this share of the quietest training series' deviation as its scale.
 _FLAT_WINDOW_SCALE = 0.01
+
+
+class Normalized(NamedTuple):
+    """Normalised windows; ``values * scale + level`` is in the data's units."""
+
+    values: FloatArray
+    level: FloatArray
+    scale: FloatArray
 
 
 def moments(values: FloatArray) -> FloatArray:
@@ -40,10 +48,8 @@ def training_statistics(series: Sequence[FloatArray]) -> FloatArray:
     return np.vstack([moments(np.concatenate(series)), floor])
 
 
-def normalize(
-    windows: FloatArray, method: str, statistics: FloatArray
-) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """Normalise (batch, time, channel) windows; also return the level and scale taken out.
+def normalize(windows: FloatArray, method: str, statistics: FloatArray) -> Normalized:
+    """Normalise (batch, time, channel) windows.
 
     NaN at the start is padding: it counts for neither, and becomes 0.
     """
@@ -66,4 +72,4 @@ def normalize(
     centred = windows - level if padding is None else np.where(padding, 0.0, windows - level)
     if method == "standard":
         scale = np.sqrt(np.einsum("btc,btc->bc", centred, centred)[:, None] / count + floor**2)
-    return divide(centred, scale), level, scale
+    return Normalized(divide(centred, scale), level, scale)

@@ -1,23 +1,37 @@
 """Windows over many series, gathered a batch at a time so that memory stays bounded."""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from tsext.core._gaps import carry_forward
 from tsext.core._record import FloatArray, IntArray, Record
-from tsext.core._scaling import divide
-
-Covariates = Callable[[Record, int, int], tuple[FloatArray, FloatArray]]
-Normalizer = Callable[[FloatArray], tuple[FloatArray, FloatArray, FloatArray]]
+from tsext.core._scaling import Normalized, divide
 
 _CELLS_PER_BATCH = 2**19
+
+
+class Covariates(NamedTuple):
+    """The scaled (time, covariate) inputs of a stretch of one series."""
+
+    past: FloatArray
+    future: FloatArray
+
+
+class WindowInputs(NamedTuple):
+    """The (window, time, column) inputs of a batch."""
+
+    values: FloatArray
+    past: FloatArray
+    future: FloatArray
 
 
 class Windows:
     """The inputs around each origin: `length` steps before it, covariates `horizon` beyond.
 
-    Values before the start of a series are NaN.
+    Values before the start of a series are NaN. `covariates` gives those of a record between two
+    rows, and each series' row of `static` follows its future covariates at every step.
     """
 
     def __init__(
@@ -26,7 +40,8 @@ class Windows:
         origins: Sequence[IntArray],
         length: int,
         horizon: int,
-        covariates: Covariates,
+        covariates: Callable[[Record, int, int], Covariates],
+        static: FloatArray,
     ) -> None:
         self.length, self.horizon = length, horizon
         self._spans = [(int(rows.min()) - length, int(rows.max()) + horizon) for rows in origins]
@@ -39,26 +54,29 @@ class Windows:
             starts.append(rows - length - start + size)
             size += stop - start
         self._values, self._past, self._future = map(np.concatenate, (values, pasts, futures))
-        self._starts = np.concatenate(starts)
+        self._starts, self._static = np.concatenate(starts), static
+        self._series = np.repeat(np.arange(len(records)), [len(rows) for rows in origins])
 
     def __len__(self) -> int:
         return len(self._starts)
 
     def batches(self, n_paths: int = 1) -> Iterator[IntArray]:
         """All window numbers, in groups small enough to stay in the processor's cache."""
-        width = sum(array.shape[1] for array in (self._values, self._past, self._future))
+        inputs = self._values, self._past, self._future, self._static
+        width = sum(array.shape[1] for array in inputs)
         size = max(1, _CELLS_PER_BATCH // (n_paths * width * (self.length + self.horizon)))
         for start in range(0, len(self), size):
             yield np.arange(start, min(start + size, len(self)))
 
-    def inputs(self, rows: IntArray) -> tuple[FloatArray, FloatArray, FloatArray]:
-        """Values, past and future covariates of some windows, as (batch, time, column)."""
+    def inputs(self, rows: IntArray) -> WindowInputs:
+        """The inputs of the windows with these numbers."""
         steps = self._steps(rows)
-        return (
-            self._values.take(steps[:, : self.length], axis=0),
-            self._past.take(steps, axis=0),
-            self._future.take(steps, axis=0),
-        )
+        future = self._future.take(steps, axis=0)
+        if self._static.size:
+            static = self._static[self._series[rows], None].repeat(steps.shape[1], axis=1)
+            future = np.concatenate([future, static], axis=2)
+        values = self._values.take(steps[:, : self.length], axis=0)
+        return WindowInputs(values, self._past.take(steps, axis=0), future)
 
     def _steps(self, rows: IntArray) -> IntArray:
         return np.asarray(self._starts[rows, None] + np.arange(self.length + self.horizon))
@@ -81,12 +99,13 @@ class TrainingWindows(Windows):
         origins: Sequence[IntArray],
         length: int,
         horizon: int,
-        covariates: Covariates,
-        normalize: Normalizer,
+        covariates: Callable[[Record, int, int], Covariates],
+        static: FloatArray,
+        normalize: Callable[[FloatArray], Normalized],
         units: FloatArray,
         overlap: int = 0,
     ) -> None:
-        super().__init__(records, origins, length, horizon, covariates)
+        super().__init__(records, origins, length, horizon, covariates, static)
         self._normalize, self._first_target = normalize, length - overlap
         self._targets = np.concatenate(
             [
@@ -94,7 +113,6 @@ class TrainingWindows(Windows):
                 for record, span in zip(records, self._spans, strict=True)
             ]
         )
-        self._series = np.repeat(np.arange(len(records)), [len(rows) for rows in origins])
         self._units = units
 
     def __getitem__(self, rows: IntArray) -> dict[str, FloatArray]:

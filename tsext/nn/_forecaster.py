@@ -1,6 +1,5 @@
 """Windowed forecasters whose map is a network."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar, Literal
 
@@ -10,11 +9,11 @@ from tsext.core import (
     FloatArray,
     Generators,
     IntArray,
+    Normalized,
     Record,
     TrainingWindows,
     WindowForecaster,
-    Windows,
-    normalize,
+    WindowInputs,
     observable_cycles,
     param,
 )
@@ -27,9 +26,6 @@ if TYPE_CHECKING:
     from tsext.nn.likelihoods import Likelihood
 
 LikelihoodName = Literal["gaussian", "student_t", "negative_binomial", "quantile"]
-
-_MOST_CHANNELS = 8
-_VALIDATIONS_OF_A_CHANNEL = 4
 
 
 class NeuralWindowForecaster(NeuralCore, WindowForecaster):
@@ -66,115 +62,42 @@ class NeuralWindowForecaster(NeuralCore, WindowForecaster):
         return self.likelihood is not None
 
     @property
-    def _family(self) -> "Likelihood":
-        from tsext.nn.likelihoods import LIKELIHOODS
+    def likelihood_family(self) -> "Likelihood":
+        """The distribution that `likelihood` names, which checks and scales the data."""
+        from tsext.nn.likelihoods import LIKELIHOODS, PointForecast
 
-        return LIKELIHOODS[str(self.likelihood)]
-
-    @property
-    def _is_count(self) -> bool:
-        return self.likelihood == "negative_binomial"
-
-    @property
-    def _direct_steps(self) -> int:
-        """The first steps of a forecast, whose distribution follows from the window alone."""
-        return self.chunk_length
-
-    def _cycles(self, records: Sequence[Record]) -> list[str]:
-        return observable_cycles(records) if self.calendar else []
-
-    def _held_out(self, record: Record) -> int:
-        if len(record) < self.min_train_length:
-            return 0
-        return self.validation_length(record, self.min_train_length, self.chunk_length)
+        return PointForecast() if self.likelihood is None else LIKELIHOODS[self.likelihood]
 
     def check_values(self, record: Record) -> None:
         super().check_values(record)
-        if self._is_count:
-            for row, channel in np.argwhere((record.values < 0) | (record.values % 1 > 0))[:1]:
-                raise ValueError(
-                    f"{self.name()} needs counts for the negative binomial, but "
-                    f"{record.locate(channel)} has {record.values[row, channel]:g} at "
-                    f"{record.moment(row)}. Remove any scaler, or choose another likelihood."
-                )
+        self.likelihood_family.check_support(record, self.name())
 
-    def _units(self, records: Sequence[Record]) -> FloatArray:
-        return np.maximum(super()._units(records), float(self._is_count))
+    def _calendar_cycles(self, records: Sequence[Record]) -> list[str]:
+        return observable_cycles(records) if self.calendar else []
 
-    def _normalize(self, values: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
-        if not self._is_count:
-            return super()._normalize(values)
-        # A count may move by one, however flat its window; and its level is never negative.
-        statistics = np.maximum(self.statistics_, [[0], [1], [1]])
-        method = "mean" if self.normalization_ == "trend" else self.normalization_
-        return normalize(values, method, statistics)
+    def _validation_lengths(self, records: Sequence[Record]) -> list[int]:
+        needed, chunk = self.min_train_length, self.chunk_length
+        return [
+            self.validation_length(record, needed, chunk) if len(record) >= needed else 0
+            for record in records
+        ]
 
-    def _thinned(self, batch: Mapping[str, "Tensor"]) -> Mapping[str, "Tensor"]:
-        """A few of each window's channels, named in ``channels``, if there are many.
+    def _error_units(self, records: Sequence[Record]) -> FloatArray:
+        return np.maximum(super()._error_units(records), self.likelihood_family.least_scale)
 
-        This is for networks that take each channel as a series of its own, whose step would
-        otherwise cost as much as a batch that many times as large.
-        """
-        import torch
+    def _normalize(self, values: FloatArray) -> Normalized:
+        return self.likelihood_family.normalize(values, self.normalization_, self.statistics_)
 
-        from tsext.nn.layers import pick
+    def _distributions(self, inputs: WindowInputs) -> FloatArray:
+        """The (window, step, channel, parameter) distributions of the next steps."""
+        values, level, scale = self._normalize(inputs.values)
+        raw = self._forecast(values, inputs.past, inputs.future)
+        return self.likelihood_family.parameters(raw, level, scale)
 
-        size, _, width = batch["values"].shape
-        count = _MOST_CHANNELS
-        if not torch.is_grad_enabled():
-            # Validation has to see every channel, however few its windows.
-            count = max(count, math.ceil(_VALIDATIONS_OF_A_CHANNEL * width / size))
-        if width <= count:
-            return batch
-        first = torch.randint(width, (size,)) if torch.is_grad_enabled() else torch.arange(size)
-        channels = (first[:, None] + torch.arange(count) * width // count) % width
-        channels = channels.to(batch["values"].device)
-        names = batch.keys() - {"past", "future"}
-        return {
-            **batch,
-            **{name: pick(batch[name], channels) for name in names},
-            "channels": channels,
-        }
-
-    def _likelihood_loss(
-        self, raw: "Tensor", batch: Mapping[str, "Tensor"]
-    ) -> tuple["Tensor", "Tensor"]:
-        """The loss of raw parameters for the last steps of the target, and its number of terms."""
-        import torch
-
-        target, gain = batch["target"][:, -raw.shape[-3] :], batch["gain"]
-        # A constant series has no spread to learn.
-        counted = (~target.isnan() & (gain > 0)).expand(raw.shape[:-1])
-        level, unit = (batch["level"], batch["unit"]) if self._is_count else (0.0, 1.0)
-        parameters = self._family.natural(raw.float(), level, torch.where(gain > 0, gain, 1) * unit)
-        losses = self._family.losses(parameters, level + target.nan_to_num() * unit)
-        return torch.where(counted, losses, 0).sum(), counted.sum()
-
-    def _natural(self, raw: FloatArray, level: FloatArray, scale: FloatArray) -> FloatArray:
-        import torch
-
-        tensors = (torch.tensor(array, dtype=torch.float64) for array in (raw, level, scale))
-        return self._family.natural(*tensors).numpy()
-
-    def _parameters(self, values: FloatArray, past: FloatArray, future: FloatArray) -> FloatArray:
-        """The (batch, step, channel, parameter) distributions of the direct steps."""
-        inputs, level, scale = self._normalize(values)
-        return self._natural(self._forecast(inputs, past, future), level, scale)
-
-    def _advance(
-        self, rows: IntArray, values: FloatArray, past: FloatArray, future: FloatArray
-    ) -> FloatArray:
+    def _next_steps(self, rows: IntArray, inputs: WindowInputs) -> FloatArray:
         if self.likelihood is None:
-            return super()._advance(rows, values, past, future)
-        return self._parameters(values, past, future)[..., 0]
-
-    def _draw(self, parameters: FloatArray, n_samples: int, rngs: Generators) -> FloatArray:
-        """(window * path, step, channel) draws, from parameters of each window or of each path."""
-        family, shape = self._family, (n_samples, *parameters.shape[1:-1])
-        by_window = parameters.reshape(len(rngs), -1, *parameters.shape[1:])
-        return np.concatenate(
-            [family.draw(one, shape, rng) for one, rng in zip(by_window, rngs, strict=True)]
-        )
+            return super()._next_steps(rows, inputs)
+        return self._distributions(inputs)[..., 0]
 
     def _sample(
         self,
@@ -184,10 +107,11 @@ class NeuralWindowForecaster(NeuralCore, WindowForecaster):
         n_samples: int,
         rngs: Generators,
     ) -> FloatArray:
-        def advance(rows: IntArray, *inputs: FloatArray) -> FloatArray:
-            return self._draw(self._parameters(*inputs), n_samples, [rngs[row] for row in rows])
+        def advance(rows: IntArray, inputs: WindowInputs) -> FloatArray:
+            own = [rngs[row] for row in rows]
+            return self.likelihood_family.sample(self._distributions(inputs), n_samples, own)
 
-        return self._roll_out(records, origins, horizon, advance, n_samples)
+        return self.roll_out(records, origins, horizon, advance, n_samples)
 
     def _quantiles(
         self,
@@ -196,37 +120,36 @@ class NeuralWindowForecaster(NeuralCore, WindowForecaster):
         horizon: int,
         levels: FloatArray,
     ) -> FloatArray:
-        direct = self._directly(records, origins, horizon, self._family.quantiles, levels)
-        if horizon <= self._direct_steps:
-            return direct
-        later = super()._quantiles(records, origins, horizon, levels)[:, self._direct_steps :]
-        return np.concatenate([direct, later], axis=1)
+        exact = self.likelihood_family.quantiles
+        return self._statistic(records, origins, horizon, exact, super()._quantiles, levels)
 
     def _variance(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
     ) -> FloatArray:
-        direct = self._directly(records, origins, horizon, self._family.variance)
-        if horizon <= self._direct_steps:
-            return direct
-        later = super()._variance(records, origins, horizon)[:, self._direct_steps :]
-        return np.concatenate([direct, later], axis=1)
+        exact = self.likelihood_family.variance
+        return self._statistic(records, origins, horizon, exact, super()._variance)
 
-    def _directly(
+    def _statistic(
         self,
         records: Sequence[Record],
         origins: Sequence[IntArray],
         horizon: int,
-        statistic: Callable[..., FloatArray],
+        exact: Callable[..., FloatArray],
+        from_paths: Callable[..., FloatArray],
         *arguments: object,
     ) -> FloatArray:
-        """A statistic, in closed form, of the distributions of the direct steps."""
-        length = self._read_length
-        windows, parts = Windows(records, origins, length, self._direct_steps, self._covariates), []
-        for rows in windows.batches(self._family.n_parameters):
-            values, past, future = windows.inputs(rows)
-            parameters = self._parameters(values, past[:, :length], future)
-            parts.append(statistic(parameters[:, :horizon], *arguments))
-        return np.concatenate(parts)
+        """A statistic in closed form for the first steps, and from sample paths for later ones."""
+        n_exact = self._steps_per_call
+        windows, parts = self.make_windows(records, origins, n_exact), []
+        for rows in windows.batches(self.likelihood_family.n_parameters):
+            inputs = windows.inputs(rows)
+            parameters = self._distributions(inputs._replace(past=inputs.past[:, :-n_exact]))
+            parts.append(exact(parameters[:, :horizon], *arguments))
+        first = np.concatenate(parts)
+        if horizon <= n_exact:
+            return first
+        later = from_paths(records, origins, horizon, *arguments)[:, n_exact:]
+        return np.concatenate([first, later], axis=1)
 
     def _fit_windows(self, train: TrainingWindows, validation: TrainingWindows | None) -> None:
         start = self.weights_ if self.is_pretrained else None
@@ -255,7 +178,7 @@ class NeuralForecaster(NeuralWindowForecaster):
         names = [name for name in ("values", "past", "future", "channels") if name in batch]
         output = network(*(batch[name] for name in names))
         if self.likelihood is not None:
-            return self._likelihood_loss(output, batch)
+            return self.likelihood_family.batch_loss(output, batch)
         return masked_loss(output * batch["gain"], batch["target"], self.loss)
 
     def _assemble(self) -> "nn.Module":
@@ -263,4 +186,6 @@ class NeuralForecaster(NeuralWindowForecaster):
             return self.build_network()
         from tsext.nn.likelihoods import Spread, WithSpread
 
-        return WithSpread(self.build_network(), Spread(self.shape, self._family.n_parameters))
+        return WithSpread(
+            self.build_network(), Spread(self.shape, self.likelihood_family.n_parameters)
+        )

@@ -1,6 +1,7 @@
 """Layers that several networks share. All take and return (batch, time, feature) tensors."""
 
 import math
+from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
@@ -8,6 +9,9 @@ from torch.nn import functional
 
 # From this many weights on, oneDNN's convolution beats MKL's matrix product on AMD's Zen 5.
 _CONVOLUTION_PAYS = 64 * 64
+
+_MOST_CHANNELS = 8
+_VALIDATIONS_OF_A_CHANNEL = 4
 
 
 def as_image(x: Tensor) -> Tensor:
@@ -55,6 +59,26 @@ def pick(x: Tensor, channels: Tensor | None) -> Tensor:
     if channels is None:
         return x
     return x.take_along_dim(channels.view(len(x), 1, -1, *[1] * (x.ndim - 3)), dim=2)
+
+
+def subsample_channels(batch: Mapping[str, Tensor]) -> Mapping[str, Tensor]:
+    """Keep a few of each window's channels if there are many, and name them in ``channels``.
+
+    This is for networks that take each channel as a series of its own, whose training step would
+    otherwise cost as much as a batch that many times as large.
+    """
+    size, _, width = batch["values"].shape
+    count = _MOST_CHANNELS
+    if not torch.is_grad_enabled():
+        # Validation has to see every channel, however few its windows.
+        count = max(count, math.ceil(_VALIDATIONS_OF_A_CHANNEL * width / size))
+    if width <= count:
+        return batch
+    first = torch.randint(width, (size,)) if torch.is_grad_enabled() else torch.arange(size)
+    channels = (first[:, None] + torch.arange(count) * width // count) % width
+    channels = channels.to(batch["values"].device)
+    picked = {name: pick(batch[name], channels) for name in batch.keys() - {"past", "future"}}
+    return {**batch, **picked, "channels": channels}
 
 
 def median_of_members(outputs: Tensor) -> Tensor:

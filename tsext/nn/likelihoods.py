@@ -5,6 +5,7 @@ what shapes the spread. `natural` turns them into parameters in the data's units
 """
 
 import math
+from collections.abc import Mapping
 from typing import ClassVar
 
 import numpy as np
@@ -13,23 +14,61 @@ from scipy import special
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tsext.core import FloatArray, WindowShape
+from tsext.core import FloatArray, Generators, Normalized, Record, WindowShape, normalize
 from tsext.nn.layers import CovariateEffect, Dense, pick, zeroed
 
 # The logarithm of a spread, relative to the window's scale, stays within this.
-_WIDEST = 9.0
-# Beyond so many deviations an error counts by its logarithm, so that one can't wreck a fit.
-_FARTHEST = 15.0
+_MAX_LOG_SPREAD = 9.0
+# Beyond this many standard deviations the loss grows logarithmically, which limits outliers.
+_OUTLIER_DEVIATIONS = 15.0
 
 
 def _spread(raw: Tensor) -> Tensor:
-    return torch.exp(_WIDEST * torch.tanh(raw / _WIDEST))
+    return torch.exp(_MAX_LOG_SPREAD * torch.tanh(raw / _MAX_LOG_SPREAD))
 
 
 class Likelihood:
-    """A family of distributions. Its methods take parameters along the last axis."""
+    """A family of distributions, with the values that it supports and how it scales them.
 
+    Its methods take parameters along the last axis. The defaults suit any real values.
+    """
+
+    #: The raw numbers that a network gives for each cell.
     n_parameters: ClassVar[int]
+    #: Whether the values are counts, which can't be shifted or rescaled.
+    is_discrete: ClassVar[bool] = False
+    #: The smallest scale in which errors are measured.
+    least_scale: ClassVar[float] = 0.0
+
+    def check_support(self, record: Record, model_name: str) -> None:
+        """Refuse values that the distribution can't produce."""
+
+    def normalize(self, windows: FloatArray, method: str, statistics: FloatArray) -> Normalized:
+        """Like `tsext.core.normalize`, with a level and a scale that suit the distribution."""
+        return normalize(windows, method, statistics)
+
+    def batch_loss(self, raw: Tensor, batch: Mapping[str, Tensor]) -> tuple[Tensor, Tensor]:
+        """The summed loss of raw parameters for the target's last steps, and its terms' number."""
+        target, gain = batch["target"][:, -raw.shape[-3] :], batch["gain"]
+        # A constant series has no spread to learn.
+        counted = (~target.isnan() & (gain > 0)).expand(raw.shape[:-1])
+        level, unit = (batch["level"], batch["unit"]) if self.is_discrete else (0.0, 1.0)
+        parameters = self.natural(raw.float(), level, torch.where(gain > 0, gain, 1) * unit)
+        losses = self.losses(parameters, level + target.nan_to_num() * unit)
+        return torch.where(counted, losses, 0).sum(), counted.sum()
+
+    def parameters(self, raw: FloatArray, level: FloatArray, scale: FloatArray) -> FloatArray:
+        """`natural` for arrays, in double precision."""
+        tensors = (torch.tensor(array, dtype=torch.float64) for array in (raw, level, scale))
+        return self.natural(*tensors).numpy()
+
+    def sample(self, parameters: FloatArray, n_samples: int, rngs: Generators) -> FloatArray:
+        """(window * path, step, channel) draws, from parameters of each window or of each path."""
+        shape = (n_samples, *parameters.shape[1:-1])
+        by_window = parameters.reshape(len(rngs), -1, *parameters.shape[1:])
+        return np.concatenate(
+            [self.draw(one, shape, rng) for one, rng in zip(by_window, rngs, strict=True)]
+        )
 
     def natural(self, raw: Tensor, level: Tensor | float, scale: Tensor) -> Tensor:
         """The parameters in the data's units; the first is the point forecast."""
@@ -54,6 +93,12 @@ class Likelihood:
         raise NotImplementedError
 
 
+class PointForecast(Likelihood):
+    """What ``likelihood=None`` stands for: any real values, and no distribution."""
+
+    n_parameters = 1
+
+
 class Gaussian(Likelihood):
     """Mean and deviation."""
 
@@ -65,8 +110,8 @@ class Gaussian(Likelihood):
     def losses(self, parameters: Tensor, target: Tensor) -> Tensor:
         mean, deviation = parameters.unbind(-1)
         squares = ((target - mean) / deviation).square()
-        beyond = _FARTHEST**2 * (squares / _FARTHEST**2).clamp(min=1).log()
-        return deviation.log() + (squares.clamp(max=_FARTHEST**2) + beyond) / 2
+        beyond = _OUTLIER_DEVIATIONS**2 * (squares / _OUTLIER_DEVIATIONS**2).clamp(min=1).log()
+        return deviation.log() + (squares.clamp(max=_OUTLIER_DEVIATIONS**2) + beyond) / 2
 
     def quantiles(self, parameters: FloatArray, levels: FloatArray) -> FloatArray:
         return np.asarray(parameters[..., :1] + parameters[..., 1:] * special.ndtri(levels))
@@ -116,6 +161,23 @@ class NegativeBinomial(Likelihood):
     """The mean m and the shape r of counts whose variance is m + m² / r."""
 
     n_parameters = 2
+    is_discrete = True
+    # A count can change by one, however flat its window.
+    least_scale = 1.0
+
+    def check_support(self, record: Record, model_name: str) -> None:
+        if (is_other := (record.values < 0) | (record.values % 1 > 0)).any():
+            row, channel = np.argwhere(is_other)[0]
+            raise ValueError(
+                f"{model_name} needs counts for the negative binomial, but "
+                f"{record.locate(channel)} has {record.values[row, channel]:g} at "
+                f"{record.moment(row)}. Remove any scaler, or choose another likelihood."
+            )
+
+    def normalize(self, windows: FloatArray, method: str, statistics: FloatArray) -> Normalized:
+        statistics = np.vstack([statistics[:1], statistics[1:].clip(self.least_scale)])
+        # A trend line could end below zero, which a mean of counts can't.
+        return normalize(windows, "mean" if method == "trend" else method, statistics)
 
     def natural(self, raw: Tensor, level: Tensor | float, scale: Tensor) -> Tensor:
         # The bend at zero is narrow, so that well above it the mean is the plain forecast.

@@ -10,7 +10,6 @@ from tsext.core import (
     Generators,
     IntArray,
     Record,
-    Windows,
     common_period,
     divide,
     param,
@@ -23,7 +22,7 @@ if TYPE_CHECKING:
 
 
 _TINY = {"input_chunk_length": 4, "d_model": 4, "n_layers": 1, "max_steps": 1, "n_paths": 20}
-# So many paths step together, which keeps their states in the processor's cache.
+# Number of paths advanced together; their states then fit in the processor's cache.
 _PATHS_AT_ONCE = 4096
 
 
@@ -77,12 +76,12 @@ class DeepAR(NeuralWindowForecaster):
             self.shape,
             period=self._period,
             lags=self._lags,
-            warm_up=self._overlap,
+            warm_up=self._target_overlap,
             n_categories=static.category_counts(self.static_),
             n_numbers=len(self.static_) - len(static.category_counts(self.static_)),
             is_spread=[
                 float(k == 0 or self.likelihood == "quantile")
-                for k in range(self._family.n_parameters - 1)
+                for k in range(self.likelihood_family.n_parameters - 1)
             ],
             d_model=self.d_model,
             n_layers=self.n_layers,
@@ -94,8 +93,10 @@ class DeepAR(NeuralWindowForecaster):
     ) -> tuple["Tensor", "Tensor"]:
         import torch
 
-        batch = self._thinned(batch)
-        ahead = (batch["target"] / batch["gain"].clamp(min=1e-30))[:, self._overlap : -1]
+        from tsext.nn.layers import subsample_channels
+
+        batch = subsample_channels(batch)
+        ahead = (batch["target"] / batch["gain"].clamp(min=1e-30))[:, self._target_overlap : -1]
         known = torch.cat([batch["values"], ahead], dim=1)
         if ahead.isnan().any():
             # As in the window, a gap carries the last value.
@@ -103,14 +104,16 @@ class DeepAR(NeuralWindowForecaster):
             known = known.gather(1, torch.where(known.isnan(), 0, steps).cummax(1).values)
         model: Any = network
         raw = model.unroll(known, batch["future"], batch.get("channels"))[0]
-        return self._likelihood_loss(raw if network.training else raw[:, self._overlap :], batch)
+        return self.likelihood_family.batch_loss(
+            raw if network.training else raw[:, self._target_overlap :], batch
+        )
 
     @property
-    def _direct_steps(self) -> int:
+    def _steps_per_call(self) -> int:
         return 1
 
     @property
-    def _overlap(self) -> int:
+    def _target_overlap(self) -> int:
         """The steps that the LSTM reads before a forecast. Earlier ones serve as their lags."""
         spare = (self.context_length - 2 * self._period) // 2
         return max(min(max(self.chunk_length, self._period, 16), spare), 0)
@@ -124,7 +127,7 @@ class DeepAR(NeuralWindowForecaster):
         seasons = [k * self._period for k in range(1, 8)]
         lags = {1, 2, 3, *seasons, seasons[0] + 1, max(seasons[0] - 1, 1)}
         return sorted(
-            lag for lag in lags if lag + self._period <= self.context_length - self._overlap
+            lag for lag in lags if lag + self._period <= self.context_length - self._target_overlap
         )
 
     def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
@@ -133,18 +136,16 @@ class DeepAR(NeuralWindowForecaster):
             self.static_ = static.describe(records) if self.use_static_covariates else {}
         super()._fit(records, validation)
 
-    def _covariates(self, record: Record, start: int, stop: int) -> tuple[FloatArray, FloatArray]:
-        past, future = super()._covariates(record, start, stop)
-        features = static.encode(record, self.static_)
-        return past, np.hstack([future, np.broadcast_to(features, (len(future), len(features)))])
+    def _static_inputs(self, records: Sequence[Record]) -> FloatArray:
+        return np.stack([static.encode(record, self.static_) for record in records])
 
     def _predict(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
     ) -> FloatArray:
-        first = self._directly(records, origins, 1, lambda parameters: parameters[..., 0])
+        first = super()._predict(records, origins, 1)
         if horizon == 1:
             return first
-        if self._is_count:
+        if self.likelihood_family.is_discrete:
             later = self.summarize_paths(
                 records, origins, horizon, lambda paths: paths.mean(axis=-1)
             )
@@ -160,13 +161,13 @@ class DeepAR(NeuralWindowForecaster):
         n_samples: int,
         rngs: Generators,
     ) -> FloatArray:
-        windows = Windows(records, origins, self.context_length, horizon, self._covariates)
+        windows = self.make_windows(records, origins, horizon)
         paths = np.empty((len(windows), horizon, self.shape.n_channels, n_samples))
         size = max(1, _PATHS_AT_ONCE // paths[0, 0].size)
         for start in range(0, len(windows), size):
             part = slice(start, start + size)
-            values, _, future = windows.inputs(np.arange(len(windows))[part])
-            self._fill_paths(paths[part], values, future, rngs[part])
+            inputs = windows.inputs(np.arange(len(windows))[part])
+            self._fill_paths(paths[part], inputs.values, inputs.future, rngs[part])
         return paths
 
     def _fill_paths(
@@ -178,9 +179,10 @@ class DeepAR(NeuralWindowForecaster):
         inputs, level, scale = self._normalize(values)
         scale = np.broadcast_to(scale, (count, 1, values.shape[2]))
         walk = Paths(self.trained_network, inputs, future, n_samples)
+        family = self.likelihood_family
         for step in range(horizon):
-            parameters = self._natural(walk.raw, level, scale)
-            draws = self._draw(parameters.reshape(-1, *parameters.shape[2:]), n_samples, rngs)
+            parameters = family.parameters(walk.raw, level, scale)
+            draws = family.sample(parameters.reshape(-1, *parameters.shape[2:]), n_samples, rngs)
             draws = draws.reshape(count, n_samples, -1)
             paths[:, step] = draws.mT
             if step + 1 < horizon:

@@ -10,6 +10,7 @@ import numpy as np
 from tsext.core import (
     FloatArray,
     IntArray,
+    Normalized,
     Preprocessed,
     Record,
     carry_forward,
@@ -96,7 +97,7 @@ class GlobalRNN(NeuralWindowForecaster):
             window=self.context_length,
             removes_trend=self.normalization == "trend",
             n_members=self.n_estimators,
-            n_parameters=self._family.n_parameters if self.likelihood else None,
+            n_parameters=self.likelihood_family.n_parameters if self.likelihood else None,
             d_model=self.d_model,
             n_layers=self.n_layers,
             noise=self.noise,
@@ -119,14 +120,15 @@ class GlobalRNN(NeuralWindowForecaster):
     ) -> tuple["Tensor", "Tensor"]:
         import torch
 
+        from tsext.nn.layers import subsample_channels
         from tsext.nn.losses import masked_loss
 
         model: Any = network
-        batch = self._thinned(batch)
+        batch = subsample_channels(batch)
         chunk, target = self.chunk_length, batch["target"]
-        # Fed the truth, a decoder would learn the spread of one step, not that of the horizon.
-        is_taught = network.training and not self.likelihood
-        truth = target[:, -chunk:] if is_taught else None
+        # With teacher forcing, a decoder would learn the spread of one step, not of the horizon.
+        is_teacher_forced = network.training and not self.likelihood
+        truth = target[:, -chunk:] if is_teacher_forced else None
         raw = model.members(
             batch["values"], batch["past"], batch["future"], truth, batch.get("channels")
         )
@@ -137,30 +139,34 @@ class GlobalRNN(NeuralWindowForecaster):
         targets = targets.masked_fill(is_padded, torch.nan)[:, -raw.shape[2] :].flatten(1, 2)
         raw = raw.flatten(2, 3)
         if self.likelihood:
-            return self._likelihood_loss(raw, {**batch, "target": targets})
+            return self.likelihood_family.batch_loss(raw, {**batch, "target": targets})
         return masked_loss(raw[..., 0] * batch["gain"], targets, "mae")
 
     def variance(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
     ) -> FloatArray:
-        # Quantiles pass through the reversal, which a variance does not.
+        # `_postprocess` is monotonic, so it maps quantiles rightly, but not a variance.
         levels = (np.arange(self.n_paths) + 0.5) / self.n_paths
         return np.asarray(self.quantiles(records, origins, horizon, levels).var(axis=-1))
 
     @property
-    def _read_length(self) -> int:
+    def _takes_logarithms(self) -> bool:
+        return not self.likelihood_family.is_discrete
+
+    @property
+    def _window_length(self) -> int:
         return self.context_length + self.sequence_length - 1
 
     @property
-    def _overlap(self) -> int:
-        return self._read_length
+    def _target_overlap(self) -> int:
+        return self._window_length
 
     def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
         if not self.is_pretrained:
             self.season_length_ = self.season_length or common_period([r.values for r in records])
             self._choose_lengths(records, validation)
-        if not self._is_count:
-            tails = [0 if validation else self._held_out(record) for record in records]
+        if self._takes_logarithms:
+            tails = [0] * len(records) if validation else self._validation_lengths(records)
             records = [self._adjusted(*pair) for pair in zip(records, tails, strict=True)]
             validation = [self._adjusted(record, self.chunk_length) for record in validation]
         super()._fit(records, validation)
@@ -171,14 +177,14 @@ class GlobalRNN(NeuralWindowForecaster):
             wanted = math.ceil(1.25 * max(self.output_length_, self.season_length_))
             self.input_length_ = min(self.input_length_, max(wanted, 8))
 
-    def _units(self, records: Sequence[Record]) -> FloatArray:
+    def _error_units(self, records: Sequence[Record]) -> FloatArray:
         # Errors of logarithms are relative, so all series share one unit.
-        if self._is_count:
-            return super()._units(records)
+        if not self._takes_logarithms:
+            return super()._error_units(records)
         return np.tile(self.statistics_[1], (len(records), 1))
 
-    def _normalize(self, values: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
-        if self._is_count:
+    def _normalize(self, values: FloatArray) -> Normalized:
+        if not self._takes_logarithms:
             return super()._normalize(values)
         return normalize(values, "none", self.statistics_)
 
@@ -190,7 +196,7 @@ class GlobalRNN(NeuralWindowForecaster):
         return dataclasses.replace(record, values=self._recipe(record, n_held_out).adjusted)
 
     def _preprocess(self, records: Sequence[Record], origins: Sequence[IntArray]) -> Preprocessed:
-        if self._is_count:
+        if not self._takes_logarithms:
             return Preprocessed(records, origins)
         # Each origin has its own mean and season, from the steps before it alone.
         recipes, recent = [], []
@@ -198,7 +204,7 @@ class GlobalRNN(NeuralWindowForecaster):
             for row in rows.tolist():
                 n_later = row - known_steps(row, self.season_length_)
                 recipe = self._recipe(record.head(row), n_later)
-                start = max(row - self._read_length, 0)
+                start = max(row - self._window_length, 0)
                 recipe.adjusted = carry_forward(recipe.adjusted)[start:].copy()
                 recipes.append(recipe)
                 recent.append(dataclasses.replace(record.rows(start, None), values=recipe.adjusted))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from tsext.core import FloatArray, IntArray, Record, common_period, param
+from tsext.core import FloatArray, IntArray, Record, WindowInputs, common_period, param
 from tsext.nn import NeuralForecaster, Samples
 
 if TYPE_CHECKING:
@@ -72,7 +72,9 @@ class NBEATS(NeuralForecaster):
     def batch_loss(
         self, network: "nn.Module", batch: Mapping[str, "Tensor"]
     ) -> tuple["Tensor", "Tensor"]:
-        return super().batch_loss(network, self._thinned(batch))
+        from tsext.nn.layers import subsample_channels
+
+        return super().batch_loss(network, subsample_channels(batch))
 
     @property
     def component_names(self) -> tuple[str, ...]:
@@ -87,9 +89,9 @@ class NBEATS(NeuralForecaster):
             self.season_length_ = self.season_length or common_period([r.values for r in records])
         super()._fit(records, validation)
 
-    def _units(self, records: Sequence[Record]) -> FloatArray:
+    def _error_units(self, records: Sequence[Record]) -> FloatArray:
         # The scale of MASE, the paper's loss; the floor is for series that repeat exactly.
-        floor, lag = super()._units(records) / 100, self._period
+        floor, lag = super()._error_units(records) / 100, self._period
         for number, record in enumerate(records):
             changes = np.abs(record.values[lag:] - record.values[:-lag])
             count = (~np.isnan(changes)).sum(axis=0)
@@ -100,7 +102,7 @@ class NBEATS(NeuralForecaster):
     def _components(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
     ) -> FloatArray:
-        if self.architecture != "interpretable" or self._is_count:
+        if self.architecture != "interpretable" or self.likelihood_family.is_discrete:
             raise ValueError(
                 "NBEATS has components only with architecture='interpretable', and not for the "
                 "negative binomial, whose mean is no sum."
@@ -108,16 +110,16 @@ class NBEATS(NeuralForecaster):
         network: Any = self.trained_network.network if self.likelihood else self.trained_network
         chunks: dict[int, list[FloatArray]] = {}
 
-        def advance(rows: IntArray, values: FloatArray, *covariates: FloatArray) -> FloatArray:
-            inputs, level, scale = self._normalize(values)
-            chunk = (
-                self.run_network(inputs, *covariates, function=network.components)
-                * scale[..., None]
+        def advance(rows: IntArray, inputs: WindowInputs) -> FloatArray:
+            values, level, scale = self._normalize(inputs.values)
+            parts = self.run_network(
+                values, inputs.past, inputs.future, function=network.components
             )
+            chunk = parts * scale[..., None]
             chunk[..., 0] += level
             chunks.setdefault(rows[0], []).append(chunk)
             return np.asarray(chunk.sum(axis=-1))
 
-        self._roll_out(records, origins, horizon, advance)
+        self.roll_out(records, origins, horizon, advance)
         parts = np.concatenate([np.concatenate(batch, axis=1) for batch in chunks.values()])
         return parts[:, :horizon]

@@ -68,11 +68,12 @@ class TS2VecForecaster(TS2VecCore, NeuralWindowForecaster):
     )
 
     def build_network(self) -> "nn.Module":
-        encoder = self._encoder(sum(self.shape[2:]))
+        shape = self.shape
+        encoder = self._encoder(shape.n_channels + shape.n_past + shape.n_future)
         if self.likelihood:
             from tsext.nn.likelihoods import Spread
 
-            encoder.spread = Spread(self.shape, self._family.n_parameters)
+            encoder.spread = Spread(shape, self.likelihood_family.n_parameters)
         return encoder
 
     def batch_loss(
@@ -81,7 +82,7 @@ class TS2VecForecaster(TS2VecCore, NeuralWindowForecaster):
         if "point" not in batch:
             return super().batch_loss(network, batch)
         raw = network.get_submodule("spread")(batch["values"], batch["future"], batch["point"])
-        return self._likelihood_loss(raw, batch)
+        return self.likelihood_family.batch_loss(raw, batch)
 
     def _fit_windows(self, train: TrainingWindows, validation: TrainingWindows | None) -> None:
         from sklearn.linear_model import Ridge
