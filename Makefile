@@ -14,7 +14,7 @@ lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/mypy docs/hooks.py
+	$(BIN)/mypy docs/hooks.py docs/reference.py
 	$(BIN)/lint-imports --no-logo
 
 docs: .venv/installed

@@ -8,7 +8,7 @@ theme:
   font: false # The reader's own fonts, so that a page fetches nothing.
   features: [content.code.copy, navigation.footer, navigation.tabs]
 
-hooks: [docs/hooks.py]
+hooks: [docs/hooks.py, docs/reference.py]
 exclude_docs: |
   *.py
   __pycache__/
@@ -108,5 +108,6 @@ nav:
       - bench.md
   - Extending:
       - plugins.md
+      - base-classes.md
       - tasks.md
       - architecture.md

@@ -17,6 +17,7 @@ import pandas as pd
 import pytest
 from matplotlib import pyplot
 
+import tsext.core
 import tsext.explore
 import tsext.registry
 
@@ -118,5 +119,11 @@ def test_manual_lists_every_estimator_and_fetches_nothing(tmp_path):
                 assert [word for word in words if f"<code>{word}</code>" not in pages[home]] == []
     assert "NeurIPS 2021" in pages["models/autoformer.html"]
     assert "<code>architecture_</code>" in pages["models/nas.html"]
+    reference = pages["base-classes.html"]
+    for base in (getattr(tsext.core, name) for name in tsext.core.__all__):
+        if isinstance(base, type) and issubclass(base, tsext.core.Core):
+            words = [*tsext.core.published_members(base), *base.known_capabilities()]
+            assert [word for word in words if not re.search(f"<code>{word}[(<]", reference)] == []
+    assert "_check_size" not in reference
     remote = re.compile(r'<(?:link|script|img)\b[^>]*(?:href|src)="(?:https?:)?//')
     assert [name for name, page in pages.items() if remote.search(page)] == []

@@ -66,6 +66,6 @@ def test_renamed_attribute_opens_through_the_plugins_hook(install_plugin, tmp_pa
         assert model.level_.tolist() == [4.0]
         assert not hasattr(model, "mean_")
 
-    install_plugin("tsext-level", SECOND_RELEASE.replace("state_version = 2", "state_version = 1"))
+    install_plugin("tsext-level", FIRST_RELEASE)
     with pytest.raises(Exception, match="saved by a newer release of tsext_level"):
         open_model(host, tmp_path / "new")

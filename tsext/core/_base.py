@@ -155,15 +155,16 @@ class Core:
         core = object.__new__(cls)
         defaults = {parameter.name: parameter.default for parameter in cls.parameters()}
         vars(core).update({**defaults, **params, **state})
-        versions = vars(core).pop("versions", {})
-        for owner in cls._versioned_classes() if state else ():
-            version = versions.get(owner.__name__, 1)
-            if version > owner.state_version:
+        saved, declaring = vars(core).pop("versions", {}), cls._versioned_classes()
+        current = {owner.__name__: owner.state_version for owner in declaring}
+        for owner in cls.__mro__ if saved else ():
+            if saved.get(owner.__name__, 1) > current.get(owner.__name__, 1):
                 raise ValueError(
                     f"This {cls.name()} was saved by a newer release of "
                     f"{owner.__module__.partition('.')[0]}. Upgrade that package."
                 )
-            if version < owner.state_version:
+        for owner in declaring if state else ():
+            if (version := saved.get(owner.__name__, 1)) < owner.state_version:
                 owner.upgrade_state(core, version)
         return core
 
