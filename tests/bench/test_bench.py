@@ -77,6 +77,48 @@ def test_results_are_kept_by_parameters_split_and_values(scored):
     assert len(pd.read_csv("out/results.csv")) == 9
 
 
+def test_names_stay_text(folder):
+    for name in ("=1+1.csv", "a|b.csv", "<b>_c_.csv"):
+        RAMP.to_csv(name)
+    output = command("SeasonalNaive -d =1+1.csv,a|b.csv,<b>_c_.csv -H 1").output
+    assert pd.read_csv("tsext-bench/results.csv")["data"].tolist()[:2] == ["'=1+1.csv", "a|b.csv"]
+    assert r"| a\|b.csv " in output
+    assert r"| \<b>\_c\_.csv " in output
+
+
+def test_rows_of_an_edited_file_can_be_told_apart():
+    for power in (1, 2):
+        (RAMP**power).to_csv("ramp.csv")
+        bench.run("SeasonalNaive", "ramp.csv", horizons=[1], output="out")
+    table = pd.read_csv("out/results.csv")
+    assert table["data version"].nunique() == 2
+    assert table["scored at"].is_monotonic_increasing
+    summary = report.summarize(table)
+    assert summary["data"].tolist() == [f"ramp.csv ({one})" for one in table["data version"]]
+    assert summary["MSE"].tolist() == table["MSE"].tolist()
+
+
+@pytest.mark.parametrize("content", ["{}", "[1]", "3", "{", '{"protocol": "rolling", "MASE": "1"}'])
+def test_damaged_cell_is_named_and_scored_again(folder, content):
+    first = bench.run("SeasonalNaive", "ramp.csv", horizons=[1], output="out")
+    (path := folder / f"out/cells/{first['cell'][0]}.json").write_text(content)
+    with pytest.warns(UserWarning, match=f"{path.name} is damaged"):
+        again = bench.run("SeasonalNaive", "ramp.csv", horizons=[1], output="out")
+    assert again["MSE"].tolist() == first["MSE"].tolist()
+
+
+def test_table_that_cannot_be_written_is_named(folder):
+    (folder / "tsext-bench/results.csv").mkdir(parents=True)
+    assert "results.csv: " in command("SeasonalNaive -d ramp.csv -H 1").output
+    assert not list(folder.rglob("*.part"))
+
+
+def test_table_says_how_much_of_a_collection_it_scored(folder):
+    (folder / "anomaly/ucr_anomaly").mkdir(parents=True)
+    np.savetxt("anomaly/ucr_anomaly/1_A_60_80_84.txt", np.sin(np.arange(100)))
+    assert "| 1 of 250 |" in command("Mahalanobis -d UCRAnomaly").output
+
+
 def test_stopped_run_resumes(scored, monkeypatch):
     score = _plan.Cell.score
 
@@ -142,6 +184,8 @@ def test_published_figure_stands_beside_test_scores_alone(folder):
         ("Linear -d ramp.csv -s alpha", "NAME=VALUE"),
         ("Linear -d ramp.csv -H 9x", "96,192"),
         ("Linear -d ramp.csv --protocol anomalies", "takes the protocol long-horizon or"),
+        ("Linear -d ramp.csv --windows 2", "Only long tables take"),
+        ("Linear -d ramp.csv --target sales", "it has no column 'sales'"),
         ("Linear -d ramp.csv --host both", "sktime or darts"),
         ("Linear -d ramp.csv,ETTh1", "Could not download forecasting/ETT-small/ETTh1.csv"),
     ],

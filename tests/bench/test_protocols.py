@@ -24,8 +24,8 @@ from tsext.bench import _anomalies, _backtest
 
 RAMP_VARIANCE = (70**2 - 1) / 12
 REPEAT_LAST = {
-    "our darts": tsext.darts.SeasonalNaiveModel(),
-    "our sktime": tsext.sktime.SeasonalNaiveForecaster(),
+    "our darts": tsext.darts.SeasonalNaiveModel(season_length=1),
+    "our sktime": tsext.sktime.SeasonalNaiveForecaster(season_length=1),
     "darts": darts.models.NaiveSeasonal(),
     "sktime": NaiveForecaster(),
     "bridge": tsext.darts.SktimeModel(NaiveForecaster()),
@@ -178,6 +178,30 @@ def test_competition(tmp_path, name):
     scores = bench.competition(REPEAT_LAST[name], datasets.load(path))
     smape = 200 * np.mean([1 / 9, 2 / 10, 2 / 6, 2 / 6])
     assert [scores["sMAPE"], scores["MASE"], scores["OWA"]] == pytest.approx([smape, 1.25, 1])
+
+
+@pytest.mark.parametrize("name", ["our sktime", "our darts"])
+def test_competition_leaves_a_flat_series_out_of_mase(tmp_path, name):
+    # All series are shorter than the weekly season, so the scale is the change over one step.
+    (path := tmp_path / "a.tsf").write_text(
+        "@attribute series_name string\n@frequency weekly\n@horizon 2\n@data\n"
+        "A:1,2,3,4,5,6\nB:0,0,0,0,3,0\nC:8,6,4,?,2\n"
+    )
+    scores = bench.competition(REPEAT_LAST[name], datasets.load(path))
+    assert scores["sMAPE"] == pytest.approx(200 * np.mean([(1 / 9 + 2 / 10) / 2, 1 / 2, 2 / 6]))
+    assert [scores[one] for one in ("MASE", "OWA", "series", "all series")] == [1.25, 1, 2, 3]
+
+
+@pytest.mark.parametrize("name", ["our sktime", "our darts"])
+def test_gaps_are_not_scored(tmp_path, name):
+    values = np.arange(100.0)[:, None] * [1, -3]
+    values[90] = np.nan
+    data, errors = long_series(tmp_path, values), np.array([1] * 18 + [2])
+    # The step after the gap is forecast from two steps before it.
+    scores = bench.long_horizon(REPEAT_LAST[name], data, 1)
+    assert scores["MSE"] == pytest.approx(np.mean(errors**2) / RAMP_VARIANCE)
+    assert np.isfinite(bench.single_step(REPEAT_LAST[name], data, 1)["RSE"])
+    assert np.isfinite(bench.imputation(tsext.sktime.Imputer(), data)["MSE 50%"])
 
 
 @pytest.mark.parametrize("host", [tsext.sktime, tsext.darts])

@@ -8,9 +8,20 @@ import zipfile
 
 import pytest
 
-from tsext.datasets import DataError, DataUnavailableError, _checksums, fetch, load, names
+from tsext.datasets import (
+    DataError,
+    DataUnavailableError,
+    _addresses,
+    _checksums,
+    _competitions,
+    fetch,
+    load,
+    names,
+)
 
-ILI = "/huggingface.co/datasets/thuml/Time-Series-Library/resolve/main/illness/national_illness.csv"
+HUB = "/huggingface.co/datasets/thuml/Time-Series-Library/resolve"
+REVISION = "2b66e59ee19dac8f6f19fb5d4997f289fdfea357"
+ILI = f"{HUB}/{REVISION}/illness/national_illness.csv"
 ILI_FILE = "forecasting/illness/national_illness.csv"
 WALK = "/timeseriesclassification.com/aeon-toolkit/Walk.zip"
 TS = "@problemName W\n@timeStamps false\n@univariate true\n@classLabel true a b\n@data\n1,2:b\n"
@@ -40,6 +51,7 @@ def server(tmp_path, monkeypatch):
         monkeypatch.setenv("TSEXT_MIRROR", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("TSEXT_CACHE", str(tmp_path / "cache"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.delitem(_checksums.CHECKSUMS, ILI_FILE)
         for name in ("TSEXT_DATA", "TSEXT_OFFLINE"):
             monkeypatch.delenv(name, raising=False)
         yield server
@@ -142,6 +154,53 @@ def test_error_names_the_file_its_address_and_its_place(server, tmp_path, monkey
 
 
 def test_collections_are_known_without_a_folder():
-    assert [len(names(one)) for one in ("M4", "SMD", "SKAB", "TCPD")] == [6, 28, 34, 23]
-    with pytest.raises(DataUnavailableError, match="as UCR/NAME"):
-        names("UCR")
+    counts = {"M4": 6, "SMD": 28, "SKAB": 34, "TCPD": 32, "UCRAnomaly": 4}
+    counts |= {"UCR": 128, "UEA": 30, "Regression": 63}
+    assert {name: len(names(name)) for name in counts} == counts
+
+
+def test_exchange_is_the_file_with_crlf_line_ends_at_a_fixed_revision(server):
+    server.files[f"{HUB}/{REVISION}/exchange_rate/exchange_rate.csv"] = b"another"
+    with pytest.raises(DataUnavailableError, match="expected 48b4d9d3d508f5104162e85b9a6042e3557f"):
+        load("Exchange")
+
+
+@pytest.mark.parametrize(
+    ("name", "record"),
+    [("UCR/FordA", 11191164), ("UEA/Cricket", 11206185), ("Regression/BIDMC32HR", 18485047)],
+)
+def test_archives_come_from_zenodo(server, name, record):
+    for part in ("TRAIN", "TEST"):
+        file = f"{name.partition('/')[2]}_{part}.ts"
+        server.files[f"/zenodo.org/records/{record}/files/{file}"] = TS.encode()
+    assert load(name).X_test["dim_0"].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("name", "record", "stem"),
+    [
+        ("car_parts", 4656021, "car_parts_dataset_without_missing_values"),
+        ("car_parts_dataset_with_missing_values", 4656022, "car_parts_dataset_with_missing_values"),
+        ("temperature_rain", 5129091, "temperature_rain_dataset_without_missing_values"),
+        ("elecdemand", 4656069, "elecdemand_dataset"),
+    ],
+)
+def test_monash_name_leads_to_its_file(server, name, record, stem):
+    text = f"@attribute series_name string\n@data\nA:{','.join(['1'] * 400)}\n"
+    server.files[f"/zenodo.org/records/{record}/files/{stem}.zip"] = zipped({f"{stem}.tsf": text})
+    assert load(f"Monash/{name}").horizon == {"c": 12, "t": 30, "e": 336}[name[0]]
+
+
+def test_every_listed_name_has_an_address(monkeypatch):
+    monkeypatch.setenv("TSEXT_OFFLINE", "1")
+    assert {f"Monash/{name}" for name in _competitions._MONASH_HORIZONS} < set(names("Monash"))
+    for name in [*names("Monash"), *names("UCRAnomaly"), *names("UCR"), *names("Regression")]:
+        with pytest.raises(DataUnavailableError, match="Could not download"):
+            load(name)
+
+
+def test_md5_sum_decides_too(server):
+    file = "changepoint/TCPD/datasets/ozone/ozone.json"
+    server.files[_addresses.address(file).removeprefix("https:/")] = b"{}"
+    with pytest.raises(DataUnavailableError, match="MD5"):
+        fetch(file)

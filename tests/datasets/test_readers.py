@@ -95,12 +95,12 @@ def test_other_spellings_give_the_same_values(put, text):
         ("", "it is empty"),
         ("<html>Not found</html>", "header with the column 'date'"),
         (FRAME.to_csv()[:-9], "line 101 has 2 of 3 cells. Is the file cut off"),
-        (FRAME.to_csv(sep=";", decimal=","), r"line 2 has '0,0' in column 'load \(kW\)'"),
-        (FRAME.mask(FRAME == 990).to_csv(), "line 12 has no value in column 'OT'"),
+        (FRAME.to_csv().replace("990.0", "99o"), "line 12 has '99o' in column 'OT'"),
+        (FRAME.to_csv().replace("990.0", "990,0"), "don't fit its columns.*line 12"),
         (FRAME[:40].to_csv(date_format="%d/%m/%Y %H:%M"), "the day or the month"),
         (FRAME.to_csv().replace("2016-07-02 06:00:00", "noon"), "line 7 has the time 'noon'"),
-        (FRAME[::-1].to_csv(), "go back at line 3"),
-        (FRAME.drop(TIMES[90]).to_csv(), "2016-07-23 12:00:00 is missing or repeated"),
+        (pd.concat([FRAME, FRAME[3:4] + 1]).to_csv(), "lines 5 and 102 have the same time"),
+        (FRAME.astype(str).add(" kW").to_csv(), "line 2 has '0.0 kW'"),
         (FRAME.to_csv().encode("utf-16"), "not UTF-8"),
     ],
     ids=range(10),
@@ -110,13 +110,16 @@ def test_bad_file_is_refused_with_its_cause(put, content, message):
         load(put("a.csv", content))
 
 
-def test_only_training_rows_are_mended(put):
-    rows = pd.concat([FRAME[:11], FRAME[10:20], FRAME[23:]])
-    data = load(put("a.csv", rows.to_csv()))
-    np.testing.assert_array_equal(data.whole(), FRAME)
-    np.testing.assert_array_equal(data.test, rows[-19:])
-    assert data.mean["OT"] == rows["OT"][:68].mean()
-    assert len(data.rows) == 98
+def test_only_weather_has_its_gap_filled(put):
+    times = pd.date_range("2020-01-01", periods=52704, freq="10min", name="date")
+    frame = pd.DataFrame(np.arange(52704)[:, None].repeat(21, axis=1), times)
+    put(
+        "forecasting/weather/weather.csv",
+        pd.concat([frame[:11], frame[10:20], frame[29:]]).to_csv(),
+    )
+    data = load("Weather")
+    np.testing.assert_array_equal(data.whole(), frame)
+    assert (len(data.rows), len(data.test)) == (52696, 10539)
 
 
 def test_m4_drops_padding_and_pairs_series_by_name(put):
@@ -191,17 +194,45 @@ def test_ts_keeps_lengths_missing_values_and_the_case_of_labels(put):
     assert data.y_test.tolist() == ["Slow", "Fast"]
     np.testing.assert_array_equal(data.X_train.loc[1], [[7, 9], [np.nan, 10]])
     assert [one.shape[:2] for one in load(path).to_darts().X_test] == [(3, 2), (2, 2)]
-    for cut, message in ((3, "class 'fa' is not among"), (7, "cut off")):
+    for cut, message in ((3, "class 'Fa' is not among"), (7, "cut off")):
         put("uea/Walk/Walk_TEST.ts", TS[:-cut])
         with pytest.raises(DataError, match=message):
             load("UEA/Walk")
+
+
+def read_ts(put, header, lines):
+    for part in ("TRAIN", "TEST"):
+        path = put(f"A_{part}.ts", header + b"\n@data\n" + lines.encode())
+    return load(path)
+
+
+def test_ts_with_timestamps_and_targets(put):
+    data = read_ts(
+        put,
+        b"@timestamps true\n@targetlabel true",
+        "(2013-03-01 00:00:00,4),(2013-03-01 01:00:00,?):"
+        "(2013-03-01 00:00:00,-1e2),(2013-03-01 01:00:00,.5):7.25\n"
+        "(9,1),(10,2):(10,3):-1\n",
+    )
+    assert data.y_train.tolist() == [7.25, -1]
+    np.testing.assert_array_equal(data.X_train, [[4, -100], [np.nan, 0.5], [1, np.nan], [2, 3]])
+
+
+def test_ts_with_a_comment_that_is_not_utf8(put):
+    data = read_ts(put, b"# 2016\x962017\n@classlabel true a A", "1,2:A\n3,4:a")
+    assert data.y_test.tolist() == ["A", "a"]
+
+
+def test_ts_with_channels_of_unequal_length_is_refused(put):
+    with pytest.raises(DataError, match=r"A_TRAIN.ts: line 3 .* unequal lengths, \[2, 4\]"):
+        read_ts(put, b"@targetlabel true", "1,2,3,4:1,2:60")
 
 
 def test_tsv_arff_and_regression_files(put):
     arff = "@attribute x relational\n@attribute target {a,b}\n@data\n'1,2\\n3,4',b\n"
     numbers = TS.replace("@classLabel true Slow Fast", "@targetlabel true")
     for part in ("TRAIN", "TEST"):
-        put(f"ucr/A/A_{part}.tsv", "-1\t1\t2\t3\n1\t4\tNaN\tNaN\n")
+        put(f"ucr/A/A_{part}.tsv", "-1\t1\t2\t3\n  \n1\t4\tNaN\tNaN\n")
         put(f"ucr/B/B_{part}.tsv", "0\t1\tNaN\t3\n1\t4\t5\tNaN\n")
         put(f"uea/C/C_{part}.arff", arff)
         put(f"regression/D/D_{part}.ts", numbers.replace("Slow", "0.1").replace("Fast", "-2"))

@@ -6,6 +6,7 @@ from tsext.bench._change_points import change_points
 from tsext.bench._competition import competition
 from tsext.bench._imputation import imputation
 from tsext.bench._long_horizon import long_horizon, single_step
+from tsext.bench._rolling import rolling
 from tsext.bench._runner import run
 
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "competition",
     "imputation",
     "long_horizon",
+    "rolling",
     "run",
     "single_step",
 ]

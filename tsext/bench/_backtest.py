@@ -15,6 +15,7 @@ from tsext.bench._estimators import (
     is_plugin,
     median,
     n_samples,
+    require_finite,
     timing,
 )
 from tsext.bridges._updates import reads_updates
@@ -56,11 +57,7 @@ def backtest(
     for start in range(0, len(origins), size):
         with timing(scores, "predict"):
             forecasts = forecast(batch := origins[start : start + size])
-        if not np.isfinite(forecasts).all():
-            raise FloatingPointError(
-                f"{type(estimator).__name__} gave a forecast that is not finite."
-            )
-        yield batch, forecasts
+        yield batch, require_finite(forecasts, estimator)
 
 
 def _validates(plugin: Any, split: Split) -> bool:

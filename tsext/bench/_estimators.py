@@ -50,6 +50,16 @@ def median(forecast: Any) -> FloatArray:
     return np.asarray(np.median(samples, axis=2) if forecast.is_stochastic else samples[..., 0])
 
 
+def require_finite(forecasts: FloatArray, estimator: Any) -> FloatArray:
+    """The forecasts, unless one is missing or infinite: the scores would then pass over it."""
+    if not np.isfinite(forecasts).all():
+        raise FloatingPointError(
+            f"{type(estimator).__name__} gave a forecast that is not finite. If the data has "
+            "gaps, fill them or choose a model that takes them."
+        )
+    return forecasts
+
+
 def bounds(intervals: pd.Series) -> tuple[IntArray, IntArray]:
     """The first step of each of a detector's intervals, and the step after its last."""
     index = pd.IntervalIndex(intervals)

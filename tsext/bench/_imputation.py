@@ -53,4 +53,5 @@ def _masks(test: pd.DataFrame, seed: int) -> dict[str, Flags]:
         gaps[start : start + day] = True
     draws = rng.random(test.shape)
     masks = {f"{100 * share:g}%": draws < share for share in SHARES} | {"gaps": gaps}
+    masks = {name: mask & test.notna().to_numpy() for name, mask in masks.items()}
     return {name: mask for name, mask in masks.items() if mask.any()}

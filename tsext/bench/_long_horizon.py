@@ -22,11 +22,13 @@ def long_horizon(
     split, start, end = _split(data, data.standardized(), horizon, validation)
     origins, scores = range(start, end - horizon + 1), Scores()
     truth = np.lib.stride_tricks.sliding_window_view(split.y.to_numpy(), horizon, axis=0).mT
-    squared = absolute = 0.0
+    squared = absolute = count = 0.0
     for batch, forecasts in backtest(estimator, split, origins, scores):
         errors = np.abs(forecasts - truth[batch.start : batch.stop]).ravel()
+        # The gaps of a file are not scored.
+        errors = errors[~np.isnan(errors)]
+        count += len(errors)
         squared, absolute = squared + float(errors @ errors), absolute + float(errors.sum())
-    count = len(origins) * truth[0].size
     return {"MSE": squared / count, "MAE": absolute / count, "windows": len(origins)} | scores
 
 

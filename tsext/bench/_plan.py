@@ -14,7 +14,11 @@ from tsext import datasets
 from tsext.bench._estimators import Scores
 from tsext.bench._models import Model
 from tsext.bench._protocols import PROTOCOLS, choose
-from tsext.datasets._catalog import is_tsf
+from tsext.bench._rolling import usual_season
+from tsext.datasets._catalog import SIZES, is_table, is_tsf
+
+# Raise this when a protocol changes its figures, so that stored cells are scored anew.
+_SCORING_VERSION = 2
 
 
 class Cell(NamedTuple):
@@ -31,7 +35,11 @@ class Cell(NamedTuple):
     def score(self) -> Scores:
         """Fit and score."""
         estimator = self.model.build(self.about["host"])
-        return PROTOCOLS[self.about["protocol"]].score(estimator, self.data, **self.options)
+        scores = PROTOCOLS[self.about["protocol"]].score(estimator, self.data, **self.options)
+        collections = self.about["data"].split("+")
+        if set(collections) <= SIZES.keys():
+            scores["all series"] = sum(SIZES[name] for name in collections)
+        return scores
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,6 +56,10 @@ class Plan:
     validation: bool
     baseline: bool
     data_home: datasets.Folder
+    read_options: Mapping[str, Any]
+    windows: int | None
+    season_length: int | None
+    past_covariates: Sequence[str]
 
     def cells(self) -> list[Cell]:
         """Every cell, each once."""
@@ -63,6 +75,14 @@ class Plan:
                 raise ValueError(f"None of the models has a parameter {name!r}.")
         if self.horizons and not any(one.about["horizon"] for one in cells):
             raise ValueError("Only long series, Monash's sets and .tsf files take a horizon.")
+        if self.read_options and not any(map(is_table, self.data)):
+            raise ValueError(f"Only CSV files take the option {next(iter(self.read_options))}.")
+        is_rolling = any(one.about["protocol"] == "rolling" for one in cells)
+        if (self.windows or self.season_length or self.past_covariates) and not is_rolling:
+            raise ValueError(
+                "Only long tables take windows, a season or past covariates. To read a CSV file "
+                "as one, name its target column."
+            )
         return list({cell.key: cell for cell in cells}.values())
 
     def _load(self, text: str) -> Iterator[tuple[str, str, list[datasets.DataSet]]]:
@@ -75,7 +95,12 @@ class Plan:
             names = [text]
         given: Sequence[int | None] = self.horizons or [None]
         members = [
-            datasets.load(name, self.data_home, horizon=horizon)
+            datasets.load(
+                name,
+                self.data_home,
+                horizon=horizon,
+                **(self.read_options if is_table(name) else {}),
+            )
             for name in names
             for horizon in (given if is_tsf(name) else [None])
         ]
@@ -91,7 +116,11 @@ class Plan:
         protocol, digest = PROTOCOLS[protocol_name], _digest(members)
         if self.validation and "validation" not in protocol.options:
             raise ValueError(f"{name} has no validation split.")
-        host = self.host or (protocol.host if importlib.util.find_spec("darts") else "sktime")
+        # Only Darts has past covariates.
+        usual_host = (
+            "darts" if self.past_covariates and protocol_name == "rolling" else protocol.host
+        )
+        host = self.host or (usual_host if importlib.util.find_spec("darts") else "sktime")
         models = [Model.parse(text, protocol.task, host) for text in self.models]
         models = [model.with_params(self.params) for model in models]
         baseline = Model.parse(protocol.baseline, protocol.task, host)
@@ -99,20 +128,26 @@ class Plan:
             models.insert(0, baseline)
         horizons: Sequence[int | None] = [None]
         if "horizon" in protocol.options:
-            horizons = self.horizons or members[0].horizons
+            horizons = self.horizons or protocol.horizons(members[0])
         elif self.horizons and is_tsf(name):
             horizons = [members[0].horizon]
+        # The long-horizon baseline repeats the last value.
+        season = (
+            (self.season_length or usual_season(members[0])) if protocol_name == "rolling" else 1
+        )
         for horizon in horizons:
             settings = dict(protocol.settings(members[0], horizon))
             for model in models:
                 is_random = "random_state" in model.parameters.keys() - model.arguments.keys()
                 is_random |= "random_state" in protocol.options
+                usual = {"season_length": season} if model.source is baseline.source else {}
                 for seed in range(self.seeds if is_random else 1):
-                    settled = _settled(model, settings | {"random_state": seed})
+                    settled = _settled(model, usual | settings | {"random_state": seed})
                     about = {
                         "protocol": protocol_name,
                         "split": "validation" if self.validation else "test",
                         "data": name,
+                        "data version": f"v{digest[:8]}",
                         "horizon": horizon,
                         "model": model.label,
                         "baseline": model is baseline,
@@ -125,13 +160,17 @@ class Plan:
                         "random_state": seed,
                         "validation": self.validation,
                         "data_home": self.data_home,
+                        "windows": self.windows,
+                        "season_length": season,
+                        "past_covariates": list(self.past_covariates),
                     }
+                    options = {option: options[option] for option in protocol.options}
                     yield Cell(
                         about,
-                        _key(about, settled, digest),
+                        _key(about, settled, digest, options),
                         settled,
                         members if protocol.pools else members[0],
-                        {option: options[option] for option in protocol.options},
+                        options,
                     )
 
 
@@ -147,11 +186,12 @@ def _host_of(model: Model, otherwise: str) -> str:
     return roots if roots in ("sktime", "darts") else otherwise
 
 
-def _key(about: Mapping[str, Any], model: Model, digest: str) -> str:
+def _key(about: Mapping[str, Any], model: Model, digest: str, options: Mapping[str, Any]) -> str:
     # The defaults count too, so that a changed default is scored anew.
     params = {name: repr(value) for name, value in model.parameters.items()}
     params = {name: text for name, text in params.items() if " at 0x" not in text}
     facts = [about[name] for name in ("protocol", "split", "data", "horizon", "host", "seed")]
+    facts += [_SCORING_VERSION, {name: one for name, one in options.items() if name != "data_home"}]
     text = json.dumps([facts, digest, model.name, params | dict(model.arguments)], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:20]
 
@@ -160,11 +200,11 @@ def _digest(members: Sequence[datasets.DataSet]) -> str:
     digest = hashlib.sha256()
     for one in members:
         for name, value in vars(one).items():
-            if name == "details":
+            if name in ("details", "notes"):
                 continue
-            is_table = isinstance(value, pd.Series | pd.DataFrame)
-            part = (
-                pd.util.hash_pandas_object(value).to_numpy() if is_table else repr(value).encode()
-            )
-            digest.update(part)
+            if not isinstance(value, pd.Series | pd.DataFrame):
+                digest.update(repr(value).encode())
+            elif value.size:
+                digest.update(pd.util.hash_pandas_object(value).to_numpy())
+                digest.update(repr(list(getattr(value, "columns", ()))).encode())
     return digest.hexdigest()

@@ -11,6 +11,7 @@ from tsext.bench._competition import competition
 from tsext.bench._estimators import Scores
 from tsext.bench._imputation import imputation
 from tsext.bench._long_horizon import long_horizon, single_step
+from tsext.bench._rolling import rolling, usual_horizon
 
 
 class Protocol(NamedTuple):
@@ -26,6 +27,8 @@ class Protocol(NamedTuple):
     options: Sequence[str] = ("validation",)
     #: The parameters that the protocol sets, in models that have them, from the data and horizon.
     settings: Callable[[Any, Any], Mapping[str, Any]] = lambda data, horizon: {}
+    #: The horizons to score on a data set, if `score` takes one and none is asked for.
+    horizons: Callable[[Any], Sequence[int]] = lambda data: data.horizons
     #: The host through which plugins run, unless one is asked for.
     host: str = "sktime"
     #: Whether a collection gets one score, rather than one for each member.
@@ -39,6 +42,10 @@ def _lengths(data: datasets.LongHorizon, horizon: int) -> dict[str, int]:
 def _season(data: datasets.Competition, _: None) -> dict[str, int]:
     season = dict.fromkeys(("season_length", "sp"), data.season_length)
     return season | {"output_chunk_length": data.horizon, "lags": 2 * data.horizon}
+
+
+def _window(data: datasets.LongTable, horizon: int) -> dict[str, int]:
+    return {"output_chunk_length": horizon, "lags": 2 * horizon}
 
 
 _SLIDING: dict[str, Any] = {
@@ -65,8 +72,18 @@ PROTOCOLS = {
         datasets.Competition,
         "forecast",
         "Naive2",
-        ("sMAPE", "MASE", "OWA", "in 80%"),
+        ("sMAPE", "MASE", "OWA", "in 80%", "series"),
         settings=_season,
+    ),
+    "rolling": Protocol(
+        rolling,
+        datasets.LongTable,
+        "forecast",
+        "SeasonalNaive",
+        ("MASE", "SQL", "in 80%", "season", "windows", "series", "covariates"),
+        ("horizon", "validation", "windows", "season_length", "past_covariates"),
+        _window,
+        lambda data: [usual_horizon(data)],
     ),
     "classification": Protocol(
         cases,

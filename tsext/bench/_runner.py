@@ -1,9 +1,7 @@
 """Scoring cells one by one, and keeping each result as it finishes."""
 
-import json
-import os
+import datetime
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -11,6 +9,7 @@ from tqdm.auto import tqdm
 
 from tsext.bench._plan import Cell, Plan
 from tsext.bench._published import published
+from tsext.bench._store import Store, to_frame
 from tsext.datasets import Folder
 
 
@@ -28,6 +27,10 @@ def run(
     output: Folder = None,
     again: bool = False,
     data_home: Folder = None,
+    read_options: Mapping[str, Any] | None = None,
+    windows: int | None = None,
+    season_length: int | None = None,
+    past_covariates: Sequence[str] = (),
     verbose: bool | None = None,
 ) -> pd.DataFrame:
     """Score every model on every data set, at every horizon and seed.
@@ -39,7 +42,7 @@ def run(
     data : sequence of str
         What `tsext.datasets.load` takes, or collections such as "UCR" and "SMAP+MSL".
     horizons : sequence of int
-        For long series, Monash's sets and `.tsf` files. By default the published ones.
+        For long series, long tables, Monash's sets and `.tsf` files. By default the usual ones.
     seeds : int
         Models with a `random_state` run with the seeds from 0 up to this.
     params : mapping, optional
@@ -56,6 +59,10 @@ def run(
         Score stored cells anew.
     data_home : path, optional
         As in `tsext.datasets.load`.
+    read_options : mapping, optional
+        Further arguments of `load` for CSV files, such as `{"target": "sales"}`.
+    windows, season_length, past_covariates : optional
+        For long tables, as in `rolling`.
     verbose : bool, optional
         Show a progress bar. None shows it on a terminal or in a notebook.
 
@@ -66,56 +73,31 @@ def run(
     """
     models, data = ([one] if isinstance(one, str) else one for one in (models, data))
     what = horizons, seeds, params or {}, protocol, host, validation, baseline, data_home
-    cells, rows = Plan(models, data, *what).cells(), []
-    store = None if output is None else Path(output, "cells")
-    if store:
-        store.mkdir(parents=True, exist_ok=True)
+    for_tables = read_options or {}, windows, season_length, past_covariates
+    cells, rows = Plan(models, data, *what, *for_tables).cells(), []
+    store = None if output is None else Store(output)
     try:
         with tqdm(
             cells, unit="cell", leave=False, disable=None if verbose is None else not verbose
         ) as bar:
             for cell in bar:
                 bar.set_description("{model} on {data}".format(**cell.about))
-                path = store and store / f"{cell.key}.json"
-                row = None if again or path is None else _stored(path)
+                row = store.read(cell.key) if store and not again else None
                 if row is None:
                     row = _score(cell, data_home)
-                    if path and "error" not in row:
-                        _write(path, json.dumps(row))
+                    if store and "error" not in row:
+                        store.write(cell.key, row)
                 rows.append(row | cell.about)
     finally:
         if store:
-            kept = filter(None, map(_stored, sorted(store.glob("*.json"), key=os.path.getmtime)))
-            failed = [row for row in rows if "error" in row]
-            _write(store.with_name("results.csv"), _frame([*kept, *failed]).to_csv(index=False))
-    return _frame(rows)
+            store.write_table([row for row in rows if "error" in row])
+    return to_frame(rows)
 
 
 def _score(cell: Cell, data_home: Folder) -> dict[str, Any]:
+    now = datetime.datetime.now().astimezone().isoformat(timespec="seconds")
     try:
         scores = cell.score()
     except Exception as error:
-        return cell.about | {"error": f"{type(error).__name__}: {error}"}
-    return cell.about | scores | published(cell, data_home)
-
-
-def _frame(rows: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
-    frame = pd.DataFrame(rows)
-    return frame.astype(
-        {name: "Int64" for name in ("horizon", "windows", "series") if name in frame}
-    )
-
-
-def _stored(path: Path) -> dict[str, Any] | None:
-    """A stored row; None if there is none, or it is damaged and so must be scored again."""
-    try:
-        return dict(json.loads(path.read_text(encoding="utf-8")))
-    except (FileNotFoundError, ValueError):
-        return None
-
-
-def _write(path: Path, text: str) -> None:
-    """Write whole or not at all, even beside another run on the same folder."""
-    partial = path.with_name(f"{path.name}.{os.getpid()}.part")
-    partial.write_text(text, encoding="utf-8", newline="")
-    partial.replace(path)
+        return cell.about | {"error": f"{type(error).__name__}: {error}", "scored at": now}
+    return cell.about | scores | published(cell, data_home) | {"cell": cell.key, "scored at": now}

@@ -1,6 +1,7 @@
 """The results of `run` as tables and as a plot."""
 
 import os
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,14 +13,24 @@ from rich.text import Text
 
 from tsext.bench._protocols import PROTOCOLS
 
-_COUNTS = ("windows", "series")
+#: The columns of the results that hold whole numbers.
+COUNTS = ("horizon", "season", "windows", "series", "all series", "covariates")
+# What would end a cell, or start a tag, a link, code or emphasis.
+_MARKDOWN = re.compile(r"[|<`*~$]|\](?=\()|\\(?=\W|_|$)|&(?=#?\w+;)|\b_|_\b")
 
 
 def summarize(results: pd.DataFrame) -> pd.DataFrame:
     """Means over the seeds of the finished cells; "sd" is that of the first figure shown."""
     done = results[results["error"].isna()] if "error" in results else results
+    if "data version" in done:
+        # A stored table may hold the results of a file from before and after an edit.
+        is_edited = done.groupby("data")["data version"].transform("nunique") > 1
+        versions = done["data"] + " (" + done["data version"].fillna("earlier") + ")"
+        done = done.assign(data=done["data"].mask(is_edited, versions))
     rows = []
     keys = ["protocol", "split", "data", "horizon", "model", "host"]
+    # Other windows or another season give other figures, not further seeds.
+    keys += [name for name in ("season", "windows") if name in done]
     for values, seeds in done.groupby(keys, sort=False, dropna=False):
         row = dict(zip(keys, values, strict=True))
         first = PROTOCOLS[row["protocol"]].shown[0]
@@ -98,6 +109,9 @@ def _cell(row: dict[str, Any], name: str) -> str:
     if pd.isna(value):
         return ""
     if isinstance(value, str):
-        return value
-    digits = 0 if name in ("horizon", *_COUNTS) else 2 if name.endswith("(s)") else 4
+        printable = "".join(one if one.isprintable() else repr(one)[1:-1] for one in value)
+        return _MARKDOWN.sub(r"\\\g<0>", printable)
+    if name == "series" and (whole := row.get("all series", 0)) > value:
+        return f"{value:.0f} of {whole:.0f}"
+    digits = 0 if name in COUNTS else 2 if name.endswith("(s)") else 4
     return f"{value:.{digits}f}" + ("" if pd.isna(known) else f" ({known:.3f})")

@@ -8,6 +8,10 @@ import typer
 from rich.console import Console
 
 
+def _for_files(text: str, *names: str, **options: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel="Your own CSV files", **options)
+
+
 def bench(
     models: Annotated[
         list[str],
@@ -27,7 +31,7 @@ def bench(
         ),
     ],
     horizons: Annotated[
-        str, typer.Option("--horizons", "-H", help="Such as 96,192; by default the published ones.")
+        str, typer.Option("--horizons", "-H", help="Such as 96,192; by default the usual ones.")
     ] = "",
     seeds: Annotated[int, typer.Option(help="How many seeds, counted from 0.", min=1)] = 1,
     settings: Annotated[
@@ -52,8 +56,20 @@ def bench(
     data_home: Annotated[
         Path | None, typer.Option(help="The data folder, in place of TSEXT_DATA.")
     ] = None,
+    time: Annotated[str | None, _for_files("The column of times.")] = None,
+    id: Annotated[str | None, _for_files("The column that tells the series apart.")] = None,
+    target: Annotated[str | None, _for_files("The column to forecast.")] = None,
+    past: Annotated[
+        list[str] | None, _for_files("A covariate that is not known in advance; repeat for more.")
+    ] = None,
+    windows: Annotated[int | None, _for_files("How many windows to score.", min=1)] = None,
+    season: Annotated[int | None, _for_files("The season of MASE and the baseline.", min=1)] = None,
+    decimal: Annotated[str | None, _for_files("The decimal mark: . or ,")] = None,
+    day_first: Annotated[
+        bool | None, _for_files("The order in dates like 01/02/2024.", "--day-first/--month-first")
+    ] = None,
 ) -> None:
-    """Score models on benchmark data sets, beside a naive baseline and the published figures."""
+    """Score models on benchmark data or your own, beside a naive baseline and published figures."""
     params = dict(map(_setting, settings or ()))
     try:
         steps = [int(text) for text in horizons.replace(",", " ").split()]
@@ -63,6 +79,7 @@ def bench(
     names = [
         name for text in data for name in ([text] if Path(text).is_file() else text.split(","))
     ]
+    reading = {"time": time, "id": id, "target": target, "decimal": decimal, "day_first": day_first}
     try:
         from tsext.bench import report, run
 
@@ -79,6 +96,10 @@ def bench(
             output=output,
             again=again,
             data_home=data_home,
+            read_options={name: value for name, value in reading.items() if value is not None},
+            windows=windows,
+            season_length=season,
+            past_covariates=past or (),
         )
         # In a file or a pipe, rows stay on one line.
         console = Console() if Console().is_terminal else Console(width=400)

@@ -13,6 +13,7 @@ from tsext.datasets._kinds import (  # noqa: E402
     Competition,
     DataSet,
     LongHorizon,
+    LongTable,
     as_panel,
 )
 from tsext.datasets._swat import read_swat  # noqa: E402
@@ -28,6 +29,7 @@ __all__ = [
     "DataUnavailableError",
     "Folder",
     "LongHorizon",
+    "LongTable",
     "as_panel",
     "fetch",
     "load",

@@ -1,8 +1,12 @@
 """Where each file of a data folder is downloaded from."""
 
+import csv
+import functools
+from importlib import resources
 from pathlib import PurePosixPath
 
 _GITHUB = "https://raw.githubusercontent.com"
+_ZENODO = "https://zenodo.org/records"
 _TRANAD = f"{_GITHUB}/imperial-qore/TranAD/7ffb98d0c18189cc3d9ab732b4cb0278200a0af0/data"
 
 # The first prefix that fits is replaced by its address.
@@ -14,7 +18,10 @@ _PREFIXES = {
         f"{_GITHUB}/laiguokun/multivariate-time-series-data/"
         "7f402f185cc2435b5e66aed13a3b560ed142e023/exchange_rate/exchange_rate.txt.gz"
     ),
-    "forecasting/": "https://huggingface.co/datasets/thuml/Time-Series-Library/resolve/main/",
+    "forecasting/": (
+        "https://huggingface.co/datasets/thuml/Time-Series-Library/resolve/"
+        "2b66e59ee19dac8f6f19fb5d4997f289fdfea357/"
+    ),
     "m4/": f"{_GITHUB}/Mcompetitions/M4-methods/6c1067e5a57161249b17289a565178dc7a3fb3ca/Dataset/",
     "anomaly/ServerMachineDataset/": (
         f"{_GITHUB}/NetManAIOps/OmniAnomaly/7fb0e0acf89ea49908896bcc9f9e80fcfff6baf4/"
@@ -39,16 +46,25 @@ _PREFIXES = {
 }
 
 
+@functools.cache
+def zenodo_records(folder: str) -> dict[str, str]:
+    """By name, the Zenodo records of an archive's sets. The numbers are those of aeon 1.6."""
+    lines = resources.files("tsext.datasets").joinpath("zenodo.csv").read_text("utf-8").splitlines()
+    return {name: record for owner, name, record in csv.reader(lines) if owner == folder}
+
+
 def address(file: str) -> str | None:
     """The address of a file, or of the zip archive that holds it; None if it has none."""
     path = PurePosixPath(file)
     if path.parts[0] in ("ucr", "uea", "regression"):
+        record = zenodo_records(path.parts[0]).get(path.parent.name)
+        if record and path.suffix == ".ts":
+            return f"{_ZENODO}/{record}/files/{path.name}"
+        # The archives' own site has further sets and formats.
         return f"https://timeseriesclassification.com/aeon-toolkit/{path.parent.name}.zip"
     if path.parts[0] == "monash":
-        from sktime.datasets.tsf_dataset_names import tsf_all
-
-        record = tsf_all.get(path.stem)
-        return f"https://zenodo.org/records/{record}/files/{path.stem}.zip" if record else None
+        record = zenodo_records("monash").get(path.stem)
+        return f"{_ZENODO}/{record}/files/{path.stem}.zip" if record else None
     for prefix, start in _PREFIXES.items():
         if file.startswith(prefix):
             return start + file.removeprefix(prefix)

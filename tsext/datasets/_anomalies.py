@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tsext.core import IntArray
-from tsext.datasets import _tables
+from tsext.datasets import _numbers, _tables, _times
 from tsext.datasets._files import DataError, Folder, fetch, reading
 from tsext.datasets._kinds import Anomalies
 
@@ -22,6 +22,13 @@ SKAB = [
     for group, numbers in (("other", range(1, 15)), ("valve1", range(16)), ("valve2", range(4)))
     for number in numbers
 ]
+#: The series of the UCR anomaly archive that have an address.
+UCR = [
+    "135_UCR_Anomaly_InternalBleeding16_1200_4187_4199",
+    "136_UCR_Anomaly_InternalBleeding17_1600_3198_3309",
+    "137_UCR_Anomaly_InternalBleeding18_2300_4485_4587",
+    "138_UCR_Anomaly_InternalBleeding19_3000_4187_4197",
+]
 SKAB_NORMAL = "anomaly-free/anomaly-free"
 _SKAB_TRAINING_ROWS = 400
 
@@ -32,7 +39,7 @@ def load_smd(name: str, data_home: Folder) -> Anomalies:
     for part, width in (("train", 38), ("test", 38), ("test_label", 1)):
         with reading(path := fetch(f"{folder}/{part}/{name}.txt", data_home)):
             table = _tables.read_numbers(path, width)
-            parts.append(table if width > 1 else _tables.flags(table[0]))
+            parts.append(table if width > 1 else _numbers.flags(table[0]))
     train, test, labels = parts
     if len(labels) != len(test):
         raise DataError(
@@ -54,7 +61,6 @@ def telemanom_labels(craft: str, data_home: Folder) -> dict[str, tuple[int, list
     """By channel, the test length and the anomalous ranges; P-2's two rows are joined."""
     with reading(path := fetch("anomaly/telemanom/labeled_anomalies.csv", data_home)):
         table = _tables.read_table(path, "chan_id").rename(columns=str.lower)
-        table = table.map(lambda cell: cell.strip() if isinstance(cell, str) else cell)
         return {
             str(name): (
                 int(rows["num_values"].iloc[0]),
@@ -92,13 +98,13 @@ def load_nab(name: str, data_home: Folder) -> Anomalies:
         points = pd.to_datetime(json.loads(_tables.read_text(path))[f"{name}.csv"])
     with reading(path := fetch(f"anomaly/NAB/data/{name}.csv", data_home)):
         table = _tables.read_table(path, "timestamp")
-        times = _tables.dates(_tables.take(table, "timestamp"))
+        times = _times.dates(_tables.take(table, "timestamp"))
         labels = np.zeros(len(table), dtype=bool)
         for first, last in windows:
             if not (within := (times >= first) & (times <= last)).any():
                 raise ValueError(f"it has no row in the anomaly at {first}. Is it cut off?")
             labels |= within
-        values = _tables.floats(_tables.take(table, "value").to_frame("value"))
+        values = _numbers.floats(_tables.take(table, "value").to_frame("value"))
         cut = int(0.15 * min(len(table), 5000))
         return Anomalies.of(name, values, labels, cut, time=times, point=times.isin(points))
 
@@ -111,7 +117,7 @@ def load_ucr(name: str, data_home: Folder) -> Anomalies:
     with reading(path := fetch(f"anomaly/ucr_anomaly/{name}.txt", data_home)):
         # Some of the archive's files have all values on one line.
         values = pd.DataFrame(np.array(_tables.read_text(path).split(), dtype=float))
-        values = _tables.floats(values.set_axis(values.index + 1))
+        values = _numbers.floats(values.set_axis(values.index + 1))
         return Anomalies.of(name, values, _marked(len(values), [ends]), cut)
 
 
@@ -119,16 +125,16 @@ def load_skab(name: str, data_home: Folder) -> Anomalies:
     """A run whose first 400 rows are the training part. "changepoint" is among the details."""
     with reading(path := fetch(f"changepoint/SKAB/data/{name}.csv", data_home)):
         table = _tables.read_table(path, "datetime")
-        times = _tables.dates(_tables.take(table, "datetime"))
+        times = _times.dates(_tables.take(table, "datetime"))
         labels, changes = (
             np.zeros(len(table), int)
             if name == SKAB_NORMAL
-            else _tables.flags(_tables.take(table, column))
+            else _numbers.flags(_tables.take(table, column))
             for column in ("anomaly", "changepoint")
         )
         if table.shape[1] != 8:
             raise ValueError(f"it has {table.shape[1]} sensors, but should have 8.")
-        values = _tables.floats(table)
+        values = _numbers.floats(table)
         return Anomalies.of(
             name, values, labels, _SKAB_TRAINING_ROWS, time=times, changepoint=changes
         )

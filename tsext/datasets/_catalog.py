@@ -15,9 +15,10 @@ from tsext.datasets import (
     _change_points,
     _competitions,
     _long_horizon,
+    _own_table,
     _swat,
 )
-from tsext.datasets._checksums import CHECKSUMS
+from tsext.datasets._addresses import zenodo_records
 from tsext.datasets._files import DataUnavailableError, Folder, home
 from tsext.registry import did_you_mean
 
@@ -36,8 +37,8 @@ _SINGLES = {
     "SWaT": ("iTrust's request agreement", "iTrust, Singapore University of Technology and Design"),
 }
 _READERS: dict[str, Callable[..., Any]] = {
-    ".csv": _long_horizon.read,
-    ".csv.gz": _long_horizon.read,
+    ".csv": _own_table.read,
+    ".csv.gz": _own_table.read,
     ".tsf": _competitions.read_tsf,
     **dict.fromkeys(_archives.SUFFIXES, _archives.read),
 }
@@ -49,13 +50,21 @@ class _Collection(NamedTuple):
     citation: str
     #: A folder, and the pattern of the members' paths in it; the group is the member's name.
     files: tuple[str, str]
-    #: The publisher's members, where they can be told.
-    members: Callable[[Folder], Iterable[str]] | None = None
+    #: The members that can be downloaded.
+    members: Callable[[Folder], Iterable[str]]
+    #: Whether other members exist, which users may have in their folder.
+    is_open: bool = False
 
 
 def _archive(folder: str, citation: str) -> _Collection:
-    files = folder, r"([^/]+)/\1_TRAIN\.(?:tsv|ts|arff)"
-    return _Collection(functools.partial(_archives.load, folder), _OPEN, citation, files)
+    return _Collection(
+        functools.partial(_archives.load, folder),
+        _OPEN,
+        citation,
+        (folder, r"([^/]+)/\1_TRAIN\.(?:tsv|ts|arff)"),
+        lambda _: zenodo_records(folder),
+        is_open=True,
+    )
 
 
 def _telemanom(craft: str) -> _Collection:
@@ -80,6 +89,8 @@ _COLLECTIONS = {
         "CC BY 4.0",
         "Godahewa and others (2021), and the source in the file's header",
         ("monash", r"(.+?)(?:_dataset)?\.tsf"),
+        lambda _: _competitions.monash_names(),
+        is_open=True,
     ),
     "UCR": _archive("ucr", "Dau, Keogh, Bagnall and others (2019)"),
     "UEA": _archive("uea", "Bagnall and others (2018)"),
@@ -105,6 +116,8 @@ _COLLECTIONS = {
         _OPEN,
         "Keogh, Wu and others (2021)",
         ("anomaly/ucr_anomaly", r"(.+)\.txt"),
+        lambda _: _anomalies.UCR,
+        is_open=True,
     ),
     "SKAB": _Collection(
         _anomalies.load_skab,
@@ -125,13 +138,34 @@ _COLLECTIONS = {
         "MIT; each series under the terms in its own README",
         "van den Burg and Williams (2020), and their annotators",
         ("changepoint/TCPD/datasets", r"([^/]+)/\1\.json"),
+        lambda _: _change_points.TCPD,
+        is_open=True,
     ),
 }
 COLLECTIONS = tuple(_COLLECTIONS)
+#: How many series the publishers' collections have, for those that get one score.
+SIZES = {
+    "SMD": 28,
+    "SMAP": 54,
+    "MSL": 27,
+    "NAB": 58,
+    "UCRAnomaly": 250,
+    "SKAB": 34,
+    "TSSB": 75,
+    "TCPD": 42,
+}
 
 
 def load(
-    name: str | os.PathLike[str], data_home: Folder = None, *, horizon: int | None = None
+    name: str | os.PathLike[str],
+    data_home: Folder = None,
+    *,
+    horizon: int | None = None,
+    time: str | None = None,
+    id: str | None = None,
+    target: str | None = None,
+    decimal: str | None = None,
+    day_first: bool | None = None,
 ) -> Any:
     """Load a data set.
 
@@ -144,16 +178,29 @@ def load(
         The folder to look in before downloading; by default the one that TSEXT_DATA names.
     horizon : int, optional
         For a Monash set or a `.tsf` file, the steps to hold out, in place of the standard number.
+    time, id, target : str, optional
+        A CSV file's columns of times, of ids and of the values to forecast, if they have no usual
+        names. Naming `id` or `target` makes it a long table.
+    decimal : {".", ","}, optional
+        A CSV file's decimal mark, if its numbers leave that open.
+    day_first : bool, optional
+        Whether a CSV file's dates start with the day, if they leave that open.
 
     Returns
     -------
-    LongHorizon, Competition, CaseSet, Anomalies or ChangePoints
+    LongHorizon, LongTable, Competition, CaseSet, Anomalies or ChangePoints
     """
-    name, options = os.fspath(name), {} if horizon is None else {"horizon": horizon}
+    name = os.fspath(name)
+    options: dict[str, Any] = {} if horizon is None else {"horizon": horizon}
     if options and not is_tsf(name):
         raise ValueError(f"Only Monash's sets and .tsf files take a horizon, not {name}.")
     if options and (not isinstance(horizon, numbers.Integral) or horizon < 1):
         raise ValueError(f"The horizon must be a whole number of at least 1. Got {horizon!r}.")
+    columns = _own_table.Columns(time, id, target, decimal, day_first)
+    if is_table(name):
+        options["columns"] = columns
+    elif columns != _own_table.Columns():
+        raise ValueError(f"Only CSV files take time, id, target, decimal or day_first, not {name}.")
     for suffix, reader in _READERS.items():
         if name.lower().endswith(suffix):
             if not (path := Path(name).expanduser()).is_file():
@@ -167,11 +214,16 @@ def load(
         _check_known(group, [*_SINGLES, *_COLLECTIONS] if not member else COLLECTIONS, "tsext")
         if not member:
             raise ValueError(f"{group} is a collection. Load one of names({group!r}).")
-        read, licence, citation, _, members = _COLLECTIONS[group]
-        if members and name != f"SKAB/{_anomalies.SKAB_NORMAL}":
+        read, licence, citation, _, members, is_open = _COLLECTIONS[group]
+        if not is_open and name != f"SKAB/{_anomalies.SKAB_NORMAL}":
             _check_known(member, members(data_home), group)
         data = read(member, data_home, **options)
     return dataclasses.replace(data, name=name, licence=licence, citation=citation)
+
+
+def is_table(name: str) -> bool:
+    """Whether this name is that of a user's CSV file."""
+    return name.lower().endswith((".csv", ".csv.gz"))
 
 
 def is_tsf(name: str) -> bool:
@@ -188,22 +240,15 @@ def names(collection: str | None = None, data_home: Folder = None) -> list[str]:
     if collection is None:
         return list(_SINGLES)
     _check_known(collection, COLLECTIONS, "tsext")
-    (folder, pattern), members = _COLLECTIONS[collection][-2:]
-
-    def among(paths: Iterable[str]) -> set[str]:
-        matches = (re.fullmatch(rf"{folder}/{pattern}(?:\.gz)?", path) for path in paths)
-        return {match[1] for match in matches if match}
-
+    *_, (folder, pattern), members, is_open = _COLLECTIONS[collection]
     found = set[str]()
     if root := home(data_home):
-        found = among(path.relative_to(root).as_posix() for path in root.glob(f"{folder}/**/*"))
-    if members:
+        paths = (path.relative_to(root).as_posix() for path in root.glob(f"{folder}/**/*"))
+        matches = (re.fullmatch(rf"{folder}/{pattern}(?:\.gz)?", path) for path in paths)
+        found = {match[1] for match in matches if match}
+    if not (found and is_open):
         published = set(members(data_home))
         found = found & published or published
-    if not (found := found or among(CHECKSUMS)):
-        raise DataUnavailableError(
-            f"The data folder has no set in {folder}/. Name one to download, as {collection}/NAME."
-        )
     return [f"{collection}/{member}" for member in sorted(found)]
 
 

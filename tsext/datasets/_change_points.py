@@ -7,8 +7,12 @@ from pathlib import Path
 import pandas as pd
 
 from tsext.datasets import _tables
+from tsext.datasets._checksums import CHECKSUMS
 from tsext.datasets._files import Folder, fetch, reading
 from tsext.datasets._kinds import ChangePoints
+
+#: The series that TCPD's repository holds. Its scripts build the other ten.
+TCPD = [Path(file).stem for file in CHECKSUMS if file.startswith("changepoint/TCPD/datasets/")]
 
 
 def tssb_descriptions(data_home: Folder) -> dict[str, list[int]]:

@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from tsext.datasets import _tables
-from tsext.datasets._files import DataError, Folder, fetch, reading
+from tsext.datasets import _numbers, _tables
+from tsext.datasets._addresses import zenodo_records
+from tsext.datasets._files import DataError, Folder, fetch, find, reading
 from tsext.datasets._kinds import Competition, hold_out
 
 #: The number of series, the horizon and the competition's season.
@@ -62,9 +63,21 @@ def load_m4(name: str, data_home: Folder) -> Competition:
     )
 
 
+def monash_names() -> list[str]:
+    """The archive's sets, by the short names that `load_monash` takes."""
+    return sorted({stem.partition("_dataset")[0] for stem in zenodo_records("monash")})
+
+
 def load_monash(name: str, data_home: Folder, horizon: int | None = None) -> Competition:
-    """A set by its file's name, which may leave out "_dataset"."""
-    stem = name if "_dataset" in name else f"{name}_dataset"
+    """A set by its file's name, or by the part before "_dataset".
+
+    Of a set with two files, a short name means the one without missing values, which the
+    archive's own experiments use.
+    """
+    stems = [f"{name}_dataset", f"{name}_dataset_without_missing_values", name]
+    at_hand = [stem for stem in stems if find(f"monash/{stem}.tsf", data_home)]
+    published = [stem for stem in stems if stem in zenodo_records("monash")]
+    stem = [*at_hand, *published, name if "_dataset" in name else stems[0]][0]
     return read_tsf(fetch(f"monash/{stem}.tsf", data_home), horizon)
 
 
@@ -97,11 +110,11 @@ def read_tsf(path: Path, horizon: int | None = None) -> Competition:
 
 
 def _read_m4(path: Path, count: int) -> dict[str, np.ndarray]:
-    table = _tables.read_table(path, "V1")
+    table = _tables.read_table(path, "V1", decimal=".")
     names = _tables.take(table, "V1").astype(str).str.strip()
     # V9 comes before V10, in whatever order the columns were saved.
     table = table[sorted(table, key=lambda name: (len(name), name))]
-    values = _tables.floats(table, may_be_missing=True).to_numpy()
+    values = _numbers.floats(table, may_be_missing=True).to_numpy()
     if (len(names), names.nunique()) != (count, count):
         raise ValueError(
             f"it has {names.nunique()} series on {len(names)} lines, but should have {count}."

@@ -1,4 +1,4 @@
-"""The five kinds of data set. Each holds pandas objects, and `to_darts` gives `TimeSeries`."""
+"""The kinds of data set. Each holds pandas objects, and `to_darts` gives `TimeSeries`."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
@@ -37,9 +37,11 @@ class LongHorizon(DataSet):
     Attributes
     ----------
     train, validation, test : DataFrame
-        Consecutive parts on a regular index, in the file's units.
+        Consecutive parts on a regular index, in the file's units. Gaps are NaN.
     rows : DataFrame
-        The file as it is, with any unused rows, repeated times and gaps.
+        The file's rows in order of time, with any unused rows, repeated times and gaps.
+    notes : DataFrame
+        The file's columns of text, such as remarks.
     mean, deviation : Series
         Of the file's training rows. A constant's deviation is exactly 0.
     window, horizons
@@ -54,6 +56,7 @@ class LongHorizon(DataSet):
     deviation: pd.Series
     window: int
     horizons: tuple[int, ...]
+    notes: pd.DataFrame = dataclasses.field(default_factory=pd.DataFrame)
     _series: ClassVar[tuple[str, ...]] = ("train", "validation", "test")
 
     def whole(self) -> pd.DataFrame:
@@ -94,6 +97,52 @@ class Competition(DataSet):
     def for_validation(self) -> Self:
         """The same task, one horizon earlier."""
         return dataclasses.replace(self, **hold_out(self.to_numpy()[0], self.horizon))
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class LongTable(DataSet):
+    """Many series with covariates, from a table with a row for each id and time.
+
+    Attributes
+    ----------
+    y : DataFrame
+        The values, indexed by id and time. Steps that have no row are NaN.
+    X : DataFrame
+        The covariates that change over time, on the same index. They are numbers or text.
+    static : DataFrame
+        By id, the covariates that are constant within every series.
+    times : Index
+        The regular index that holds the times of all series.
+    """
+
+    y: pd.DataFrame
+    X: pd.DataFrame
+    static: pd.DataFrame
+    times: pd.Index
+
+    def to_darts(self) -> Self:
+        """The same set with lists of `TimeSeries`, and a column of 0 and 1 for each category.
+
+        Those of `y` hold the static covariates. `X` is None if the table has no such column.
+        """
+        namespace.require_host("darts")
+        from darts import TimeSeries
+
+        def series(panel: pd.DataFrame) -> list[Any]:
+            return [
+                TimeSeries.from_times_and_values(
+                    self.times[(start := self.times.get_loc(one.index[0][1])) : start + len(one)],
+                    one.to_numpy(),
+                    columns=panel.columns,
+                )
+                for _, one in panel.groupby(level="id")
+            ]
+
+        y, X = series(self.y), series(one_hot(self.X)) if self.X.size else None
+        if self.static.size:
+            rows = one_hot(self.static).iterrows()
+            y = [one.with_static_covariates(row) for one, (_, row) in zip(y, rows, strict=True)]
+        return dataclasses.replace(self, y=y, X=X)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -210,6 +259,11 @@ def hold_out(series: Sequence[FloatArray], horizon: int) -> dict[str, Any]:
         "train": as_panel([one[:-horizon] for one in series]),
         "test": as_panel([one[-horizon:] for one in series], starts),
     }
+
+
+def one_hot(table: pd.DataFrame) -> pd.DataFrame:
+    """A table of floats, with a column of 0 and 1 for each value of a column of text."""
+    return pd.get_dummies(table, prefix_sep="=", dtype=float) if table.size else table
 
 
 def _arrays(panel: pd.DataFrame) -> list[FloatArray]:

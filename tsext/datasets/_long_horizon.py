@@ -1,14 +1,15 @@
 """ETT, Traffic, Electricity, Weather, ILI, Exchange, and files like them."""
 
-from pathlib import Path
+import dataclasses
 from typing import NamedTuple
 
 import pandas as pd
 
 from tsext.adapters import timeline
-from tsext.datasets import _tables
+from tsext.datasets import _numbers, _tables, _times
 from tsext.datasets._files import Folder, fetch, reading
 from tsext.datasets._kinds import LongHorizon
+from tsext.datasets._long_table import without_repeats
 
 
 class Layout(NamedTuple):
@@ -41,57 +42,52 @@ LAYOUTS = {
 
 def load(name: str, data_home: Folder) -> LongHorizon:
     """One of `LAYOUTS`."""
-    return read(fetch(f"forecasting/{LAYOUTS[name].file}", data_home), LAYOUTS[name])
-
-
-def read(path: Path, layout: Layout | None = None) -> LongHorizon:
-    """A table with a `date` column and a column for each channel."""
-    layout = layout or Layout()
-    with reading(path):
+    layout = LAYOUTS[name]
+    with reading(path := fetch(f"forecasting/{layout.file}", data_home)):
         if layout.shape and ".txt" in layout.file:
             rows = _tables.read_numbers(path, layout.shape[1])
+            times = rows.index
         else:
             table = _tables.read_table(path, "date")
-            times = _tables.dates(_tables.take(table, "date")).rename("date")
-            for row in (times[1:] < times[:-1]).nonzero()[0][:1] + 1:
-                raise ValueError(f"its times go back at line {table.index[row]}. Sort them.")
-            for name in table.columns[_tables.is_unnamed(table)][:1]:
-                raise ValueError(f"a column has no name ({name}). Name it, or remove it.")
-            rows = _tables.floats(table).set_axis(times)
-        if layout.shape not in (None, rows.shape):
+            times = _times.dates(_tables.take(table, "date"))
+            rows = _numbers.floats(table)
+        if rows.shape != layout.shape:
             raise ValueError(
                 f"it has {rows.shape} rows and channels, but should have {layout.shape}. It is "
                 "cut off, or another file."
             )
-        length = len(rows)
-        if length < 10 or rows.empty:
-            raise ValueError(f"it has {rows.shape} rows and channels, too few to split.")
-        train_end, test_start, end = layout.ends or (length * 7 // 10, length - length // 5, length)
-        regular = _regular(rows[:end], train_end)
-    shift, train = len(regular) - end, rows[:train_end]
+        data = of(name, rows, times, layout)
+    # The papers ignore the nine steps that Weather's training rows lack, and most models can't.
+    return dataclasses.replace(data, train=data.train.interpolate()) if name == "Weather" else data
+
+
+def of(name: str, rows: pd.DataFrame, times: pd.Index, layout: Layout | None = None) -> LongHorizon:
+    """Split a file's rows, which are indexed by line. Steps that have no row become NaN."""
+    layout, length = layout or Layout(), len(rows)
+    if length < 10:
+        raise ValueError(f"it has {rows.shape} rows and channels, too few to split.")
+    if isinstance(times, pd.DatetimeIndex):
+        times = times.rename("date")
+    unique = without_repeats(rows, times)
+    rows = rows.set_axis(times).sort_index(kind="stable")
+    # The published splits count the file's rows, not its steps.
+    ends = layout.ends or (length * 7 // 10, length - length // 5, length)
+    axis = timeline.regular(unique.index, "the file")
+    train_end, test_start, end = axis.get_indexer(rows.index[[one - 1 for one in ends]]) + 1
+    regular = unique.set_axis(axis) if len(unique) == len(axis) else unique.reindex(axis)
+    train = rows[: ends[0]]
+    if len(empty := train.columns[train.isna().all()]):
+        raise ValueError(f"the column {empty[0]!r} has no value in the training rows. Remove it.")
     # Rounding gives a constant such as 0.1 a deviation just above 0.
     varies = train.max() > train.min()
     return LongHorizon(
-        name=path.name,
-        train=regular[: train_end + shift],
-        validation=regular[train_end + shift : test_start + shift],
-        test=regular[test_start + shift :],
+        name=name,
+        train=regular[:train_end],
+        validation=regular[train_end:test_start],
+        test=regular[test_start:end],
         rows=rows,
         mean=train.mean().where(varies, train.min()),
         deviation=train.std(ddof=0).where(varies, 0.0),
         window=layout.window,
         horizons=layout.horizons,
     )
-
-
-def _regular(rows: pd.DataFrame, train_end: int) -> pd.DataFrame:
-    """Both hosts need a regular index. Only training rows are mended, so no score changes."""
-    unique = rows[~rows.index.duplicated()]
-    axis, scored = timeline.regular(unique.index, "the file"), rows.index[train_end - 1 :]
-    if not axis[-len(scored) :].equals(scored):
-        fault = scored[scored.duplicated()].union(axis[axis > scored[0]].difference(scored))[0]
-        raise ValueError(
-            f"the time {fault} is missing or repeated. After the training rows, each step needs "
-            "exactly one row."
-        )
-    return unique.set_axis(axis) if len(unique) == len(axis) else unique.reindex(axis).interpolate()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from tsext.datasets import _tables
+from tsext.datasets import _numbers, _tables, _times
 from tsext.datasets._files import DataError, DataUnavailableError, Folder, find, home, reading
 from tsext.datasets._kinds import Anomalies
 
@@ -43,7 +43,7 @@ def _read(path: Path) -> pd.DataFrame:
     with reading(path):
         read = _read_workbook if path.suffix.lower() == ".xlsx" else _tables.read_table
         table = read(path, "Timestamp")
-        times = _tables.dates(_tables.take(table, "Timestamp"), is_day_first=True)
+        times = _times.dates(_tables.take(table, "Timestamp"), day_first=True)
         words = _tables.take(table, "Normal/Attack").fillna("").astype(str)
         # The publisher's file has "A ttack" too.
         labels = words.str.replace(" ", "").str.lower().map({"normal": 0, "attack": 1})
@@ -51,13 +51,16 @@ def _read(path: Path) -> pd.DataFrame:
             raise ValueError(f"line {line} has the label {words[line]!r}, not Normal or Attack.")
         if table.shape[1] != _TAGS:
             raise ValueError(f"it has {table.shape[1]} tags, but should have {_TAGS}.")
-        return _tables.floats(table).assign(label=labels, time=times)
+        return _numbers.floats(table).assign(label=labels, time=times)
 
 
 def _read_workbook(path: Path, header: str) -> pd.DataFrame:
     top = pd.read_excel(path, header=None, nrows=_tables.MOST_TITLE_LINES, engine="openpyxl")
-    row = _tables.header_row(top.to_numpy(), header)
+    row = _tables.header_row(top.to_numpy(), [header])
     table = pd.read_excel(path, header=row, engine="openpyxl")
     if table.empty:
         raise ValueError("it has a header and no rows.")
-    return _tables.tidy(table.set_axis(table.index + row + 2).dropna(how="all"))
+    table = _tables.tidy(table.set_axis(table.index + row + 2).dropna(how="all"))
+    # A sheet may hold numbers as text.
+    tags = table.columns.drop(_tables.find_column(table, [header]))
+    return _numbers.parse_numbers(table, tags, ".", ",")

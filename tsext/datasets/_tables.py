@@ -3,68 +3,85 @@
 import csv
 import gzip
 import io
-import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pandas.tseries.api import guess_datetime_format
+
+from tsext.datasets._numbers import floats, parse_numbers
 
 _SEPARATORS = ",;\t|"
-MOST_TITLE_LINES = 10
+MOST_TITLE_LINES = 30
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, errors: str = "strict") -> str:
     """The text of a plain or gzipped file, whatever its line ends."""
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    with opener(path, "rt", encoding="utf-8-sig", errors=errors) as file:
         return str(file.read())
 
 
-def read_table(path: Path, header: str | None = None) -> pd.DataFrame:
-    """A table indexed by line number, whose header, if any, is the line with this column."""
-    lines = {
-        number: line
-        for number, line in enumerate(read_text(path).split("\n"), 1)
-        if line.strip(_SEPARATORS + ' "')
-    }
-    if not lines:
-        raise ValueError("it is empty.")
-    numbers = list(lines)
-    if header is not None:
-        top = [_cells(lines[number]) for number in numbers[:MOST_TITLE_LINES]]
-        numbers = numbers[header_row(top, header) :]
-    first, last = lines[numbers[0]], lines[numbers[-1]]
-    separator = _separator(first)
-    if (width := len(_cells(first))) > (found := len(_cells(last, separator))):
-        raise ValueError(f"line {numbers[-1]} has {found} of {width} cells. Is the file cut off?")
-    table = pd.read_csv(
-        io.BytesIO("\n".join(lines[number] for number in numbers).encode()),
+def read_table(
+    path: Path, *header: str, text_columns: Sequence[str] = (), decimal: str | None = None
+) -> pd.DataFrame:
+    """A table indexed by line number, with numbers wherever its cells spell them.
+
+    The header is the line that has one of the columns `header`; without any, there is none.
+    Those columns and `text_columns` stay text. By default, the cells decide the decimal mark.
+    """
+    text = read_text(path)
+    start, separator = _find_start(text, header)
+    body = text.split("\n", start)[-1]
+    first_line, _, rest = body.partition("\n")
+    kept = {name.lower() for name in (*header, *text_columns)}
+    names = _cells(first_line, separator)
+    as_text = [place for place, name in enumerate(names) if name.strip().lower() in kept]
+    # Where no cell can hold a comma, pandas' own reading of numbers is right, and much faster.
+    is_plain = decimal == "." or (decimal is None and separator == "," and '"' not in rest)
+    table = _parse(
+        body,
         sep=separator,
-        header=None if header is None else 0,
-        skipinitialspace=separator != "\t",
-        float_precision="round_trip",
-        low_memory=False,
+        header=0 if header else None,
+        dtype=None if is_plain else {n: str for n in range(len(names)) if n not in as_text},
+        converters=dict.fromkeys(as_text, lambda cell: cell.strip() or None),
     )
-    rows = numbers[header is not None :]
-    if not rows:
+    table.index = start + bool(header) + _line_numbers(table, has_quotes='"' in rest)
+    others = table.columns.delete(as_text)
+    table = parse_numbers(table, others, "." if is_plain else decimal, separator).dropna(how="all")
+    if table.empty:
         raise ValueError("it has a header and no rows.")
-    if not isinstance(table.index, pd.RangeIndex) or len(table) != len(rows):
+    found = len(_cells(body.rpartition("\n")[2], separator))
+    if 0 < found < len(names) and pd.isna(table.iat[-1, -1]):
         raise ValueError(
-            f"its rows don't fit its {width} columns. Look for decimal commas, and for line "
-            "breaks within cells."
+            f"line {table.index[-1]} has {found} of {len(names)} cells. Is the file cut off?"
         )
-    return tidy(table.set_axis(rows))
+    return tidy(table)
 
 
-def header_row(rows: Sequence[Sequence[object]], column: str) -> int:
-    """The first of some rows that names a column; a title may come before it."""
-    for number, row in enumerate(rows):
-        if column.lower() in (str(cell).strip().lower() for cell in row):
-            return number
-    raise ValueError(f"none of its first lines is a header with the column {column!r}.")
+def read_numbers(path: Path, width: int) -> pd.DataFrame:
+    """A file of numbers alone, indexed by step."""
+    table = read_table(path, decimal=".").dropna(axis=1, how="all")
+    if table.shape[1] != width:
+        raise ValueError(f"it has {table.shape[1]} columns, but should have {width}.")
+    return pd.DataFrame(floats(table).to_numpy())
+
+
+def header_row(rows: Sequence[Sequence[object]], columns: Sequence[str]) -> int:
+    """The widest of some rows that names one of the columns; a title may name one too."""
+    wanted = {column.lower() for column in columns}
+    widths = {
+        number: sum(bool(str(cell).strip()) for cell in row if not pd.isna(cell))
+        for number, row in enumerate(rows)
+        if wanted & {str(cell).strip().lower() for cell in row}
+    }
+    if not widths:
+        listed = " or ".join(map(repr, columns))
+        raise ValueError(f"none of its first lines is a header with the column {listed}.")
+    return max(reversed(widths), key=widths.__getitem__)
 
 
 def tidy(table: pd.DataFrame) -> pd.DataFrame:
@@ -83,6 +100,62 @@ def is_unnamed(table: pd.DataFrame) -> NDArray[np.bool_]:
     return np.asarray(table.columns.astype(str).str.match(r"Unnamed: \d+(\.\d+)*$"))
 
 
+def find_column(table: pd.DataFrame, names: Iterable[str]) -> Any:
+    """The column with the first of these names that the table has, in any case; or None."""
+    columns = {str(column).lower(): column for column in reversed(table.columns)}
+    return next((columns[name.lower()] for name in names if name.lower() in columns), None)
+
+
+def take(table: pd.DataFrame, *names: str) -> pd.Series:
+    """Remove the column that `find_column` finds, and return it."""
+    if (column := find_column(table, names)) is None:
+        raise ValueError(f"it has no column {' or '.join(map(repr, names))}.")
+    return table.pop(column)
+
+
+def _find_start(text: str, header: Sequence[str]) -> tuple[int, str]:
+    """How many lines come before the table, and its separator."""
+    if not text.strip(_SEPARATORS + ' "\n'):
+        raise ValueError("it is empty.")
+    top = text.split("\n", MOST_TITLE_LINES)[:MOST_TITLE_LINES]
+    if not header:
+        start = next((n for n, line in enumerate(top) if line.strip(_SEPARATORS + ' "')), 0)
+        return start, max(_SEPARATORS, key=top[start].count)
+    # Names may hold other separators, as "Load, kW" does. Only the right one frees the column.
+    splits = [(start, separator) for separator in _SEPARATORS for start in range(len(top))]
+    return splits[header_row([_cells(top[start], one) for start, one in splits], header)]
+
+
+def _parse(body: str, **options: Any) -> pd.DataFrame:
+    try:
+        # pandas only warns when it drops the cells that have no column.
+        with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+            return pd.read_csv(
+                io.BytesIO(body.encode()),
+                index_col=False,
+                skip_blank_lines=False,
+                skipinitialspace=options["sep"] != "\t",
+                float_precision="round_trip",
+                low_memory=False,
+                **options,
+            )
+    except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
+        raise ValueError(
+            f"its rows don't fit its columns ({str(error).strip()}). Put quotes around cells "
+            f"that hold a {options['sep']!r}."
+        ) from error
+
+
+def _line_numbers(table: pd.DataFrame, *, has_quotes: bool) -> NDArray[np.int64]:
+    """The line that each row starts on. A quoted cell may hold line breaks."""
+    heights = np.ones(len(table), dtype=np.int64)
+    if has_quotes:
+        for _, column in table.select_dtypes(exclude=["number", "bool"]).items():
+            if "\n" in "".join(map(str, column.unique())):
+                heights += column.fillna("").astype(str).str.count("\n").to_numpy()
+    return np.asarray(heights.cumsum() - heights + 1)
+
+
 def _is_counter(column: pd.Series) -> bool:
     if column.dtype.kind not in "iuf" or (column % 1 != 0).any():
         return False
@@ -90,79 +163,5 @@ def _is_counter(column: pd.Series) -> bool:
     return str(column.name).startswith("Unnamed") or bool((column.diff()[1:] == 1).all())
 
 
-def take(table: pd.DataFrame, name: str) -> pd.Series:
-    """Remove a column, whatever the case of its name, and return it."""
-    for column in table:
-        if str(column).lower() == name.lower():
-            return table.pop(column)
-    raise ValueError(f"it has no column {name!r}.")
-
-
-def floats(table: pd.DataFrame, *, may_be_missing: bool = False) -> pd.DataFrame:
-    """The cells as finite numbers."""
-    is_text = [dtype.kind not in "iuf" for dtype in table.dtypes]
-    values = table.apply(pd.to_numeric, errors="coerce") if any(is_text) else table
-    values = values.to_numpy(dtype=float)
-    is_bad = ~np.isfinite(values)
-    if may_be_missing:
-        is_bad &= table.notna().to_numpy()
-    for row, column in np.argwhere(is_bad)[:1]:
-        cell, name = table.iat[row, column], table.columns[column]
-        found = "no value" if pd.isna(cell) else repr(str(cell)[:40])
-        raise ValueError(
-            f"line {table.index[row]} has {found} in column "
-            f"{repr(name) if isinstance(name, str) else name + 1}, where a number such as 1234.5 "
-            "belongs."
-        )
-    return pd.DataFrame(values, table.index, table.columns)
-
-
-def read_numbers(path: Path, width: int) -> pd.DataFrame:
-    """A file of numbers alone, indexed by step."""
-    table = read_table(path).dropna(axis=1, how="all")
-    if table.shape[1] != width:
-        raise ValueError(f"it has {table.shape[1]} columns, but should have {width}.")
-    return pd.DataFrame(floats(table).to_numpy())
-
-
-def flags(column: pd.Series) -> pd.Series:
-    """A column of labels as 0 and 1."""
-    values = floats(column.to_frame()).iloc[:, 0]
-    for other in values[~values.isin([0, 1])][:1]:
-        raise ValueError(f"it has the label {other:g}, where 0 or 1 belongs.")
-    return values.astype(int)
-
-
-def dates(column: pd.Series, *, is_day_first: bool = False) -> pd.DatetimeIndex:
-    """A column of times in one spelling. Day and month are never guessed."""
-    texts = column.fillna("").astype(str).str.strip()
-    # pandas can't tell the format of a time whose hour on a 12-hour clock isn't its true one.
-    sample = re.sub(r"(?i)\d+((?::\d\d)+ ?)[ap]m$", r"10\1AM", texts.iloc[0])
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        month_first, day_first = (guess_datetime_format(sample, one) for one in (False, True))
-    guesses = [day_first] if is_day_first else [month_first, day_first]
-    if month_first is None or month_first.startswith("%Y"):
-        # Nobody writes the day between the year and the month.
-        guesses = ["ISO8601", month_first]
-    formats = dict.fromkeys(filter(None, guesses)) or ["ISO8601"]
-    readings = [pd.to_datetime(texts, format=one, errors="coerce") for one in formats]
-    whole = [one for one in readings if one.notna().all()]
-    if not whole:
-        line = max(one.index[one.isna()][0] for one in readings)
-        raise ValueError(
-            f"line {line} has the time {texts[line]!r}. Write all times like 2016-07-31 13:00:00."
-        )
-    if (differs := whole[0] != whole[-1]).any():
-        raise ValueError(
-            f"the time {texts[differs].iloc[0]!r} on line {texts.index[differs][0]} may start "
-            "with the day or the month. Write all times like 2016-07-31 13:00:00."
-        )
-    return pd.DatetimeIndex(whole[0]).tz_localize(None).as_unit("us")
-
-
-def _separator(line: str) -> str:
-    return max(_SEPARATORS, key=line.count)
-
-
-def _cells(line: str, separator: str | None = None) -> list[str]:
-    return next(csv.reader([line], delimiter=separator or _separator(line)))
+def _cells(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=separator != "\t"), [])
