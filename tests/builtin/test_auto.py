@@ -1,4 +1,5 @@
 import pickle
+import sqlite3
 import time
 
 import numpy as np
@@ -128,6 +129,21 @@ def test_resumes_only_the_same_search(tmp_path):
     assert len(resumed[0]) == 8
     np.testing.assert_array_equal(resumed[1], trials(NOISY, 8, None)[1])
     assert trials(NOISY + 1, 3)[0].isdisjoint(resumed[0])
+
+
+@pytest.mark.parametrize(
+    ("file", "message"),
+    [("junk.db", "not a database"), ("no/folder.db", "unable to open"), ("cut.db", "KeyError")],
+)
+def test_unusable_storage_is_named(tmp_path, file, message):
+    auto = AutoForecaster(**QUICK, n_trials=1, storage=f"sqlite:///{tmp_path}/{file}")
+    (tmp_path / "junk.db").write_text("not SQLite" * 100)
+    if file == "cut.db":
+        auto.fit(NOISY, fh=FH)
+        with sqlite3.connect(tmp_path / file) as database:
+            database.execute("DELETE FROM trial_user_attributes")
+    with pytest.raises(OSError, match=f"its storage .*{file} .*{message}"):
+        auto.fit(NOISY, fh=FH)
 
 
 def test_saved_ensemble_names_a_missing_member(install_plugin):

@@ -85,6 +85,18 @@ def test_nab():
     assert score == pytest.approx(100 * (total + 2) / 4)
 
 
+def test_nab_keeps_the_width_of_a_window_in_probation():
+    def score(truth, alarms):
+        return measure("NABScore", marks(100, truth), marks(100, alarms), probation=0.15)
+
+    # Step 15 is the middle of the window, and the first that counts.
+    assert score(range(10, 20), [12, 15]) == pytest.approx(50 + 50 * np.tanh(1.25) / np.tanh(2.5))
+    assert score(range(10, 20), [12]) == 0
+    # A window that ends in probation is not missed, and an alarm soon after it costs less.
+    total = 1 - 0.11 * np.tanh(2.5 * 2 / 9)
+    assert score([*range(5, 15), 50], [16, 50]) == pytest.approx(50 * (total + 1))
+
+
 def test_change_points():
     truth = marks(100, [50])
     assert measure("Covering", truth, marks(100, [])) == 0.5

@@ -1,7 +1,9 @@
 """The trials of a search, kept in an Optuna study."""
 
 import base64
-from collections.abc import Mapping
+import contextlib
+import re
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -17,13 +19,19 @@ class Journal:
     """A study that holds each finished trial, with the errors that an ensemble is chosen on."""
 
     def __init__(self, storage: str | None, name: str, seed: int) -> None:
-        self._study = quiet_study(storage=storage, study_name=name, load_if_exists=True)
-        # A resumed search has to validate on the same folds.
-        self.seed: int = self._study.user_attrs.get("seed", seed)
-        self._study.set_user_attr("seed", self.seed)
+        self._storage = storage
+        with self._naming_storage("open"):
+            self._study = quiet_study(storage=storage, study_name=name, load_if_exists=True)
+            # A resumed search has to validate on the same folds.
+            self.seed = int(self._study.user_attrs.get("seed", seed))
+            self._study.set_user_attr("seed", self.seed)
 
     def read(self, spaces: Spaces) -> list[Outcome]:
         """The stored trials, less those that ran out of time or are no longer on offer."""
+        with self._naming_storage("read"):
+            return self._read(spaces)
+
+    def _read(self, spaces: Spaces) -> list[Outcome]:
         outcomes = []
         for trial in self._study.get_trials(deepcopy=False):
             notes = trial.user_attrs
@@ -55,4 +63,23 @@ class Journal:
         state, loss = (
             (TrialState.FAIL, None) if outcome.failure else (TrialState.COMPLETE, outcome.loss)
         )
-        self._study.add_trial(create_trial(state=state, value=loss, user_attrs=notes))
+        with self._naming_storage("write to"):
+            self._study.add_trial(create_trial(state=state, value=loss, user_attrs=notes))
+
+    @contextlib.contextmanager
+    def _naming_storage(self, action: str) -> Iterator[None]:
+        """Optuna, SQLAlchemy and each database's driver have errors of their own."""
+        try:
+            yield
+        except Exception as error:
+            if self._storage is None:
+                raise
+            cause: BaseException = error
+            while cause.__cause__:
+                cause = cause.__cause__
+            without_password = re.sub(r"(//[^/:]*):.*@", r"\1:***@", self._storage)
+            raise OSError(
+                f"Auto can't {action} its storage {without_password} ({type(cause).__name__}: "
+                f"{cause}). It takes a URL such as 'sqlite:///search.db', in a folder that you can "
+                "write to. If the file is damaged, delete it to start the search anew."
+            ) from error

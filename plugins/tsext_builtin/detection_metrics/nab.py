@@ -38,20 +38,28 @@ class NABScore(AlarmMetric):
     test_params = ({}, {"profile": "low_fp", "probation": 0.15})
 
     def _score(self, truth: Flags, predicted: Flags) -> float:
-        skipped = int(self.probation * min(len(truth), 5000))
-        return 100 * super()._score(truth[skipped:], predicted[skipped:])
+        skipped = self._skipped(truth)
+        if not (truth[skipped:].any() and predicted[skipped:].any()):
+            return 100 * super()._score(truth[skipped:], predicted[skipped:])
+        return 100 * self._agreement(truth, predicted)
+
+    def _skipped(self, truth: Flags) -> int:
+        return int(self.probation * min(len(truth), 5000))
 
     def _agreement(self, truth: Flags, predicted: Flags) -> float:
         (starts, stops), (false_cost, miss_cost) = runs(truth), _NAB_WEIGHTS[self.profile]
-        lengths, alarms = stops - starts, np.flatnonzero(predicted)
+        # Probation voids alarms. A window keeps its width, and softens the alarms just after it.
+        skipped = self._skipped(truth)
+        lengths, alarms = stops - starts, skipped + np.flatnonzero(predicted[skipped:])
         earliest = np.r_[alarms, len(truth)][np.searchsorted(alarms, starts)]
         rewards = _sigmoid((earliest - stops) / lengths) / _sigmoid(np.array(-1.0))
-        total = np.where(earliest < stops, rewards, -miss_cost).sum()
+        is_scored = stops > skipped
+        total = np.where(earliest < stops, rewards, -miss_cost)[is_scored].sum()
         false = alarms[~truth[alarms]]
         last = np.searchsorted(stops, false, side="right") - 1
         lateness = (false - stops[last] + 1) / np.maximum(lengths[last] - 1, 1)
         total += false_cost * np.where((last < 0) | (lateness > 3), -1, _sigmoid(lateness)).sum()
-        return float((total / len(starts) + miss_cost) / (1 + miss_cost))
+        return float((total / is_scored.sum() + miss_cost) / (1 + miss_cost))
 
 
 def _sigmoid(positions: FloatArray) -> FloatArray:
