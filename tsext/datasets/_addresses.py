@@ -1,9 +1,8 @@
 """Where each file of a data folder is downloaded from."""
 
-import csv
-import functools
-from importlib import resources
 from pathlib import PurePosixPath
+
+from tsext.datasets._zenodo import RECORDS
 
 _GITHUB = "https://raw.githubusercontent.com"
 _ZENODO = "https://zenodo.org/records"
@@ -46,24 +45,17 @@ _PREFIXES = {
 }
 
 
-@functools.cache
-def zenodo_records(folder: str) -> dict[str, str]:
-    """By name, the Zenodo records of an archive's sets. The numbers are those of aeon 1.6."""
-    lines = resources.files("tsext.datasets").joinpath("zenodo.csv").read_text("utf-8").splitlines()
-    return {name: record for owner, name, record in csv.reader(lines) if owner == folder}
-
-
 def address(file: str) -> str | None:
     """The address of a file, or of the zip archive that holds it; None if it has none."""
     path = PurePosixPath(file)
     if path.parts[0] in ("ucr", "uea", "regression"):
-        record = zenodo_records(path.parts[0]).get(path.parent.name)
+        record = RECORDS[path.parts[0]].get(path.parent.name)
         if record and path.suffix == ".ts":
             return f"{_ZENODO}/{record}/files/{path.name}"
         # The archives' own site has further sets and formats.
         return f"https://timeseriesclassification.com/aeon-toolkit/{path.parent.name}.zip"
     if path.parts[0] == "monash":
-        record = zenodo_records("monash").get(path.stem)
+        record = RECORDS["monash"].get(path.stem)
         return f"{_ZENODO}/{record}/files/{path.stem}.zip" if record else None
     for prefix, start in _PREFIXES.items():
         if file.startswith(prefix):

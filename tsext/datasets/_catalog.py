@@ -18,8 +18,8 @@ from tsext.datasets import (
     _own_table,
     _swat,
 )
-from tsext.datasets._addresses import zenodo_records
 from tsext.datasets._files import DataUnavailableError, Folder, home
+from tsext.datasets._zenodo import RECORDS
 from tsext.registry import did_you_mean
 
 _OPEN = "No formal licence; open for research, with a citation"
@@ -62,7 +62,7 @@ def _archive(folder: str, citation: str) -> _Collection:
         _OPEN,
         citation,
         (folder, r"([^/]+)/\1_TRAIN\.(?:tsv|ts|arff)"),
-        lambda _: zenodo_records(folder),
+        lambda _: RECORDS[folder],
         is_open=True,
     )
 

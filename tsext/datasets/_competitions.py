@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from tsext.datasets import _numbers, _tables
-from tsext.datasets._addresses import zenodo_records
 from tsext.datasets._files import DataError, Folder, fetch, find, reading
 from tsext.datasets._kinds import Competition, hold_out
+from tsext.datasets._zenodo import RECORDS
 
 #: The number of series, the horizon and the competition's season.
 M4 = {
@@ -65,7 +65,7 @@ def load_m4(name: str, data_home: Folder) -> Competition:
 
 def monash_names() -> list[str]:
     """The archive's sets, by the short names that `load_monash` takes."""
-    return sorted({stem.partition("_dataset")[0] for stem in zenodo_records("monash")})
+    return sorted({stem.partition("_dataset")[0] for stem in RECORDS["monash"]})
 
 
 def load_monash(name: str, data_home: Folder, horizon: int | None = None) -> Competition:
@@ -76,7 +76,7 @@ def load_monash(name: str, data_home: Folder, horizon: int | None = None) -> Com
     """
     stems = [f"{name}_dataset", f"{name}_dataset_without_missing_values", name]
     at_hand = [stem for stem in stems if find(f"monash/{stem}.tsf", data_home)]
-    published = [stem for stem in stems if stem in zenodo_records("monash")]
+    published = [stem for stem in stems if stem in RECORDS["monash"]]
     stem = [*at_hand, *published, name if "_dataset" in name else stems[0]][0]
     return read_tsf(fetch(f"monash/{stem}.tsf", data_home), horizon)
 
