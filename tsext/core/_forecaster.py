@@ -121,8 +121,6 @@ class Forecaster(Core):
         pretrained : mapping, optional
             The `fitted_state` of an earlier fit, to continue from.
         """
-        for name in self.fitted_attributes():
-            delattr(self, name)
         vars(self).update(self.from_state(vars(self), pretrained or {}).fitted_attributes())
         self.is_pretrained = bool(pretrained)
         self._check_train_lengths(records, validation)
