@@ -9,17 +9,19 @@ from tsext.core._detection_metric import DetectionMetric, Flags, runs
 from tsext.core._detector import Detector, SlidingWindows, ThresholdMargins
 from tsext.core._distance import Distance
 from tsext.core._feature_detector import FeatureDetector, squared_distances
-from tsext.core._forecaster import Forecaster, Generators, Preprocessed
+from tsext.core._forecaster import SEEDING_STEPS, Forecaster, Generators, Lookback, Preprocessed
 from tsext.core._gaps import carry_forward, end_to_end, interpolate, nan_median
 from tsext.core._hooks import hook, published_members
 from tsext.core._imputer import BaseImputer
 from tsext.core._local import LocalForecaster, Model
 from tsext.core._memory import check_memory
 from tsext.core._metric import CompositeMetric, ForecastMetric, SampleMetric
+from tsext.core._panel import Origins, Panel
 from tsext.core._params import Parameter, RandomState, draw_seed, param
 from tsext.core._periods import common_period, dominant_periods, periodogram
 from tsext.core._quiet import quietly
-from tsext.core._record import FloatArray, IntArray, Record
+from tsext.core._ragged import bounds_of, last_observed, ranges
+from tsext.core._record import Checkpoint, FloatArray, IntArray, Record
 from tsext.core._scaling import Normalization, Normalized, divide, moments, normalize
 from tsext.core._segmenter import Segmenter
 from tsext.core._supervised import CaseLearner, Classifier, Embedder, Regressor, Supervised
@@ -28,9 +30,11 @@ from tsext.core._window_forecaster import WindowForecaster, WindowShape
 from tsext.core._windows import TrainingWindows, WindowInputs, Windows
 
 __all__ = [
+    "SEEDING_STEPS",
     "BaseImputer",
     "CaseLearner",
     "Cases",
+    "Checkpoint",
     "ChunkForecaster",
     "Classifier",
     "CompositeMetric",
@@ -47,9 +51,12 @@ __all__ = [
     "Generators",
     "IntArray",
     "LocalForecaster",
+    "Lookback",
     "Model",
     "Normalization",
     "Normalized",
+    "Origins",
+    "Panel",
     "Parameter",
     "Preprocessed",
     "RandomState",
@@ -67,6 +74,7 @@ __all__ = [
     "WindowInputs",
     "WindowShape",
     "Windows",
+    "bounds_of",
     "carry_forward",
     "check_memory",
     "common_period",
@@ -78,6 +86,7 @@ __all__ = [
     "hook",
     "in_threads",
     "interpolate",
+    "last_observed",
     "moments",
     "nan_median",
     "normalize",
@@ -86,6 +95,7 @@ __all__ = [
     "periodogram",
     "published_members",
     "quietly",
+    "ranges",
     "runs",
     "squared_distances",
     "worker_count",

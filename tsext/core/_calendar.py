@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from tsext.core._panel import Panel
 from tsext.core._record import FloatArray, Record
 
 _SECONDS = {"h": 3600, "D": 86_400, "W": 604_800, "Y": 31_557_600}
@@ -15,10 +16,10 @@ def observable_cycles(records: Sequence[Record]) -> list[str]:
 
     A cycle seen only once would let a network memorise dates.
     """
-    times = [record.times[: len(record)] for record in records if record.times is not None]
-    if len(times) < len(records):
+    record = records[int(Panel.of(records).lengths.argmax())]
+    if record.times is None:
         return []
-    longest = max(times, key=len)
+    longest = record.times[: len(record)]
     span = (longest[-1] - longest[0]) / np.timedelta64(1, "s")
     step = span / max(len(longest) - 1, 1)
     return [unit for unit, seconds in _SECONDS.items() if 2 * step <= seconds <= span / 2]

@@ -8,6 +8,7 @@ import numpy as np
 
 from tsext.core._forecaster import Forecaster
 from tsext.core._hooks import hook
+from tsext.core._panel import Panel
 from tsext.core._params import param
 from tsext.core._record import Record
 
@@ -55,10 +56,8 @@ class ChunkForecaster(Forecaster):
     @hook
     def _choose_lengths(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
         """Set `input_length_` and `output_length_` from the parameters and the data."""
-        usual, shortest = (
-            int(np.median([*map(len, records)])),
-            min(map(len, (*records, *validation))),
-        )
+        lengths = Panel.of(records).lengths
+        usual, shortest = int(np.median(lengths)), min([int(lengths.min()), *map(len, validation)])
         if "short_series" in self.capabilities:
             shortest = min(usual, max(map(len, validation), default=usual))
         room = shortest - (self.input_chunk_length or 1)

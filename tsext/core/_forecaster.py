@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from tsext.core._base import Core
 from tsext.core._hooks import hook
 from tsext.core._memory import check_memory
+from tsext.core._panel import Origins, Panel
 from tsext.core._params import RandomState, draw_seed
 from tsext.core._record import FloatArray, IntArray, Record
 
@@ -18,7 +19,17 @@ Generators = Sequence[np.random.Generator]
 # Size of the batches in which sample paths are drawn and summarised.
 _CELLS_PER_BATCH = 2**22
 # Number of trailing observations hashed into each series' random seed.
-_SEEDING_STEPS = 256
+SEEDING_STEPS = 256
+
+
+class Lookback(NamedTuple):
+    """How much of a series a forecast reads: the last `steps`, and what fills gaps in those.
+
+    A missing value is taken to be filled from a whole number of `period` steps before it.
+    """
+
+    steps: int
+    period: int = 1
 
 
 class Preprocessed(NamedTuple):
@@ -30,7 +41,11 @@ class Preprocessed(NamedTuple):
 
 
 class Forecaster(Core):
-    """Base of forecasters: implement `_predict`, and `_fit` if there is something to learn."""
+    """Base of forecasters: implement `_predict`, and `_fit` if there is something to learn.
+
+    The hooks get sequences of records and of origins. `Panel.of` and `Origins.of` give the same
+    as whole arrays, at no cost, for a core that handles all series at once.
+    """
 
     task: ClassVar[str] = "forecast"
     suffixes: ClassVar[Mapping[str, str]] = {"sktime": "Forecaster", "darts": "Model"}
@@ -39,6 +54,11 @@ class Forecaster(Core):
         "past_covariates": "Uses `Record.past`.",
         "future_covariates": "Uses `Record.future`.",
         "static_covariates": "Uses `Record.static`; see `uses_static_covariates`.",
+        "categories": "Takes a categorical covariate as one column of codes, and reads "
+        "`Record.categories`. Other cores get a column of 0 and 1 for each category.",
+        "sample_weight": "Uses `Record.weights`.",
+        "stateful": "Implements `state_at`, and goes on from `Record.checkpoint`.",
+        "any_spacing": "Once fitted, suits series whose steps are longer or shorter.",
         "reads_dates": "Timestamps affect the forecast, and no `calendar` parameter stops that.",
         "validation": "Uses the `validation` records given to `_fit`.",
         "pretrain": "`_fit` continues from an earlier fit if `is_pretrained`.",
@@ -66,6 +86,15 @@ class Forecaster(Core):
     def context_length(self) -> int:
         """The steps before its origin that a forecast rests on."""
         return 1
+
+    @property
+    def lookback(self) -> Lookback | None:
+        """All that the fitted core reads before an origin; None if it may read any earlier row.
+
+        With one, records may start later than their series, so that a forecast costs the same
+        after any length of history.
+        """
+        return None
 
     @property
     def chunk_length(self) -> int:
@@ -101,8 +130,15 @@ class Forecaster(Core):
         return self.min_train_length
 
     def min_history(self, record: Record) -> int:
-        """The fewest steps of this record that must come before a forecast."""
+        """The fewest steps of this record that must come before a forecast.
+
+        It is at most `context_length`.
+        """
         return self.context_length
+
+    def state_at(self, record: Record, row: int) -> Any:
+        """What a ``stateful`` core makes of the values before a row, for a later `Checkpoint`."""
+        raise NotImplementedError(f"{type(self).__name__} must implement state_at.")
 
     def fit(
         self,
@@ -123,13 +159,15 @@ class Forecaster(Core):
         """
         vars(self).update(self.from_state(vars(self), pretrained or {}).fitted_attributes())
         self.is_pretrained = bool(pretrained)
-        self._check_train_lengths(records, validation)
-        for record in (*records, *validation):
-            self.check_values(record)
-            self.check_observed(record, len(record))
+        panel = Panel.of(records)
+        self._check_train_lengths(panel, validation)
+        for part in (panel, Panel.of(validation)) if validation else (panel,):
+            self._check_panel_values(part)
+            for number in np.flatnonzero(part.first_observed.max(axis=1) >= part.lengths):
+                self.check_observed(part[number], part.lengths[number])
         if not pretrained:
-            self._check_covariates_observed(records)
-        self._fit(records, validation)
+            self._check_covariates_observed(panel)
+        self._fit(panel, validation)
         return self
 
     def predict(
@@ -188,6 +226,7 @@ class Forecaster(Core):
         A forecast's draws follow from the seed, by default the core's own, and from the values
         before it. So they differ between series, and don't depend on the batch.
         """
+        records, origins = Panel.of(records), Origins.of(origins)
         self._check_size(records, origins, horizon, n_samples)
         seed = draw_seed(self.random_state if random_state is None else random_state)
         rngs = _generators(seed, records, origins, lambda last: last)
@@ -272,7 +311,7 @@ class Forecaster(Core):
     ) -> FloatArray:
         """A statistic over the last axis of `n_paths` sample paths, the same at every call."""
         n_paths, results = self.n_paths, []
-        self._check_size(records, [origins[0][:1]], horizon, n_paths)
+        self._check_size(records[:1], [origins[0][:1]], horizon, n_paths)
         size = max(1, _CELLS_PER_BATCH // (n_paths * horizon * records[0].values.shape[1]))
         for batch, rows in _in_batches(records, origins, size):
             # Rises and falls seed the draws, because they don't change with the units.
@@ -281,29 +320,38 @@ class Forecaster(Core):
         return np.concatenate(results)
 
     def _check_covariates_observed(self, records: Sequence[Record]) -> None:
-        for kind in ("past", "future"):
-            if getattr(records[0], kind) is not None:
-                empty = [np.isnan(getattr(one, kind)[: len(one)]).all(axis=0) for one in records]
-                if (is_empty := np.all(empty, axis=0)).any():
-                    column = int(is_empty.argmax())
-                    raise ValueError(
-                        f"{self.name()} got only missing values in "
-                        f"{records[0].locate(column, kind)}. Drop that column."
-                    )
+        panel = Panel.of(records)
+        panel = panel.heads(panel.lengths)
+        for kind, covariates in (("past", panel.past), ("future", panel.future)):
+            if covariates is not None and (is_empty := np.isnan(covariates).all(axis=0)).any():
+                raise ValueError(
+                    f"{self.name()} got only missing values in "
+                    f"{panel[0].locate(int(is_empty.argmax()), kind)}. Drop that column."
+                )
+
+    def _check_panel_values(self, panel: Panel) -> None:
+        """Check all values in one pass, and only after a refusal find the series to name."""
+        try:
+            self.check_values(Record(panel.values, past=panel.past, future=panel.future))
+            return
+        except ValueError as error:
+            refusal = error
+        for record in panel:
+            self.check_values(record)
+        raise refusal
 
     def _check_train_lengths(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
-        checked = [*records, *validation]
-        if "short_series" in self.capabilities:
-            checked = [max(part, key=len) for part in (records, validation) if part]
-        for record in checked:
-            self.check_length(record, len(record), self.min_train_length, "to fit")
+        for part in filter(None, (records, validation)):
+            lengths = Panel.of(part).lengths
+            number = lengths.argmax() if "short_series" in self.capabilities else lengths.argmin()
+            self.check_length(part[number], lengths[number], self.min_train_length, "to fit")
 
     def _check_size(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int, n_paths: int = 1
     ) -> None:
-        count = sum(map(len, origins))
+        count, width = len(Origins.of(origins).rows), Panel.of(records).values.shape[1]
         # The host's copy is as large as ours.
-        size = 2 * 8 * count * int(horizon) * records[0].values.shape[1] * int(n_paths)
+        size = 2 * 8 * count * int(horizon) * width * int(n_paths)
         remedy = "Lower num_samples or n_paths" if n_paths > 1 else "Raise the backtest's stride"
         purpose = f"for {count * n_paths:,} forecasts of {horizon:,} steps"
         check_memory(self.name(), size, purpose, f"{remedy}, or shorten the horizon.")
@@ -317,14 +365,16 @@ class Forecaster(Core):
         *arguments: object,
     ) -> FloatArray:
         """Call a forecasting hook, with the checks and processing that all of them share."""
-        self._check_size(records, origins, horizon)
-        for record, starts in zip(records, origins, strict=True):
-            length, needed = int(starts.min()), self.min_history(record)
-            self.check_length(record, length, needed, "to forecast")
-            self.check_values(record)
+        panel, origins = Panel.of(records), Origins.of(origins)
+        self._check_size(panel, origins, horizon)
+        self._check_panel_values(panel)
+        least = np.maximum(self.context_length, panel.first_observed.max(axis=1) + 1)
+        for number in np.flatnonzero(origins.first < least):
+            record, length = panel[number], int(origins.first[number])
+            self.check_length(record, length, needed := self.min_history(record), "to forecast")
             if needed:
                 self.check_observed(record, length)
-        inputs = self._preprocess(records, origins)
+        inputs = self._preprocess(panel, origins)
         forecasts = method(inputs.records, inputs.origins, horizon, *arguments)
         forecasts = self._postprocess(forecasts, inputs.state)
         if not np.isfinite(forecasts).all():
@@ -344,7 +394,11 @@ def _generators(
     """A generator for each origin, seeded also by a signature of the values before it."""
     return [
         np.random.default_rng(
-            [seed, row, zlib.crc32(signature(record.values[:row][-_SEEDING_STEPS:]).tobytes())]
+            [
+                seed,
+                record.skipped + row,
+                zlib.crc32(signature(record.values[:row][-SEEDING_STEPS:]).tobytes()),
+            ]
         )
         for record, rows in zip(records, origins, strict=True)
         for row in rows.tolist()
@@ -355,8 +409,8 @@ def _in_batches(
     records: Sequence[Record], origins: Sequence[IntArray], size: int
 ) -> Iterator[tuple[list[Record], list[IntArray]]]:
     """The same records and origins, `size` origins at a time."""
-    owners = np.repeat(np.arange(len(records)), [len(rows) for rows in origins])
-    rows = np.concatenate(origins)
+    packed = Origins.of(origins)
+    owners, rows = packed.series, packed.rows
     for start in range(0, len(rows), size):
         numbers, firsts = np.unique(owners[start : start + size], return_index=True)
         yield [records[number] for number in numbers], np.split(rows[start:][:size], firsts[1:])

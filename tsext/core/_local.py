@@ -7,12 +7,12 @@ from typing import Any, ClassVar, cast
 import numpy as np
 
 from tsext.core._compute import worker_count
-from tsext.core._forecaster import Forecaster, Generators
+from tsext.core._forecaster import Forecaster, Generators, Lookback
 from tsext.core._gaps import carry_forward
 from tsext.core._hooks import hook
 from tsext.core._params import RandomState, param
 from tsext.core._quiet import quietly
-from tsext.core._record import FloatArray, IntArray, Record
+from tsext.core._record import Checkpoint, FloatArray, IntArray, Record
 from tsext.core._scaling import divide, moments
 
 #: One fitted model, as plain data.
@@ -56,6 +56,10 @@ class LocalForecaster(Forecaster):
         return [model for models in self.models_ for model in models]
 
     @property
+    def lookback(self) -> Lookback | None:
+        return Lookback(self.context_length) if "stateful" in self.capabilities else None
+
+    @property
     def is_normal(self) -> bool:
         return True
 
@@ -94,6 +98,17 @@ class LocalForecaster(Forecaster):
     ) -> FloatArray:
         """(origin, step, column, path) samples."""
         raise NotImplementedError(f"{type(self).__name__} must implement _paths.")
+
+    @hook
+    def _state(self, model: Model, record: Record, row: int) -> Any:
+        """A ``stateful`` model's state before a row. It comes back in `Record.checkpoint`."""
+        raise NotImplementedError(f"{type(self).__name__} must implement _state.")
+
+    def state_at(self, record: Record, row: int) -> Any:
+        return {
+            model["channels"][0]: self._state(model, self.standardized(model, record), row)
+            for model in self.models_of(record)
+        }
 
     def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
         import joblib
@@ -146,7 +161,7 @@ class LocalForecaster(Forecaster):
     def standardized(self, model: Model, record: Record) -> Record:
         """The record as a model's hooks get it: its columns, and the covariates that varied."""
         channels, (mean, deviation) = model["channels"], model["covariate_moments"]
-        future = None
+        future, checkpoint = None, record.checkpoint
         if record.future is not None and deviation.any():
             centred = record.future - mean * self._is_centred
             future = carry_forward(divide(centred, deviation)[:, deviation > 0], leading=np.nan)
@@ -157,6 +172,9 @@ class LocalForecaster(Forecaster):
             future=future,
             label=record.label,
             columns=[record.columns[c] if len(record.columns) else c for c in channels],
+            weights=None if record.weights is None else record.weights[:, channels],
+            skipped=record.skipped,
+            checkpoint=checkpoint and Checkpoint(checkpoint.row, checkpoint.state[channels[0]]),
         )
 
     def models_of(self, record: Record) -> list[Model]:

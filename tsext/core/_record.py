@@ -2,13 +2,20 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 FloatArray = NDArray[np.floating[Any]]
 IntArray = NDArray[np.integer[Any]]
+
+
+class Checkpoint(NamedTuple):
+    """What a stateful forecaster has made of the values before a row of a record."""
+
+    row: int
+    state: Any
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -38,6 +45,14 @@ class Record:
         The series' place in the training panel, which selects a local forecaster's model.
     covariate_columns : mapping
         How an error message refers to the columns of "past" and of "future".
+    weights : ndarray of shape (time, channel), optional
+        Each value's weight in training.
+    categories : mapping
+        For each covariate that holds categories, by name, the labels that its codes stand for.
+    skipped : int
+        The series' steps before row 0, which were left out as beyond the core's `lookback`.
+    checkpoint : Checkpoint, optional
+        A state to go on from, in place of reading the rows before it.
     """
 
     values: FloatArray
@@ -50,6 +65,10 @@ class Record:
     static: Mapping[str, float | str] = dataclasses.field(default_factory=dict)
     number: int = 0
     covariate_columns: Mapping[str, Sequence[Any]] = dataclasses.field(default_factory=dict)
+    weights: FloatArray | None = None
+    categories: Mapping[Any, Sequence[Any]] = dataclasses.field(default_factory=dict)
+    skipped: int = 0
+    checkpoint: Checkpoint | None = None
 
     def __len__(self) -> int:
         return len(self.values)
@@ -70,9 +89,10 @@ class Record:
 
     def rows(self, start: int, stop: int | None) -> Self:
         """The record's steps from `start` up to `stop`."""
-        arrays = {name: getattr(self, name) for name in ("values", "times", "past", "future")}
+        names = "values", "times", "past", "future", "weights"
+        arrays = {name: getattr(self, name) for name in names}
         cut = {name: array[start:stop] for name, array in arrays.items() if array is not None}
-        return dataclasses.replace(self, offset=self.offset + start, **cut)
+        return dataclasses.replace(self, offset=self.offset + start, checkpoint=None, **cut)
 
     def first_observed(self) -> IntArray:
         """The first row with a value in each channel; the length where there is none."""

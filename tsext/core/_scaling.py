@@ -1,17 +1,18 @@
 """Bringing windows and covariates to unit scale, in float64."""
 
-from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from tsext.core._quiet import quietly
-from tsext.core._record import FloatArray
+from tsext.core._ragged import batches_of
+from tsext.core._record import FloatArray, IntArray
 
 Normalization = Literal["auto", "standard", "mean", "trend", "none"]
 
 # A flat window gets this share of the quietest training series' deviation as its scale.
 _FLAT_WINDOW_SCALE = 0.01
+_ROWS_PER_BATCH = 2**16
 
 
 class Normalized(NamedTuple):
@@ -40,12 +41,29 @@ def divide(values: FloatArray, scale: FloatArray) -> FloatArray:
     return values * inverse
 
 
-def training_statistics(series: Sequence[FloatArray]) -> FloatArray:
+def series_deviations(values: FloatArray, bounds: IntArray) -> FloatArray:
+    """The (series, column) deviations that `moments` gives, for series that lie end to end."""
+    parts = []
+    for batch in batches_of(np.diff(bounds), _ROWS_PER_BATCH):
+        own = bounds[batch.start : batch.stop + 1]
+        rows, starts = values[own[0] : own[-1]], own[:-1] - own[0]
+        is_observed = ~np.isnan(rows)
+        with np.errstate(all="ignore"):
+            counts = np.add.reduceat(is_observed, starts, dtype=float)
+            means = np.add.reduceat(np.where(is_observed, rows, 0), starts) / counts
+            centred = np.where(is_observed, rows - means.repeat(np.diff(own), axis=0), 0)
+            deviations = np.sqrt(np.add.reduceat(centred**2, starts) / counts)
+        varies = np.fmax.reduceat(rows, starts) > np.fmin.reduceat(rows, starts)
+        parts.append(np.where(varies, deviations, 0.0))
+    return np.concatenate(parts)
+
+
+def training_statistics(values: FloatArray, bounds: IntArray) -> FloatArray:
     """Rows of pooled mean, pooled deviation and the scale of a flat window."""
-    deviations = np.stack([moments(values)[1] for values in series])
+    deviations = series_deviations(values, bounds)
     quietest = deviations.min(axis=0, where=deviations > 0, initial=np.inf)
     floor = np.where(np.isfinite(quietest), _FLAT_WINDOW_SCALE * quietest, 0.0)
-    return np.vstack([moments(np.concatenate(series)), floor])
+    return np.vstack([moments(values), floor])
 
 
 def normalize(windows: FloatArray, method: str, statistics: FloatArray) -> Normalized:

@@ -24,10 +24,12 @@ class Transformer(Core):
         "smoother": "Also serves as a Darts filter.",
         "invertible": "Implements `_inverse`. Without it, the inverse changes nothing.",
         "lossy": "The inverse does not restore every input.",
-        "pointwise": "Each cell is mapped alone, so the times don't matter.",
+        "pointwise": "Each cell is mapped alone, so the times don't matter; implies ``dateless``.",
         "columnwise": "Each column is fitted and mapped alone, and is the last axis of every "
         "fitted array. The series of a panel may then come side by side in one record.",
         "needs_history": "`_inverse` reads the original values before its record.",
+        "dateless": "Reads no `Record.times`, so a ``columnwise`` core may get series of different "
+        "dates side by side.",
         "global": "One core is fitted on all series of a panel.",
         "components": "Implements `components`.",
     }
@@ -43,9 +45,25 @@ class Transformer(Core):
         return "columnwise" in self.capabilities
 
     @property
+    def is_seasonal(self) -> bool:
+        """Whether, with these parameters, an output depends on the phase in `Record.offset`."""
+        return False
+
+    @property
     def context_length(self) -> int | None:
-        """How many earlier steps affect an output; None if all do."""
+        """How many earlier steps affect an output; None if all do.
+
+        If those begin with a gap, the steps back to the last value before it come too.
+        """
         return 0
+
+    @property
+    def inverse_context_length(self) -> int | None:
+        """How many original values before its record `_inverse` reads; None if it may read all.
+
+        With a number, `history` may start later than the series, at its own `offset`.
+        """
+        return None
 
     def fit(self, records: Sequence[Record]) -> Self:
         """Learn from the training series."""

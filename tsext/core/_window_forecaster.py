@@ -7,9 +7,11 @@ import numpy as np
 
 from tsext.core._calendar import calendar_inputs
 from tsext.core._chunk_forecaster import ChunkForecaster
-from tsext.core._gaps import carry_forward
+from tsext.core._forecaster import Lookback
 from tsext.core._hooks import hook
+from tsext.core._panel import Origins, Panel
 from tsext.core._params import param
+from tsext.core._ragged import bounds_of, last_observed, ranges
 from tsext.core._record import FloatArray, IntArray, Record
 from tsext.core._scaling import (
     Normalization,
@@ -17,9 +19,10 @@ from tsext.core._scaling import (
     divide,
     moments,
     normalize,
+    series_deviations,
     training_statistics,
 )
-from tsext.core._windows import Covariates, TrainingWindows, WindowInputs, Windows, rows_between
+from tsext.core._windows import Covariates, Stretches, TrainingWindows, WindowInputs, Windows
 
 #: Maps window numbers and their inputs to the next steps of each path, in the data's units.
 Advance = Callable[[IntArray, WindowInputs], FloatArray]
@@ -68,6 +71,10 @@ class WindowForecaster(ChunkForecaster):
             self.past_moments_.shape[1],
             self.future_moments_.shape[1] + 2 * len(self.cycles_),
         )
+
+    @property
+    def lookback(self) -> Lookback | None:
+        return Lookback(self._window_length)
 
     def min_history(self, record: Record) -> int:
         # Padded windows are accepted only by a model that was trained on some.
@@ -119,7 +126,8 @@ class WindowForecaster(ChunkForecaster):
     @hook
     def _error_units(self, records: Sequence[Record]) -> FloatArray:
         """The (series, channel) scale of training errors; by default, the standard deviation."""
-        return np.stack([moments(record.values)[1] for record in records])
+        panel = Panel.of(records)
+        return series_deviations(panel.values, panel.bounds)
 
     @hook
     def _normalize(self, values: FloatArray) -> Normalized:
@@ -127,35 +135,33 @@ class WindowForecaster(ChunkForecaster):
         return normalize(values, self.normalization_, self.statistics_)
 
     def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
-        records = [_without_missing_end(record, self.min_train_length) for record in records]
+        panel = _without_missing_ends(Panel.of(records), self.min_train_length)
         if self.is_pretrained:
-            self._check_matches_pretraining(records[0])
+            self._check_matches_pretraining(panel[0])
         else:
-            self._choose_lengths(records, validation)
-        self._check_train_lengths(records, validation)
-        if min(map(len, (*records, *validation))) < self.min_train_length:
+            self._choose_lengths(panel, validation)
+        self._check_train_lengths(panel, validation)
+        if min(panel.lengths.min(), *map(len, validation), np.inf) < self.min_train_length:
             self.is_padded_ = True
 
-        tails = [0] * len(records) if validation else self._validation_lengths(records)
-        heads = [r.head(len(r) - tail) for r, tail in zip(records, tails, strict=True)]
-        if any(tails) and _varies_only_in_tails(records, heads):
-            tails, heads = [0] * len(records), list(records)
+        tails = np.array([0] * len(panel) if validation else self._validation_lengths(panel))
+        heads = panel.heads(panel.lengths - tails)
+        if tails.any() and _varies_only_in_tails(panel, heads):
+            tails, heads = 0 * tails, panel
         if not self.is_pretrained:
-            suited = "mean" if len(records) == 1 else "standard"
+            suited = "mean" if len(panel) == 1 else "standard"
             self.normalization_ = suited if self.normalization == "auto" else self.normalization
-            self.statistics_ = training_statistics([head.values for head in heads])
-            self.past_moments_ = self._covariate_moments(heads, "past")
-            self.future_moments_ = self._covariate_moments(heads, "future")
+            self.statistics_ = training_statistics(heads.values, heads.bounds)
+            self.past_moments_ = _covariate_moments(heads.past)
+            self.future_moments_ = _covariate_moments(heads.future)
             self.cycles_ = self._calendar_cycles(heads)
         units = self._error_units(heads)
-        train = self._training_windows(heads, [0] * len(heads), units)
-        held_out = None
+        train, held_out = self._training_windows(heads, 0, units), None
         if validation:
-            units = units if len(validation) == len(records) else self._error_units(validation)
-            held_out = self._training_windows(validation, [0] * len(validation), units)
-        elif held := [number for number, tail in enumerate(tails) if tail]:
-            whole, starts = [records[i] for i in held], [len(heads[i]) for i in held]
-            held_out = self._training_windows(whole, starts, units[held])
+            units = units if len(validation) == len(panel) else self._error_units(validation)
+            held_out = self._training_windows(Panel.of(validation), 0, units)
+        elif len(held := np.flatnonzero(tails)):
+            held_out = self._training_windows(panel.take(held), heads.lengths[held], units[held])
         self._fit_windows(train, held_out)
 
     def _predict(
@@ -171,8 +177,9 @@ class WindowForecaster(ChunkForecaster):
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
     ) -> Windows:
         """The raw window before each origin, with scaled covariates for `horizon` more steps."""
-        static = self._static_inputs(records)
-        return Windows(records, origins, self._window_length, horizon, self._covariates, static)
+        panel, static = Panel.of(records), self._static_inputs(records)
+        lengths = self._window_length, horizon
+        return Windows(panel, Origins.of(origins), *lengths, self._covariates, static)
 
     def roll_out(
         self,
@@ -228,72 +235,71 @@ class WindowForecaster(ChunkForecaster):
                     "Set it back, or pretrain a new estimator."
                 )
 
-    def _covariate_moments(self, records: Sequence[Record], kind: str) -> FloatArray:
-        if getattr(records[0], kind) is None:
-            return np.empty((2, 0))
-        return moments(np.concatenate([getattr(record, kind) for record in records]))
-
     def _training_windows(
-        self, records: Sequence[Record], starts: Sequence[int], units: FloatArray
+        self, panel: Panel, starts: IntArray | int, units: FloatArray
     ) -> TrainingWindows:
-        """Every window whose target lies in a record, from the row in `starts` onwards."""
-        origins = []
-        for record, start in zip(records, starts, strict=True):
-            first, last = self.context_length, len(record) - self.chunk_length
-            if self.is_padded_:
-                # At least half of a short series' steps become targets, even as partial chunks.
-                last = last if last > 0 else max(len(record) - 1, 1)
-                first = min(first, (last + 1) // 2)
-            self.check_observed(record, last)
-            first = max(start, first, int(record.first_observed().max()) + 1)
-            origins.append(np.arange(first, last + 1))
+        """Every window whose target lies in a series, from the row in `starts` onwards."""
+        first: IntArray | int = self.context_length
+        last = panel.lengths - self.chunk_length
+        if self.is_padded_:
+            # At least half of a short series' steps become targets, even as partial chunks.
+            last = np.where(last > 0, last, (panel.lengths - 1).clip(1))
+            first = np.minimum(first, (last + 1) // 2)
+        observed = panel.first_observed.max(axis=1)
+        if (observed >= last).any():
+            number = int((observed >= last).argmax())
+            self.check_observed(panel[number], last[number])
+        firsts = np.maximum(np.maximum(starts, first), observed + 1)
+        counts = last + 1 - firsts
         return TrainingWindows(
-            records,
-            origins,
+            panel,
+            Origins(ranges(firsts, counts), bounds_of(counts)),
             self._window_length,
             self.chunk_length,
             self._covariates,
-            self._static_inputs(records),
+            self._static_inputs(panel),
             self._normalize,
             units,
             self._target_overlap,
         )
 
-    def _covariates(self, record: Record, start: int, stop: int) -> Covariates:
-        """Rows `start` to `stop` of the scaled past and future covariates."""
+    def _covariates(self, panel: Panel, stretches: Stretches) -> Covariates:
+        """The scaled past and future covariates of some stretches."""
 
         def scaled(array: FloatArray | None, fitted: FloatArray) -> FloatArray:
             if array is None:
-                return np.empty((stop - start, 0), dtype=np.float32)
-            filled = carry_forward(divide(array[:stop] - fitted[0], fitted[1]), leading=0.0)
-            return rows_between(filled, start, stop).astype(np.float32)
+                return np.empty(((stretches.stops - stretches.starts).sum(), 0), dtype=np.float32)
+            filled = stretches.filled(array, panel.covariate_bounds, np.nan_to_num(fitted[0]))
+            return np.nan_to_num(divide(filled - fitted[0], fitted[1])).astype(np.float32)
 
-        future = scaled(record.future, self.future_moments_)
+        future = scaled(panel.future, self.future_moments_)
         if self.cycles_:
-            if record.times is None:
+            if panel.times is None:
                 raise ValueError(
-                    f"{self.name()} was trained with calendar inputs, but {record.label} has no "
+                    f"{self.name()} was trained with calendar inputs, but {panel[0].label} has no "
                     "timestamps. Give it a datetime index, or train with calendar=False."
                 )
-            times = record.times.take(np.arange(start, stop), mode="clip")
+            times = panel.times[stretches.rows(panel.covariate_bounds)]
             future = np.hstack([future, calendar_inputs(times, self.cycles_)])
-        return Covariates(scaled(record.past, self.past_moments_), future)
+        return Covariates(scaled(panel.past, self.past_moments_), future)
 
 
-def _without_missing_end(record: Record, shortest: int) -> Record:
+def _covariate_moments(covariates: FloatArray | None) -> FloatArray:
+    return np.empty((2, 0)) if covariates is None else moments(covariates)
+
+
+def _without_missing_ends(panel: Panel, shortest: int) -> Panel:
     """Drop the steps after the last observation, which would make an empty validation tail."""
-    last = np.flatnonzero(~np.isnan(record.values).all(axis=1))[-1]
-    return record.head(max(int(last) + 1, shortest))
+    starts = panel.bounds[:-1]
+    ends = last_observed(panel.values, panel.bounds[1:] - 1, starts).max(axis=1) + 1 - starts
+    return panel.heads(np.minimum(ends.clip(shortest), panel.lengths))
 
 
-def _varies_only_in_tails(records: Sequence[Record], heads: Sequence[Record]) -> bool:
+def _varies_only_in_tails(panel: Panel, heads: Panel) -> bool:
     """Whether a column starts, or starts to vary, only in the validation tails."""
     for name in ("values", "past", "future"):
-        if getattr(records[0], name) is not None:
-            whole, kept = (
-                moments(np.concatenate([getattr(r, name) for r in part]))[1]
-                for part in (records, heads)
-            )
+        if getattr(panel, name) is not None:
+            whole, kept = (moments(getattr(part, name))[1] for part in (panel, heads))
             if (~(kept > 0) & (whole > 0)).any():
                 return True
-    return any((head.first_observed() >= len(head)).any() for head in heads)
+    return bool((heads.first_observed >= heads.lengths[:, None]).any())

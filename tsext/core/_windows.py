@@ -1,22 +1,62 @@
 """Windows over many series, gathered a batch at a time so that memory stays bounded."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from tsext.core._gaps import carry_forward
-from tsext.core._record import FloatArray, IntArray, Record
+from tsext.core._panel import Origins, Panel
+from tsext.core._ragged import bounds_of, last_observed, ranges
+from tsext.core._record import FloatArray, IntArray
 from tsext.core._scaling import Normalized, divide
 
 _CELLS_PER_BATCH = 2**19
 
 
 class Covariates(NamedTuple):
-    """The scaled (time, covariate) inputs of a stretch of one series."""
+    """The scaled (row, covariate) inputs of some `Stretches`."""
 
     past: FloatArray
     future: FloatArray
+
+
+class Stretches(NamedTuple):
+    """For each series of a panel, the rows from a start up to a stop; they may lie outside it."""
+
+    starts: IntArray
+    stops: IntArray
+
+    def rows(self, bounds: IntArray) -> IntArray:
+        """Their places among series that lie end to end; outside a series, its nearest row."""
+        lengths = self.stops - self.starts
+        rows = ranges(bounds[:-1] + self.starts, lengths)
+        if (self.starts < 0).any():
+            np.maximum(rows, bounds[:-1].repeat(lengths), out=rows)
+        if (self.stops > np.diff(bounds)).any():
+            np.minimum(rows, bounds[1:].repeat(lengths) - 1, out=rows)
+        return rows
+
+    def padded(self, values: FloatArray, bounds: IntArray) -> FloatArray:
+        """Their rows of series that lie end to end, with NaN outside a series."""
+        lengths = np.diff(bounds)
+        if not self.starts.any() and np.array_equal(self.stops, lengths):
+            return values
+        taken, places = values.take(self.rows(bounds), axis=0), bounds_of(self.stops - self.starts)
+        after = (self.stops - lengths).clip(0)
+        taken[ranges(places[:-1], (-self.starts).clip(0))] = np.nan
+        taken[ranges(places[1:] - after, after)] = np.nan
+        return taken
+
+    def filled(self, values: FloatArray, bounds: IntArray, leading: FloatArray) -> FloatArray:
+        """Their rows, with each gap filled by the series' last value, or else by `leading`."""
+        taken = values.take(self.rows(bounds), axis=0)
+        if not np.isnan(taken).any():
+            return taken
+        firsts = last_observed(values, bounds[:-1] + self.starts.clip(0), bounds[:-1])
+        carried = values[firsts, np.arange(values.shape[1])]
+        taken[bounds_of(self.stops - self.starts)[:-1]] = np.where(firsts < 0, leading, carried)
+        return np.ascontiguousarray(carry_forward(taken))
 
 
 class WindowInputs(NamedTuple):
@@ -30,35 +70,33 @@ class WindowInputs(NamedTuple):
 class Windows:
     """The inputs around each origin: `length` steps before it, covariates `horizon` beyond.
 
-    Values before the start of a series are NaN. `covariates` gives those of a record between two
-    rows, and each series' row of `static` follows its future covariates at every step.
+    Values before the start of a series are NaN. `covariates` gives those of the windows' stretches,
+    and each series' row of `static` follows its future covariates at every step.
     """
 
     def __init__(
         self,
-        records: Sequence[Record],
-        origins: Sequence[IntArray],
+        panel: Panel,
+        origins: Origins,
         length: int,
         horizon: int,
-        covariates: Callable[[Record, int, int], Covariates],
+        covariates: Callable[[Panel, Stretches], Covariates],
         static: FloatArray,
     ) -> None:
         self.length, self.horizon = length, horizon
-        self._spans = [(int(rows.min()) - length, int(rows.max()) + horizon) for rows in origins]
-        values, pasts, futures, starts, size = [], [], [], [], 0
-        for record, rows, (start, stop) in zip(records, origins, self._spans, strict=True):
-            past, future = covariates(record, start, stop)
-            values.append(padded(carry_forward(record.values[:stop]), start, stop))
-            pasts.append(past)
-            futures.append(future)
-            starts.append(rows - length - start + size)
-            size += stop - start
-        self._values, self._past, self._future = map(np.concatenate, (values, pasts, futures))
-        self._starts, self._static = np.concatenate(starts), static
-        self._series = np.repeat(np.arange(len(records)), [len(rows) for rows in origins])
+        stretches = Stretches(origins.first - length, origins.last + horizon)
+        places = bounds_of(stretches.stops - stretches.starts)[:-1]
+        self._past, self._future = covariates(panel, stretches)
+        self._values = self._targets = stretches.padded(panel.values, panel.bounds)
+        if np.isnan(panel.values).any():
+            rows = panel.bounds[:-1, None] + panel.first_observed
+            leading = np.take_along_axis(panel.values, rows.clip(0, len(panel.values) - 1), 0)
+            self._values = stretches.filled(panel.values, panel.bounds, leading)
+            self._values[ranges(places, (-stretches.starts).clip(0))] = np.nan
+        self._origins, self._shifts, self._static = origins, places - origins.first, static
 
     def __len__(self) -> int:
-        return len(self._starts)
+        return len(self._origins.rows)
 
     def batches(self, n_paths: int = 1) -> Iterator[IntArray]:
         """All window numbers, in groups small enough to stay in the processor's cache."""
@@ -70,16 +108,21 @@ class Windows:
 
     def inputs(self, rows: IntArray) -> WindowInputs:
         """The inputs of the windows with these numbers."""
-        steps = self._steps(rows)
-        future = self._future.take(steps, axis=0)
-        if self._static.size:
-            static = self._static[self._series[rows], None].repeat(steps.shape[1], axis=1)
-            future = np.concatenate([future, static], axis=2)
-        values = self._values.take(steps[:, : self.length], axis=0)
-        return WindowInputs(values, self._past.take(steps, axis=0), future)
+        return self._inputs(*self._locate(rows))
 
-    def _steps(self, rows: IntArray) -> IntArray:
-        return np.asarray(self._starts[rows, None] + np.arange(self.length + self.horizon))
+    def _locate(self, rows: IntArray) -> tuple[IntArray, IntArray]:
+        """Each window's series, and its first row in the packed stretches."""
+        series = self._origins.bounds.searchsorted(rows, side="right") - 1
+        return series, self._origins.rows[rows] + self._shifts[series]
+
+    def _inputs(self, series: IntArray, starts: IntArray) -> WindowInputs:
+        reach = self.length + self.horizon
+        future = _gather(self._future, starts, reach)
+        if self._static.size:
+            static = self._static[series, None].repeat(reach, axis=1)
+            future = np.concatenate([future, static], axis=2)
+        values = _gather(self._values, starts, self.length)
+        return WindowInputs(values, _gather(self._past, starts, reach), future)
 
 
 class TrainingWindows(Windows):
@@ -95,31 +138,26 @@ class TrainingWindows(Windows):
 
     def __init__(
         self,
-        records: Sequence[Record],
-        origins: Sequence[IntArray],
+        panel: Panel,
+        origins: Origins,
         length: int,
         horizon: int,
-        covariates: Callable[[Record, int, int], Covariates],
+        covariates: Callable[[Panel, Stretches], Covariates],
         static: FloatArray,
         normalize: Callable[[FloatArray], Normalized],
         units: FloatArray,
         overlap: int = 0,
     ) -> None:
-        super().__init__(records, origins, length, horizon, covariates, static)
-        self._normalize, self._first_target = normalize, length - overlap
-        self._targets = np.concatenate(
-            [
-                padded(record.values, *span)
-                for record, span in zip(records, self._spans, strict=True)
-            ]
-        )
-        self._units = units
+        super().__init__(panel, origins, length, horizon, covariates, static)
+        self._normalize, self._overlap, self._units = normalize, overlap, units
 
     def __getitem__(self, rows: IntArray) -> dict[str, FloatArray]:
-        values, past, future = self.inputs(rows)
+        series, starts = self._locate(rows)
+        values, past, future = self._inputs(series, starts)
         values, level, scale = self._normalize(values)
-        target = self._targets.take(self._steps(rows)[:, self._first_target :], axis=0)
-        unit = self._units[self._series[rows], None]
+        first = starts + self.length - self._overlap
+        target = _gather(self._targets, first, self._overlap + self.horizon)
+        unit = self._units[series, None]
         # In place, since a batch of long, wide targets takes hundreds of megabytes.
         target -= level
         target *= divide(np.ones(1), unit)
@@ -134,17 +172,9 @@ class TrainingWindows(Windows):
         }
 
 
-def rows_between(array: FloatArray, start: int, stop: int) -> FloatArray:
-    """Rows `start` to `stop`, repeating the first or last row where they lie outside the array."""
-    if start >= 0 and stop <= len(array):
-        return array[start:stop]
-    return array.take(np.arange(start, stop), axis=0, mode="clip")
-
-
-def padded(array: FloatArray, start: int, stop: int) -> FloatArray:
-    """Rows `start` to `stop`, with NaN where they lie outside the array."""
-    if start >= 0 and stop <= len(array):
-        return array[start:stop]
-    result, inside = np.full((stop - start, array.shape[1]), np.nan), array[max(start, 0) : stop]
-    result[max(-start, 0) :][: len(inside)] = inside
-    return result
+def _gather(array: FloatArray, starts: IntArray, length: int) -> FloatArray:
+    """A (window, time, column) copy of the `length` rows from each start."""
+    # Indexing a strided view copies whole windows, several times quicker than row by row.
+    shape = len(array) - length + 1, length, array.shape[1]
+    view = np.lib.stride_tricks.as_strided(array, shape, (array.strides[0], *array.strides))
+    return np.ascontiguousarray(view[starts])

@@ -16,7 +16,7 @@ from tsext.core import (
     param,
 )
 from tsext_builtin.arima.estimation import Fit, Orders, Problem, information_criteria, regressors
-from tsext_builtin.arima.statespace import LARGEST_STATE, Filter, sarimax, state_size
+from tsext_builtin.arima.statespace import LARGEST_STATE, Filter, State, sarimax, state_size
 
 #: A fit ends when twice the log-likelihood gains less than this.
 TOLERANCE = 1e-6
@@ -31,6 +31,7 @@ class ARIMACore(LocalForecaster):
     capabilities: ClassVar[frozenset[str]] = LocalForecaster.capabilities | {
         "future_covariates",
         "missing_values",
+        "stateful",
     }
     requires: ClassVar[Mapping[str, str]] = {"numba": "numba"}
     exposed = ("summary",)
@@ -126,15 +127,18 @@ class ARIMACore(LocalForecaster):
             **information_criteria(log_likelihood, len(params) + 1, n_steps),
         }
 
+    def _state(self, model: Model, record: Record, row: int) -> State:
+        return _filter(model, record, 1).state(row)
+
     def _means(self, model: Model, record: Record, origins: IntArray, horizon: int) -> FloatArray:
         known = regressors(record, int(origins[-1]) + horizon, _power(model)) @ model["beta"]
-        forecasts = Filter(model, _errors(model, record), horizon).means(origins)
+        forecasts = _filter(model, record, horizon).means(origins)
         return np.asarray(forecasts + np.nan_to_num(known)[origins[:, None] + np.arange(horizon)])
 
     def _variances(
         self, model: Model, record: Record, origins: IntArray, horizon: int
     ) -> FloatArray:
-        variances = Filter(model, _errors(model, record), horizon).variances(origins)
+        variances = _filter(model, record, horizon).variances(origins)
         return np.asarray(model["variance"] * variances)
 
     def _paths(
@@ -148,7 +152,7 @@ class ARIMACore(LocalForecaster):
     ) -> FloatArray:
         from scipy.linalg import toeplitz
 
-        kalman = Filter(model, _errors(model, record), horizon)
+        kalman = _filter(model, record, horizon)
         response = toeplitz(kalman.response, np.zeros(horizon))
         noise = [
             kalman.outlook @ root @ rng.standard_normal((len(root), n_samples))
@@ -257,6 +261,10 @@ def _errors(model: Model, record: Record) -> FloatArray:
     """What the regression leaves; NaN before the covariates start."""
     known = regressors(record, len(record), _power(model))
     return np.asarray(record.values[: len(known), 0] - known @ model["beta"])
+
+
+def _filter(model: Model, record: Record, horizon: int) -> Filter:
+    return Filter(model, _errors(model, record), horizon, record.checkpoint)
 
 
 def _in_data_units(model: Model, record: Record) -> None:

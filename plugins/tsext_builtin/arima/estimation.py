@@ -42,7 +42,7 @@ def regressors(record: Record, length: int, power: int | None) -> FloatArray:
     known = np.empty((length, 0)) if record.future is None else record.future[:length]
     if power is None:
         return known
-    return np.column_stack([np.arange(length, dtype=float) ** power, known])
+    return np.column_stack([(record.skipped + np.arange(length, dtype=float)) ** power, known])
 
 
 def difference(values: FloatArray, d: int, big_d: int, period: int) -> FloatArray:

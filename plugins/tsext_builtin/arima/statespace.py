@@ -1,11 +1,11 @@
 """A fitted ARIMA in statsmodels' state space, which filters a series once for all origins."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tsext.core import FloatArray, IntArray, Model
+from tsext.core import Checkpoint, FloatArray, IntArray, Model
 
 #: Each step of the filter takes time in the cube of the state's size.
 LARGEST_STATE = 400
@@ -29,19 +29,33 @@ def sarimax(model: Model, values: FloatArray, regressors: Any = None, **options:
     return SARIMAX(values, regressors, model["order"], seasonal, **options)
 
 
+class State(NamedTuple):
+    """The filter's estimate of the state, before it reads a step."""
+
+    mean: FloatArray
+    covariance: FloatArray
+
+
 class Filter:
     """Forecasts of the regression's errors, for innovations of variance 1."""
 
-    def __init__(self, model: Model, errors: FloatArray, horizon: int) -> None:
+    def __init__(
+        self, model: Model, errors: FloatArray, horizon: int, checkpoint: Checkpoint | None
+    ) -> None:
         built = sarimax(model, errors[:1])
         built.update(np.r_[model["arma"], 1.0])
-        self._ssm, self._errors = built.ssm, errors
+        self._ssm, self._errors, self._checkpoint = built.ssm, errors, checkpoint
         rows = [self._ssm["design"][0]]
         for _ in range(horizon - 1):
             rows.append(rows[-1] @ self._ssm["transition"])
         #: The map from a state to the forecasts, and the response of each step to an innovation.
         self.outlook = np.stack(rows)
         self.response = np.r_[0.0, self.outlook[:-1] @ self._ssm["selection"][:, 0]]
+
+    def state(self, row: int) -> State:
+        """The state before a row."""
+        *_, (means, covariances) = self._states(np.array([row]), True)
+        return State(means[0], covariances[0])
 
     def means(self, origins: IntArray) -> FloatArray:
         """(origin, step) forecasts."""
@@ -75,8 +89,8 @@ class Filter:
             max(1, _CELLS_PER_BLOCK // (self._ssm.k_states**2 + 256)),
             self._ssm.initialization,
         )
-        state, _, covariance = initial(model=self._ssm)
-        for start in range(0, int(origins[-1]) + 1, size):
+        first, (state, covariance) = self._checkpoint or (0, initial(model=self._ssm)[::2])
+        for start in range(first, int(origins[-1]) + 1, size):
             block = KalmanFilter(
                 1, self._ssm.k_states, 1, **{name: self._ssm[name] for name in names}
             )

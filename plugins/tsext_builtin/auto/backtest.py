@@ -61,7 +61,7 @@ class ForecastProblem:
         if fold is not None:
             records = [record.head(self._cut(record, fold)[0]) for record in records]
         unit = self.log_unit if choices.get("log") else None
-        return model(**taken(model, choices)).fit(_prepared(model, records, unit))
+        return model(**taken(model, choices)).fit(prepared(model, records, unit))
 
     def errors(self, fitted: Any, choices: Choices, fold: int) -> FloatArray:
         """Errors from evenly spread origins, in the deviation of each series."""
@@ -108,16 +108,14 @@ def forecast(
     log_unit: FloatArray | None,
 ) -> FloatArray:
     """A member's forecasts, in the data's units."""
-    forecasts = core.predict(_prepared(type(core), records, log_unit), origins, horizon)
+    forecasts = core.predict(prepared(type(core), records, log_unit), origins, horizon)
     if log_unit is None:
         return np.asarray(forecasts)
     with np.errstate(over="ignore"):
         return np.asarray(np.sinh(forecasts) * log_unit)
 
 
-def _prepared(
-    model: type[Any], records: Sequence[Record], log_unit: FloatArray | None
-) -> list[Record]:
+def prepared(model: Any, records: Sequence[Record], log_unit: FloatArray | None) -> list[Record]:
     """Records with only what the model can take."""
     unused: dict[str, Any] = {
         kind: None for kind in ("past", "future") if f"{kind}_covariates" not in model.capabilities

@@ -1,13 +1,24 @@
 """The automatic forecaster."""
 
-from collections.abc import Sequence
-from typing import Literal
+import dataclasses
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
 
 import numpy as np
 
 import tsext
-from tsext.core import ChunkForecaster, FloatArray, IntArray, Record, common_period, param
-from tsext_builtin.auto.backtest import ForecastProblem, forecast
+from tsext.core import (
+    Checkpoint,
+    ChunkForecaster,
+    FloatArray,
+    IntArray,
+    Lookback,
+    Record,
+    common_period,
+    param,
+)
+from tsext_builtin.auto.backtest import ForecastProblem, forecast, prepared
 from tsext_builtin.auto.base import AutoCore
 
 
@@ -49,6 +60,7 @@ class AutoForecaster(ChunkForecaster, AutoCore):
             "past_covariates",
             "future_covariates",
             "search",
+            "stateful",
             "short_series",
             "multiplicative",
             "reads_dates",
@@ -67,6 +79,21 @@ class AutoForecaster(ChunkForecaster, AutoCore):
     @property
     def min_train_length(self) -> int:
         return (self.input_chunk_length or 1) + (self.output_chunk_length or 1) + self.n_splits
+
+    @property
+    def lookback(self) -> Lookback | None:
+        lookbacks = [core.lookback for core in self._fitted]
+        if None in lookbacks:
+            return None
+        steps, periods = zip(*lookbacks, strict=True)
+        return Lookback(max(steps), math.lcm(*periods))
+
+    def state_at(self, record: Record, row: int) -> list[Any]:
+        states = []
+        for core, (own,), unit in self._members_with([record]):
+            is_stateful = "stateful" in core.capabilities
+            states.append(core.state_at(*prepared(core, [own], unit), row) if is_stateful else None)
+        return states
 
     def min_history(self, record: Record) -> int:
         return max(int(core.min_history(record)) for core in self._fitted)
@@ -104,7 +131,19 @@ class AutoForecaster(ChunkForecaster, AutoCore):
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
     ) -> FloatArray:
         total = np.zeros(1)
-        for member, core in zip(self.members_, self._fitted, strict=True):
-            unit = self.log_unit_ if member.get("log") else None
-            total = total + member["weight"] * forecast(core, records, origins, horizon, unit)
+        for member, (core, own, unit) in zip(
+            self.members_, self._members_with(records), strict=True
+        ):
+            total = total + member["weight"] * forecast(core, own, origins, horizon, unit)
         return total
+
+    def _members_with(self, records: Sequence[Record]) -> Iterator[tuple[Any, list[Record], Any]]:
+        """Each member's core, the records with its own checkpoints, and its logarithm's unit."""
+        for number, (member, core) in enumerate(zip(self.members_, self._fitted, strict=True)):
+            own = [
+                dataclasses.replace(one, checkpoint=Checkpoint(point.row, point.state[number]))
+                if (point := one.checkpoint)
+                else one
+                for one in records
+            ]
+            yield core, own, self.log_unit_ if member.get("log") else None

@@ -10,16 +10,18 @@ import numpy as np
 from tsext.core import (
     FloatArray,
     IntArray,
+    Lookback,
     Normalized,
     Preprocessed,
     Record,
     carry_forward,
     common_period,
+    last_observed,
     normalize,
     param,
 )
 from tsext.nn import NeuralWindowForecaster, Samples
-from tsext_builtin.globalrnn.recipe import Recipe, known_steps
+from tsext_builtin.globalrnn.recipe import Recipe, known_steps, longest_history
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -150,6 +152,16 @@ class GlobalRNN(NeuralWindowForecaster):
         return np.asarray(self.quantiles(records, origins, horizon, levels).var(axis=-1))
 
     @property
+    def lookback(self) -> Lookback | None:
+        if not self._takes_logarithms:
+            return super().lookback
+        return Lookback(2 * self._history_length)
+
+    @property
+    def _history_length(self) -> int:
+        return max(longest_history(self.season_length_), self._window_length)
+
+    @property
     def _takes_logarithms(self) -> bool:
         return not self.likelihood_family.is_discrete
 
@@ -202,13 +214,23 @@ class GlobalRNN(NeuralWindowForecaster):
         recipes, recent = [], []
         for record, rows in zip(records, origins, strict=True):
             for row in rows.tolist():
-                n_later = row - known_steps(row, self.season_length_)
-                recipe = self._recipe(record.head(row), n_later)
+                length = record.skipped + row
+                n_later = length - known_steps(length, self.season_length_)
+                first = self._first_row_read(record, row)
+                recipe = self._recipe(record.rows(first, row), n_later)
                 start = max(row - self._window_length, 0)
-                recipe.adjusted = carry_forward(recipe.adjusted)[start:].copy()
+                recipe.adjusted = carry_forward(recipe.adjusted)[start - first :].copy()
                 recipes.append(recipe)
-                recent.append(dataclasses.replace(record.rows(start, None), values=recipe.adjusted))
+                recent.append(
+                    dataclasses.replace(record.rows(start, None), values=recipe.adjusted, skipped=0)
+                )
         return Preprocessed(recent, [np.array([len(record)]) for record in recent], recipes)
+
+    def _first_row_read(self, record: Record, row: int) -> int:
+        """Where the steps behind a forecast start: the same for many origins, and at a value."""
+        first = ((record.skipped + row) // self._history_length - 1) * self._history_length
+        first = max(first - record.skipped, 0)
+        return max(int(last_observed(record.values, np.array(first), np.array(0)).min()), 0)
 
     def _postprocess(self, forecasts: FloatArray, state: list[Recipe] | None) -> FloatArray:
         return forecasts if state is None else np.stack([*map(Recipe.reverse, state, forecasts)])

@@ -12,8 +12,14 @@ from tsext_builtin.stl import STLTransformer
 
 # Older seasons would slow each forecast, and tell little about the next.
 _MOST_SEASONS = 50
+_FEWEST_STEPS = 2500
 # In a series longer than that, the season is estimated anew after so many.
 _SEASONS_BETWEEN_ESTIMATES = 5
+
+
+def longest_history(period: int) -> int:
+    """The steps that a forecast's mean and season need; a longer series gives up to twice these."""
+    return max(_FEWEST_STEPS, (_MOST_SEASONS + _SEASONS_BETWEEN_ESTIMATES) * period)
 
 
 def known_steps(length: int, period: int) -> int:

@@ -20,6 +20,8 @@ from tsext_builtin.holt_winters.estimation import fit_additive
 _RATES = {"alpha": 0.0, "beta": 0.0, "gamma": 0.0, "phi": 1.0}
 # A longer season starts from a decomposition, as the optimiser would need minutes for it.
 _LONGEST_ESTIMATED_SEASON = 24
+# Standard deviations by which a value may be rounded or revised, and be the same series'.
+_REVISION = 0.05
 
 
 class HoltWinters(LocalForecaster):
@@ -44,6 +46,7 @@ class HoltWinters(LocalForecaster):
         "additive", "Multiplicative needs positive data, and gives intervals by simulation."
     )
 
+    capabilities = LocalForecaster.capabilities | {"stateful"}
     length_params = ("season_length",)
     test_params = ({"trend": "none", "season_length": 1}, {"trend": "none", "season_length": 2})
 
@@ -139,19 +142,24 @@ class HoltWinters(LocalForecaster):
 
     def _states(self, model: Model, record: Record, origins: IntArray) -> FloatArray:
         """The state before each origin."""
-        period, initial = model["period"], self._initial_state(model, record)
+        period = model["period"]
+        start, initial = record.checkpoint or (0, self._initial_state(model, record))
+        origins = origins - start
         has_trend, rates = self.trend != "none", model["params"]
         is_free = [True, has_trend, period > 1, self.trend == "damped", True, has_trend]
         is_free += [period > 1] * period
         params = np.r_[[*rates.values()], initial][is_free]
         # statsmodels wants two seasons and ten steps, and later values change no earlier state.
-        values = np.r_[record.values[:, 0], np.ones(2 * period + 10)]
+        values = np.r_[record.values[start:, 0], np.ones(2 * period + 10)]
         smoothed = self._ets(values, period).smooth(params, return_raw=True)[1]
         levels = np.r_[initial[0], smoothed[:, 0]]
         trends = np.r_[initial[1], smoothed[:, 1]] if has_trend else 0 * levels
         seasons = np.r_[initial[:1:-1], smoothed[:, -1]] if period > 1 else initial[2] + 0 * levels
         newest_first = origins[:, None] + np.arange(period)[::-1]
         return np.column_stack([levels[origins], trends[origins], seasons[newest_first]])
+
+    def _state(self, model: Model, record: Record, row: int) -> FloatArray:
+        return np.asarray(self._states(model, record, np.array([row]))[0])
 
     def _simulate(self, model: Model, states: FloatArray, errors: FloatArray) -> FloatArray:
         """Continue (origin, state) states under (origin, step, path) errors."""
@@ -194,4 +202,5 @@ class HoltWinters(LocalForecaster):
 
 
 def _is_training_series(model: Model, record: Record) -> bool:
-    return bool(record.offset == model["span"][0] and record.values[0, 0] == model["first_value"])
+    change = abs(record.values[0, 0] - model["first_value"])
+    return bool(record.offset == model["span"][0] and change < _REVISION)

@@ -31,6 +31,8 @@ Method = Literal[
     "spline",
 ]
 _CELLS_AT_ONCE = 2**20
+# A value's effect on a cubic spline falls to a quarter with each value between.
+_SPLINE_STEPS = 1000
 
 
 class Imputer(BaseImputer):
@@ -51,7 +53,7 @@ class Imputer(BaseImputer):
     value: float = param(0.0, "The value of method='constant'.")
     window: int = param(7, "Steps before a missing value that rolling methods use.", at_least=1)
 
-    capabilities = BaseImputer.capabilities | {"causal", "columnwise"}
+    capabilities = BaseImputer.capabilities | {"causal", "columnwise", "dateless"}
     test_params = ({"method": "linear"}, {})
 
     @property
@@ -60,7 +62,11 @@ class Imputer(BaseImputer):
 
     @property
     def context_length(self) -> int | None:
-        return 0 if self.method in ("constant", *_STATISTICS) else None
+        if self.method in ("constant", *_STATISTICS):
+            return 0
+        if self.method == "spline":
+            return _SPLINE_STEPS
+        return self.window if self.method.startswith("rolling") else 1
 
     @property
     def needs_observations(self) -> bool:

@@ -4,14 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tsext.core import FloatArray, Forecaster, IntArray, Record, interpolate, param
+from tsext.core import FloatArray, Forecaster, IntArray, Lookback, Record, interpolate, param
+
+# Older steps would slow each forecast, and add little to the indices.
+_MOST_STEPS, _MOST_SEASONS = 10_000, 20
 
 
 class Naive2(Forecaster):
     """Repeat the last value, adjusted by classical seasonal indices if a test finds the season.
 
     The indices are multiplicative, or additive for a column with a value that is not positive.
-    Gaps are bridged by straight lines.
+    They come from the last 10,000 steps, or 20 seasons if that is more. Gaps are bridged by
+    straight lines.
 
     References
     ----------
@@ -23,6 +27,11 @@ class Naive2(Forecaster):
 
     capabilities = frozenset({"missing_values", "multiplicative"})
     test_params = ({}, {"season_length": 7})
+
+    @property
+    def lookback(self) -> Lookback:
+        longest = max(_MOST_STEPS, _MOST_SEASONS * self.season_length)
+        return Lookback(longest if self.season_length > 1 else 1)
 
     def _predict(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
@@ -37,6 +46,8 @@ class Naive2(Forecaster):
 
     def _continue(self, column: FloatArray, horizon: int) -> FloatArray:
         period, observed = self.season_length, np.flatnonzero(~np.isnan(column))
+        first = observed.searchsorted(len(column) - self.lookback.steps, side="right") - 1
+        observed = observed[max(first, 0) :]
         values = interpolate(column[observed[0] : observed[-1] + 1, None])[:, 0]
         if not self._is_seasonal(values):
             return np.full(horizon, values[-1])

@@ -8,13 +8,24 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from tsext.core import FloatArray, Generators, IntArray, LocalForecaster, Model, Record, param
+from tsext.core import (
+    FloatArray,
+    Generators,
+    IntArray,
+    LocalForecaster,
+    Lookback,
+    Model,
+    Record,
+    param,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 _HOUR, _DAY = np.timedelta64(1, "h"), np.timedelta64(1, "D")
+# Standard deviations by which a value may be rounded or revised, and be the same series'.
+_REVISION = 0.05
 
 
 class Prophet(LocalForecaster):
@@ -77,6 +88,10 @@ class Prophet(LocalForecaster):
     @property
     def is_normal(self) -> bool:
         return False
+
+    @property
+    def lookback(self) -> Lookback:
+        return Lookback(1)
 
     def min_history(self, record: Record) -> int:
         return 0 if self.models_of(record) else 1
@@ -199,7 +214,7 @@ def _check_same_series(model: Model, record: Record) -> None:
     steps = record.offset - model["offset"] + np.arange(len(record))
     shared = (steps >= 0) & (steps < len(model["values"]))
     changes = np.abs(record.values[shared, 0] - model["values"][steps[shared]])
-    is_other = np.sum(changes > 1e-4) > np.sum(changes <= 1e-4)
+    is_other = np.sum(changes > _REVISION) > np.sum(changes <= _REVISION)
     if is_other or model["has_dates"] != (record.times is not None):
         raise ValueError(
             f"Prophet's curve belongs to the series that it was fitted on, but {record.locate(0)} "

@@ -4,7 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tsext.core import FloatArray, Forecaster, IntArray, Record, carry_forward, param
+from tsext.core import (
+    FloatArray,
+    Forecaster,
+    IntArray,
+    Lookback,
+    Origins,
+    Panel,
+    Record,
+    param,
+)
 
 
 class SeasonalNaive(Forecaster):
@@ -24,23 +33,17 @@ class SeasonalNaive(Forecaster):
     def context_length(self) -> int:
         return self.season_length
 
+    @property
+    def lookback(self) -> Lookback:
+        return Lookback(self.season_length, period=self.season_length)
+
     def _predict(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
     ) -> FloatArray:
-        lags = np.arange(horizon) % self.season_length - self.season_length
-        forecasts = []
-        for record, starts in zip(records, origins, strict=True):
-            values = record.values
-            forecast = values[starts[:, None] + lags]
-            if np.isnan(forecast).any():
-                forecast = self._carry_by_phase(values)[starts[:, None] + lags]
-                last = carry_forward(values)[starts[:, None] - 1]
-                forecast = np.where(np.isnan(forecast), last, forecast)
-            forecasts.append(forecast)
-        return np.concatenate(forecasts)
-
-    def _carry_by_phase(self, values: FloatArray) -> FloatArray:
-        n_channels = values.shape[1]
-        padded = np.pad(values, ((0, -len(values) % self.season_length), (0, 0)))
-        seasons = padded.reshape(-1, self.season_length * n_channels)
-        return carry_forward(seasons, leading=np.nan).reshape(-1, n_channels)
+        panel, packed = Panel.of(records), Origins.of(origins)
+        series, rows = packed.series[:, None], packed.rows[:, None]
+        lags = np.arange(min(horizon, self.season_length)) - self.season_length
+        season = panel.last_observed(series, rows + lags, self.season_length)
+        if np.isnan(season).any():
+            season = np.where(np.isnan(season), panel.last_observed(series, rows - 1), season)
+        return season[:, np.arange(horizon) % self.season_length]

@@ -21,13 +21,17 @@ class Differencer(Transformer):
     season_length: int | None = param(None, "The lag of seasonal differences.", at_least=2)
     seasonal_order: int = param(1, "How often that lag is differenced, if it is set.", at_least=0)
 
-    capabilities = frozenset({"causal", "columnwise", "invertible", "needs_history"})
+    capabilities = frozenset({"causal", "columnwise", "dateless", "invertible", "needs_history"})
     length_params = ("order", "season_length")
     test_params = ({}, {"season_length": 3})
 
     @property
     def context_length(self) -> int:
         return sum(self._lags)
+
+    @property
+    def inverse_context_length(self) -> int:
+        return self.context_length
 
     @property
     def min_train_length(self) -> int:
@@ -56,13 +60,14 @@ class Differencer(Transformer):
         reach, offset = self.context_length, max(record.offset, 0)
         # The record's steps before `start` were not differenced; steps that neither it nor the
         # history holds are NaN, and so is whatever depends on them.
-        start = min(max(offset, reach), len(history))
+        start = min(max(offset, reach), history.offset + len(history))
         first = self.start_[offset : offset + len(record)]
         first = first + record.values[: len(first)]
         unseen = np.full((max(offset - start, 0), first.shape[1]), np.nan)
         values = np.concatenate([unseen, record.values[len(first) :]])
         if len(values):
-            known = np.concatenate([history.values[start - reach : start - len(first)], first])
+            rows = slice(start - reach - history.offset, start - len(first) - history.offset)
+            known = np.concatenate([history.values[rows], first])
             stages = _differences(known, self._lags)
             for lag, stage in reversed([*zip(self._lags, stages, strict=False)]):
                 values = _add_up(values, stage[-lag:])

@@ -1,11 +1,14 @@
 """Exponential smoothing as a linear filter."""
 
+import functools
 from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 
 from tsext.core import FloatArray, Record, Transformer, carry_forward, interpolate, param
+
+_LONGEST_MEMORY = 2**21
 
 
 class ExponentialSmoother(Transformer):
@@ -28,7 +31,7 @@ class ExponentialSmoother(Transformer):
     gamma: float = param(0.1, "The season's weight on a new value.", at_least=0)
     season_length: int | None = param(None, "Steps in a season, for Holt-Winters.", at_least=2)
 
-    capabilities = frozenset({"causal", "columnwise", "missing_values", "smoother"})
+    capabilities = frozenset({"causal", "columnwise", "dateless", "missing_values", "smoother"})
     length_params = ("season_length",)
     test_params = ({}, {"method": "holt_winters", "season_length": 3})
 
@@ -47,8 +50,12 @@ class ExponentialSmoother(Transformer):
             )
 
     @property
+    def is_seasonal(self) -> bool:
+        return self.season_length is not None
+
+    @property
     def context_length(self) -> int | None:
-        return None
+        return _memory(tuple(self._error_filter()[1]))
 
     @property
     def min_train_length(self) -> int:
@@ -109,3 +116,17 @@ class ExponentialSmoother(Transformer):
         trend = np.r_[0, np.full(length, self.alpha * self._beta), 0]
         step = np.array([1.0, -1.0])
         return np.convolve(difference, step), np.convolve(feedback, step) + trend
+
+
+@functools.lru_cache(maxsize=32)
+def _memory(feedback: tuple[float, ...]) -> int | None:
+    """The steps after which the filter's response to a value is lost in rounding, if ever."""
+    from scipy.signal import lfilter, unit_impulse
+
+    length = 8 * len(feedback) + 64
+    while length * len(feedback) < 64 * _LONGEST_MEMORY and length < _LONGEST_MEMORY:
+        response = np.abs(lfilter([1.0], feedback, unit_impulse(length)))
+        if response[-len(feedback) :].max() < 1e-14:
+            return length
+        length *= 2
+    return None

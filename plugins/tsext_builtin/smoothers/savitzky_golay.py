@@ -25,11 +25,6 @@ class SavitzkyGolaySmoother(WindowSmoother):
                 f"{self.window}. Got {self.degree}."
             )
 
-    @property
-    def context_length(self) -> int | None:
-        # The value carried into a gap may lie any distance back.
-        return None
-
     def _smooth(self, values: FloatArray) -> FloatArray:
         values, window = carry_forward(values), min(self.window, len(values))
         place = window // 2 if self.center else window - 1

@@ -19,7 +19,7 @@ class WindowSmoother(Transformer):
         False, "Centre the window. This reads the future, so keep it out of forecasting pipelines."
     )
 
-    capabilities = frozenset({"causal", "columnwise", "missing_values", "smoother"})
+    capabilities = frozenset({"causal", "columnwise", "dateless", "missing_values", "smoother"})
     test_params = ({"window": 5, "center": True}, {"window": 4})
 
     @property

@@ -57,6 +57,10 @@ class STLCore(Transformer):
         return 2 * max(self._given_periods, default=0) or 1
 
     @property
+    def is_seasonal(self) -> bool:
+        return bool(self.periods_)
+
+    @property
     def is_columnwise(self) -> bool:
         return self.season_length is not None
 

@@ -22,7 +22,7 @@ class STLImputer(STLCore, BaseImputer):
 
     @property
     def context_length(self) -> int | None:
-        return None
+        return 1
 
     def _estimate(self, record: Record) -> FloatArray:
         season = self._season(record)

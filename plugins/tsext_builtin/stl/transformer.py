@@ -24,7 +24,7 @@ class STLTransformer(STLCore):
     Based on Loess", Journal of Official Statistics 6, 1990.
     """
 
-    capabilities = frozenset({"components", "invertible", "missing_values"})
+    capabilities = frozenset({"components", "dateless", "invertible", "missing_values"})
     test_params = ({"season_length": (2, 3), "seasonal_window": "periodic"}, {"season_length": 3})
 
     def components(self) -> dict[str, FloatArray]:

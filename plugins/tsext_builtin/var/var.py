@@ -6,7 +6,16 @@ from typing import Literal
 
 import numpy as np
 
-from tsext.core import FloatArray, Generators, IntArray, LocalForecaster, Model, Record, param
+from tsext.core import (
+    FloatArray,
+    Generators,
+    IntArray,
+    LocalForecaster,
+    Lookback,
+    Model,
+    Record,
+    param,
+)
 
 
 class VAR(LocalForecaster):
@@ -42,6 +51,10 @@ class VAR(LocalForecaster):
     def min_train_length(self) -> int:
         # Enough for two columns; `_fit_model` knows how many there are.
         return self._needed(self.order or 1, 2, self.trend)
+
+    @property
+    def lookback(self) -> Lookback:
+        return Lookback(self.context_length)
 
     def min_train_length_for(self, n_channels: int, n_future: int) -> int:
         return self._needed(self.order or 1, max(n_channels, 2), self.trend + n_future)
