@@ -1,5 +1,11 @@
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+BIN := .venv/Scripts
+export PYTHONUTF8 := 1
+else
 PYTHON ?= python3
 BIN := .venv/bin
+endif
 
 .PHONY: demo test lint docs stubs saved-models
 

@@ -9,6 +9,24 @@ theme:
   features: [content.code.copy, navigation.footer, navigation.tabs]
 
 hooks: [docs/hooks.py, docs/reference.py]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            docstring_style: numpy
+            # Signatures give the types, and ruff checks the docstrings' form.
+            docstring_options: {warnings: false}
+            filters: ["!^_"]
+            members_order: source
+            separate_signature: true
+            show_if_no_docstring: false
+            show_root_toc_entry: false
+            show_signature_annotations: true
+            show_source: false
+            show_submodules: true
 exclude_docs: |
   *.py
   __pycache__/
@@ -111,3 +129,12 @@ nav:
       - base-classes.md
       - tasks.md
       - architecture.md
+  - API:
+      - tsext.core: api/core.md
+      - tsext.nn: api/nn.md
+      - tsext.testing: api/testing.md
+      - tsext.datasets: api/datasets.md
+      - tsext.bench: api/bench.md
+      - tsext.explore: api/explore.md
+      - tsext.plotting: api/plotting.md
+      - tsext.tuning: api/tuning.md

@@ -4,6 +4,7 @@ With TSEXT_REDRAW=1, the pictures that the examples draw replace those in the ma
 """
 
 import doctest
+import importlib
 import os
 import re
 import shutil
@@ -125,5 +126,11 @@ def test_manual_lists_every_estimator_and_fetches_nothing(tmp_path):
             words = [*tsext.core.published_members(base), *base.known_capabilities()]
             assert [word for word in words if not re.search(f"<code>{word}[(<]", reference)] == []
     assert "_check_size" not in reference
+    for page in ROOT.glob("docs/api/*.md"):
+        module = importlib.import_module(f"tsext.{page.stem}")
+        for name in module.__all__:
+            if getattr(getattr(module, name), "__module__", "").startswith("tsext."):
+                assert f'id="{module.__name__}.{name}"' in pages[f"api/{page.stem}.html"]
+    assert 'id="tsext.nn.layers.Dense"' in pages["api/nn.html"]
     remote = re.compile(r'<(?:link|script|img)\b[^>]*(?:href|src)="(?:https?:)?//')
     assert [name for name, page in pages.items() if remote.search(page)] == []

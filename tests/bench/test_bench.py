@@ -1,5 +1,7 @@
 """The runner and the `tsext bench` command."""
 
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -77,6 +79,7 @@ def test_results_are_kept_by_parameters_split_and_values(scored):
     assert len(pd.read_csv("out/results.csv")) == 9
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows allows no such file names")
 def test_names_stay_text(folder):
     for name in ("=1+1.csv", "a|b.csv", "<b>_c_.csv"):
         RAMP.to_csv(name)

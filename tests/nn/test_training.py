@@ -1,6 +1,7 @@
 """The training loop, through the public classes."""
 
 import concurrent.futures
+import sys
 
 import numpy as np
 import pandas as pd
@@ -150,6 +151,7 @@ def test_calendar_inputs_are_the_cycles_that_repeat():
         assert AutoformerForecaster(**TINY).fit(sine(length, freq=freq)).cycles_ == cycles
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="It reads the peak memory as Linux gives it")
 def test_a_million_points_with_a_long_window_stay_small():
     code = """
         import resource, numpy as np, pandas as pd

@@ -47,7 +47,7 @@ def test_threads(estimator):
         np.testing.assert_array_equal(list(pool.map(driver.run, frames)), expected)
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize("method", ["spawn"] if sys.platform == "win32" else ["fork", "spawn"])
 def test_workers_after_numba_and_torch_have_used_threads(method, tmp_path, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     (tmp_path / "work.py").write_text(NUMBA_AND_TORCH)

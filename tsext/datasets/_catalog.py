@@ -181,8 +181,8 @@ def load(
     time, id, target : str, optional
         A CSV file's columns of times, of ids and of the values to forecast, if they have no usual
         names. Naming `id` or `target` makes it a long table.
-    decimal : {".", ","}, optional
-        A CSV file's decimal mark, if its numbers leave that open.
+    decimal : str, optional
+        A CSV file's decimal mark, "." or ",", if its numbers leave that open.
     day_first : bool, optional
         Whether a CSV file's dates start with the day, if they leave that open.
 

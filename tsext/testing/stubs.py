@@ -137,4 +137,4 @@ def _annotation(annotation: Any) -> str:
 
 if __name__ == "__main__":
     for each in registry.HOSTS:
-        stub_path(each).write_text(render(each))
+        stub_path(each).write_text(render(each), encoding="utf-8")
