@@ -99,6 +99,8 @@ nav:
           - models/nas.md
       - Neighbours and trees:
           - models/kneighbors.md
+          - models/quant.md
+          - models/rocket.md
           - models/tsforest.md
           - models/elastic-distances.md
           - models/soft-distances.md

@@ -21,7 +21,7 @@ if __name__ == "__main__":
     for name in datasets.names("UCR"):
         data, row = datasets.load(name).to_numpy(), table.loc[name.removeprefix("UCR/")]
         parts, y = (data.X_train, data.X_test), data.y_test.to_numpy()
-        if len(y) != row["n_test"] or any(X.ndim < 3 or np.isnan(X).any() for X in parts):
+        if len(y) != row["n_test"] or any(isinstance(X, list) or np.isnan(X).any() for X in parts):
             continue
         # The archive's figures are for z-normalised series, with the band rounded up.
         X_train, X = (np.nan_to_num(zscore(values, axis=2)) for values in parts)

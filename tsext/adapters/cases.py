@@ -2,14 +2,14 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tsext.core import CaseLearner, IntArray
+from tsext.core import CaseLearner, Cases, FloatArray, IntArray
 
 
 def exposed_methods(core: type[CaseLearner]) -> dict[str, Callable[..., Any]]:
@@ -29,6 +29,24 @@ def exposed_methods(core: type[CaseLearner]) -> dict[str, Callable[..., Any]]:
         return method
 
     return {name: expose(name) for name in core.exposed}
+
+
+def is_array_list(X: Any) -> bool:
+    """Whether it is a list, tuple or object array that holds an array or list for each series."""
+    is_boxed = isinstance(X, np.ndarray | pd.Series) and X.dtype == object and X.ndim == 1
+    is_sequence = is_boxed or isinstance(X, list | tuple)
+    return is_sequence and len(X) > 0 and all(isinstance(one, np.ndarray | list) for one in X)
+
+
+def pack_arrays(arrays: Sequence[FloatArray], layout: str) -> Cases:
+    """Pack (time, channel) arrays that the user gave in the host's `layout`."""
+    for number, array in enumerate(arrays):
+        if array.ndim != 2 or array.shape[1] != arrays[0].shape[1] or not array.size:
+            raise ValueError(
+                f"Each array must be 1-D or {layout}, with at least one step and the same channels "
+                f"as the others, but series {number} is not. Transpose or reshape it."
+            )
+    return Cases.of(arrays)
 
 
 def class_numbers(labels: Any) -> tuple[NDArray[Any], IntArray]:

@@ -26,6 +26,7 @@ from tsext.core._scaling import Normalization, Normalized, divide, moments, norm
 from tsext.core._segmenter import Segmenter
 from tsext.core._supervised import CaseLearner, Classifier, Embedder, Regressor, Supervised
 from tsext.core._transformer import Transformer
+from tsext.core._weights import draw_by_weight
 from tsext.core._window_forecaster import WindowForecaster, WindowShape
 from tsext.core._windows import TrainingWindows, WindowInputs, Windows
 
@@ -81,6 +82,7 @@ __all__ = [
     "compiled",
     "divide",
     "dominant_periods",
+    "draw_by_weight",
     "draw_seed",
     "end_to_end",
     "hook",

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tsext.core._gaps import interpolate
 from tsext.core._record import FloatArray, IntArray, Record
@@ -23,11 +24,14 @@ class Cases:
         The row at which each case starts, and the end of the last.
     columns : sequence
         How an error message refers to the channels.
+    weights : ndarray of shape (number of cases,), optional
+        How much each case counts in training; None if all count alike.
     """
 
     values: FloatArray
     bounds: IntArray
     columns: Sequence[Any] = ()
+    weights: FloatArray | None = None
 
     @classmethod
     def of(cls, series: Sequence[FloatArray] | FloatArray, columns: Sequence[Any] = ()) -> Self:
@@ -74,12 +78,19 @@ class Cases:
         """The same cases with other values."""
         return dataclasses.replace(self, values=values)
 
+    def with_weights(self, weights: ArrayLike | None) -> Self:
+        """The same cases with other weights."""
+        return dataclasses.replace(
+            self, weights=None if weights is None else np.asarray(weights, dtype=float)
+        )
+
     def take(self, numbers: IntArray) -> Self:
         """Some of the cases."""
         lengths = self.lengths[numbers]
         bounds = np.r_[0, np.cumsum(lengths)]
         rows = np.arange(bounds[-1]) + np.repeat(self.bounds[numbers] - bounds[:-1], lengths)
-        return dataclasses.replace(self, values=self.values[rows], bounds=bounds)
+        weights = None if self.weights is None else self.weights[numbers]
+        return dataclasses.replace(self, values=self.values[rows], bounds=bounds, weights=weights)
 
     def resampled(self, length: int) -> FloatArray:
         """A (case, length, channel) array, with other lengths stretched by straight lines."""
@@ -89,6 +100,17 @@ class Cases:
         before, share = self.bounds[:-1, None] + places.astype(int), (places % 1)[..., None]
         start = self.values[before]
         return np.asarray(start + share * (self.values[before + (share[..., 0] > 0)] - start))
+
+    def padded(self, length: int) -> FloatArray:
+        """A (case, length, channel) array, with longer cases cut and zeros after shorter ones."""
+        steps = np.arange(length)
+        rows = np.minimum(self.bounds[:-1, None] + steps, len(self.values) - 1)
+        return np.where((steps < self.lengths[:, None])[..., None], self.values[rows], 0.0)
+
+    def as_array(self, length: int, *, with_padded: bool) -> FloatArray:
+        """The resampled cases and, as further channels, the padded ones, which show duration."""
+        resampled = self.resampled(length)
+        return np.dstack([resampled, self.padded(length)]) if with_padded else resampled
 
     def cleaned(self, name: str, *, fill: bool, fallback: FloatArray | None = None) -> Self:
         """Drop NaN padding at the ends of cases, and with `fill` bridge the gaps within.
@@ -114,4 +136,4 @@ class Cases:
                     raise ValueError(f"{name} got no values in {where}. Fill it, or leave it out.")
                 values = np.where(np.isnan(values), fallback, values)
             series.append(values)
-        return self.of(series, self.columns)
+        return self.of(series, self.columns).with_weights(self.weights)

@@ -1,6 +1,6 @@
 """The tasks that learn from whole series: classification, regression and embedding."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,8 +9,15 @@ from numpy.typing import NDArray
 from tsext.core._base import Core
 from tsext.core._cases import Cases
 from tsext.core._hooks import hook
+from tsext.core._params import param
 from tsext.core._record import FloatArray
 from tsext.core._scaling import divide, moments
+from tsext.core._weights import (
+    ClassWeight,
+    check_sample_weight,
+    draw_by_weight,
+    with_class_weight,
+)
 
 
 class CaseLearner(Core):
@@ -59,8 +66,17 @@ class Supervised(CaseLearner):
         The number of classes, or 0 in regression.
     """
 
-    def fit(self, cases: Cases, targets: NDArray[Any]) -> Self:
-        """Learn from class numbers counted from 0, or from values."""
+    capability_words: ClassVar[Mapping[str, str]] = {
+        "sample_weight": (
+            "Reads `cases.weights` in `_fit`. Otherwise it gets a sample that is drawn by weight."
+        ),
+    }
+
+    def fit(self, cases: Cases, targets: NDArray[Any], classes: Sequence[Any] = ()) -> Self:
+        """Learn from class numbers counted from 0, or from values.
+
+        `classes` are the labels that `class_weight` refers to; by default the numbers.
+        """
         if len(targets) != len(cases):
             raise ValueError(
                 f"There are {len(targets)} targets for {len(cases)} series. Pass one for each."
@@ -69,8 +85,32 @@ class Supervised(CaseLearner):
             number = np.isfinite(targets).argmin()
             raise ValueError(f"The target of series {number} is {targets[number]}. Leave it out.")
         self.n_classes_ = int(targets.max()) + 1 if self.task == "classify" else 0
-        self._fit(self._prepare_training(cases), targets)
+        targets = targets.astype(np.int64 if self.n_classes_ else float, copy=False)
+        weights = self._case_weights(cases, targets, classes or range(self.n_classes_))
+        if not weights.all():
+            kept = np.flatnonzero(weights)
+            # Cleaning comes first, so that its errors count the series as the user does.
+            cases = cases.cleaned(self.name(), fill=False).take(kept)
+            targets, weights = targets[kept], weights[kept]
+        labels = targets if self.n_classes_ else np.zeros(len(targets), int)
+        weights = weights / (np.bincount(labels, weights) / np.bincount(labels)).max()
+        is_even = np.ptp(weights) < 1e-12
+        cases = self._prepare_training(cases.with_weights(None if is_even else weights))
+        if not is_even and "sample_weight" not in self.capabilities:
+            drawn = draw_by_weight(weights, targets, np.random.default_rng(0))
+            cases, targets = cases.take(drawn).with_weights(None), targets[drawn]
+        self._fit(cases, targets)
         return self
+
+    def _case_weights(
+        self, cases: Cases, targets: NDArray[Any], classes: Sequence[Any]
+    ) -> FloatArray:
+        weights: FloatArray = np.ones(len(cases)) if cases.weights is None else cases.weights
+        check_sample_weight(weights, len(cases))
+        weights = weights / weights.max()
+        if isinstance(self, Classifier):
+            return with_class_weight(weights, targets, classes, self.class_weight)
+        return weights
 
     def predict(self, cases: Cases) -> FloatArray:
         """Probabilities of shape (case, class), or values of shape (case,)."""
@@ -84,7 +124,11 @@ class Supervised(CaseLearner):
 
     @hook
     def _fit(self, cases: Cases, targets: NDArray[Any]) -> None:
-        """Set the fitted attributes, from cleaned cases and their class numbers or values."""
+        """Set the fitted attributes, from cleaned cases and their class numbers or values.
+
+        Any `cases.weights` are positive and include `class_weight`. Their mean is 1 in the heaviest
+        class, or in regression over all cases.
+        """
         raise NotImplementedError(f"{type(self).__name__} must implement _fit.")
 
     @hook
@@ -95,6 +139,12 @@ class Supervised(CaseLearner):
 
 class Classifier(Supervised):
     """Base of classifiers; `_predict` returns probabilities."""
+
+    class_weight: ClassWeight = param(
+        None,
+        "A weight for each label, which multiplies `sample_weight`. 'balanced' gives every class "
+        "the same total.",
+    )
 
     task: ClassVar[str] = "classify"
     suffixes: ClassVar[Mapping[str, str]] = {"sktime": "Classifier", "darts": "Classifier"}

@@ -62,6 +62,7 @@ class AutoClassifier(ClassifierAdapter):
     def __init__(
         self,
         *,
+        class_weight: typing.Union[typing.Literal['balanced'], collections.abc.Mapping[typing.Any, float], None] = None,
         models: collections.abc.Sequence[str] | None = None,
         model_params: collections.abc.Mapping[str, typing.Any] | None = None,
         n_trials: int | None = None,
@@ -294,6 +295,7 @@ class HybridRNNClassifier(ClassifierAdapter):
     def __init__(
         self,
         *,
+        class_weight: typing.Union[typing.Literal['balanced'], collections.abc.Mapping[typing.Any, float], None] = None,
         n_epochs: int | None = None,
         max_steps: int | None = None,
         time_budget: float | None = None,
@@ -403,6 +405,7 @@ class InceptionTimeClassifier(ClassifierAdapter):
     def __init__(
         self,
         *,
+        class_weight: typing.Union[typing.Literal['balanced'], collections.abc.Mapping[typing.Any, float], None] = None,
         n_epochs: int | None = None,
         max_steps: int | None = None,
         time_budget: float | None = None,
@@ -491,6 +494,7 @@ class KNeighborsClassifier(ClassifierAdapter):
     def __init__(
         self,
         *,
+        class_weight: typing.Union[typing.Literal['balanced'], collections.abc.Mapping[typing.Any, float], None] = None,
         n_neighbors: int = 1,
         weights: typing.Literal['uniform', 'distance'] = 'uniform',
         metric: str = 'dtw',
@@ -521,6 +525,7 @@ class LSTNetClassifier(ClassifierAdapter):
     def __init__(
         self,
         *,
+        class_weight: typing.Union[typing.Literal['balanced'], collections.abc.Mapping[typing.Any, float], None] = None,
         n_epochs: int | None = None,
         max_steps: int | None = None,
         time_budget: float | None = None,
@@ -693,6 +698,7 @@ class NASClassifier(ClassifierAdapter):
     def __init__(
         self,
         *,
+        class_weight: typing.Union[typing.Literal['balanced'], collections.abc.Mapping[typing.Any, float], None] = None,
         n_epochs: int | None = None,
         max_steps: int | None = None,
         time_budget: float | None = None,
@@ -870,6 +876,76 @@ class PyODScorer(ScorerAdapter):
         difference: typing.Literal['absolute', 'signed'] = 'absolute',
     ) -> None: ...
 
+class QUANTClassifier(ClassifierAdapter):
+    """Extremely randomised trees on the quantiles of fixed intervals."""
+
+    def __init__(
+        self,
+        *,
+        class_weight: typing.Union[typing.Literal['balanced'], collections.abc.Mapping[typing.Any, float], None] = None,
+        n_estimators: int = 200,
+        n_jobs: int = -1,
+        random_state: int | numpy.random.RandomState | None = None,
+        interval_depth: int = 6,
+        quantile_divisor: int = 4,
+        max_features: float = 0.1,
+    ) -> None: ...
+
+class QUANTRegressor(RegressorAdapter):
+    """QUANT with the fall in variance as its gain."""
+
+    def __init__(
+        self,
+        *,
+        n_estimators: int = 200,
+        n_jobs: int = -1,
+        random_state: int | numpy.random.RandomState | None = None,
+        interval_depth: int = 6,
+        quantile_divisor: int = 4,
+        max_features: float = 0.1,
+    ) -> None: ...
+
+class RocketClassifier(ClassifierAdapter):
+    """A ridge classifier on random convolutions, with calibrated probabilities."""
+
+    def __init__(
+        self,
+        *,
+        class_weight: typing.Union[typing.Literal['balanced'], collections.abc.Mapping[typing.Any, float], None] = None,
+        method: typing.Literal['multirocket+hydra', 'minirocket', 'multirocket', 'hydra'] = 'multirocket+hydra',
+        n_features: int | None = None,
+        n_groups: int = 64,
+        n_jobs: int = -1,
+        random_state: int | numpy.random.RandomState | None = None,
+        calibrated: bool = True,
+    ) -> None: ...
+
+class RocketRegressor(RegressorAdapter):
+    """Ridge regression on random convolutions."""
+
+    def __init__(
+        self,
+        *,
+        method: typing.Literal['multirocket+hydra', 'minirocket', 'multirocket', 'hydra'] = 'multirocket+hydra',
+        n_features: int | None = None,
+        n_groups: int = 64,
+        n_jobs: int = -1,
+        random_state: int | numpy.random.RandomState | None = None,
+    ) -> None: ...
+
+class RocketTransformer(EmbedderAdapter):
+    """Random convolutions pooled over time: a row of features for each series."""
+
+    def __init__(
+        self,
+        *,
+        method: typing.Literal['multirocket+hydra', 'minirocket', 'multirocket', 'hydra'] = 'multirocket+hydra',
+        n_features: int | None = None,
+        n_groups: int = 64,
+        n_jobs: int = -1,
+        random_state: int | numpy.random.RandomState | None = None,
+    ) -> None: ...
+
 class RupturesSegmenter(SegmenterAdapter):
     """Cut a series where that lowers a cost by more than a penalty."""
 
@@ -940,6 +1016,7 @@ class TS2VecClassifier(ClassifierAdapter):
     def __init__(
         self,
         *,
+        class_weight: typing.Union[typing.Literal['balanced'], collections.abc.Mapping[typing.Any, float], None] = None,
         n_epochs: int | None = None,
         max_steps: int | None = None,
         time_budget: float | None = None,
@@ -1103,6 +1180,7 @@ class TSForestClassifier(ClassifierAdapter):
     def __init__(
         self,
         *,
+        class_weight: typing.Union[typing.Literal['balanced'], collections.abc.Mapping[typing.Any, float], None] = None,
         n_estimators: int = 500,
         n_jobs: int = -1,
         random_state: int | numpy.random.RandomState | None = None,
@@ -1159,6 +1237,7 @@ class TimesNetClassifier(ClassifierAdapter):
     def __init__(
         self,
         *,
+        class_weight: typing.Union[typing.Literal['balanced'], collections.abc.Mapping[typing.Any, float], None] = None,
         n_epochs: int | None = None,
         max_steps: int | None = None,
         time_budget: float | None = None,

@@ -3,16 +3,21 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
+import numpy as np
 from darts import TimeSeries
 from sklearn.base import BaseEstimator
 
+from tsext.adapters.cases import is_array_list, pack_arrays
 from tsext.adapters.classes import Adapter
 from tsext.core import Cases, Supervised
 from tsext.darts import _series
 
 
 def as_cases(X: Any, columns: Sequence[str] = ()) -> Cases:
-    """Pack one series or a sequence of them, in the order of `columns` or of the first."""
+    """Pack a series, or several series or arrays, in the order of `columns` or of the first."""
+    if is_array_list(X):
+        arrays = [np.atleast_2d(np.asarray(one, dtype=float).T).T for one in X]
+        return pack_arrays(arrays, "(time, component)")
     series = [X] if isinstance(X, TimeSeries) else list(X)
     for one in series:
         if not isinstance(one, TimeSeries):
@@ -37,9 +42,11 @@ class SupervisedAdapter(Adapter, BaseEstimator):
     def _is_trained(self) -> bool:
         return "_core" in vars(self)
 
-    def _fit_core(self, X: Sequence[TimeSeries], targets: Any) -> None:
-        cases = as_cases(X)
-        self._core, self._columns = self._new_core().fit(cases, targets), cases.columns
+    def _fit_core(
+        self, X: Sequence[TimeSeries], targets: Any, sample_weight: Any, classes: Sequence[Any] = ()
+    ) -> None:
+        cases = as_cases(X).with_weights(sample_weight)
+        self._core, self._columns = self._new_core().fit(cases, targets, classes), cases.columns
 
     def _fitted_cases(self, X: Sequence[TimeSeries]) -> Cases:
         self._require_fit()

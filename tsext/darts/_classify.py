@@ -23,12 +23,12 @@ class ClassifierAdapter(ClassifierMixin, SupervisedAdapter):
         (6, 2)
     """
 
-    def fit(self, X: Sequence[TimeSeries], y: Any) -> Self:
-        """Learn from series and one label for each."""
+    def fit(self, X: Sequence[TimeSeries], y: Any, sample_weight: Any = None) -> Self:
+        """Learn from series, a label for each and, optionally, a weight for each."""
         classes, numbers = class_numbers(y)
         if len(classes) < 2:
             raise ValueError(f"{type(self).__name__} needs two classes or more, but got {classes}.")
-        self._fit_core(X, numbers)
+        self._fit_core(X, numbers, sample_weight, classes.tolist())
         self.classes_ = classes
         return self
 

@@ -157,10 +157,16 @@ class CaseSet(DataSet):
     _series: ClassVar[tuple[str, ...]] = ("X_train", "X_test")
 
     def to_numpy(self) -> Self:
-        """The same set with (case, channel, step) arrays, if all cases have one length."""
+        """The same set with (case, channel, step) arrays; if lengths differ, lists of frames.
+
+        Either has one item for each case, so scikit-learn's tools can split it.
+        """
         train, test = _arrays(self.X_train), _arrays(self.X_test)
         if len({len(case) for case in (*train, *test)}) > 1:
-            return self
+            frames = [pd.DataFrame(case, columns=self.X_train.columns) for case in (*train, *test)]
+            return dataclasses.replace(
+                self, X_train=frames[: len(train)], X_test=frames[len(train) :]
+            )
         X_train, X_test = (np.ascontiguousarray(np.stack(part).mT) for part in (train, test))
         return dataclasses.replace(self, X_train=X_train, X_test=X_test)
 

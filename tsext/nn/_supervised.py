@@ -10,7 +10,17 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from tsext.core import Cases, FloatArray, IntArray, Supervised, divide, draw_seed, moments, param
+from tsext.core import (
+    Cases,
+    FloatArray,
+    IntArray,
+    Supervised,
+    divide,
+    draw_by_weight,
+    draw_seed,
+    moments,
+    param,
+)
 from tsext.nn._estimator import NeuralCore
 from tsext.nn._trainable import Samples
 
@@ -47,6 +57,7 @@ class NeuralSupervised(NeuralCore, Supervised):
     )
     n_estimators: int = param(1, "Networks trained from different seeds and averaged.", at_least=1)
 
+    capabilities: ClassVar[frozenset[str]] = frozenset({"sample_weight"})
     #: Without a limit from the user: this many epochs, within these numbers of steps.
     default_epochs: ClassVar[int] = 60
     step_range: ClassVar[tuple[int, int]] = (300, 1500)
@@ -85,12 +96,18 @@ class NeuralSupervised(NeuralCore, Supervised):
         values = self._inputs(cases)
         rng = np.random.default_rng(self.first_rank_value(draw_seed(self.random_state)))
         held = self._held_out(targets, rng)
-        samples = _Labelled(values[~held], targets[~held])
-        validation = _Labelled(values[held], targets[held]) if held.any() else None
+
+        def drawn(is_taken: NDArray[np.bool_]) -> _Labelled:
+            rows = np.flatnonzero(is_taken)
+            if cases.weights is not None:
+                rows = rows[draw_by_weight(cases.weights[rows], targets[rows], rng)]
+            return _Labelled(values[rows], targets[rows])
+
+        validation = drawn(held) if held.any() else None
         self.weights_, self.history_ = {}, []
         started = time.perf_counter()
         for member, seed in enumerate(rng.integers(2**31, size=self.n_estimators).tolist()):
-            weights, history = train(self, self.build_network, samples, validation, None, seed)
+            weights, history = train(self, self.build_network, drawn(~held), validation, None, seed)
             self.weights_ |= {f"{member}.{name}": weight for name, weight in weights.items()}
             self.history_ += [{"member": member, **row} for row in history]
             # A time budget buys fewer whole networks, not many half-trained ones.

@@ -88,6 +88,7 @@ class AutoClassifier(ClassifierAdapter):
     def __init__(
         self,
         *,
+        class_weight: typing.Union[typing.Literal['balanced'], collections.abc.Mapping[typing.Any, float], None] = None,
         models: collections.abc.Sequence[str] | None = None,
         model_params: collections.abc.Mapping[str, typing.Any] | None = None,
         n_trials: int | None = None,
@@ -408,6 +409,7 @@ class HybridRNNClassifier(ClassifierAdapter):
     def __init__(
         self,
         *,
+        class_weight: typing.Union[typing.Literal['balanced'], collections.abc.Mapping[typing.Any, float], None] = None,
         n_epochs: int | None = None,
         max_steps: int | None = None,
         time_budget: float | None = None,
@@ -515,6 +517,7 @@ class InceptionTimeClassifier(ClassifierAdapter):
     def __init__(
         self,
         *,
+        class_weight: typing.Union[typing.Literal['balanced'], collections.abc.Mapping[typing.Any, float], None] = None,
         n_epochs: int | None = None,
         max_steps: int | None = None,
         time_budget: float | None = None,
@@ -601,6 +604,7 @@ class KNeighborsClassifier(ClassifierAdapter):
     def __init__(
         self,
         *,
+        class_weight: typing.Union[typing.Literal['balanced'], collections.abc.Mapping[typing.Any, float], None] = None,
         n_neighbors: int = 1,
         weights: typing.Literal['uniform', 'distance'] = 'uniform',
         metric: str = 'dtw',
@@ -642,6 +646,7 @@ class LSTNetClassifier(ClassifierAdapter):
     def __init__(
         self,
         *,
+        class_weight: typing.Union[typing.Literal['balanced'], collections.abc.Mapping[typing.Any, float], None] = None,
         n_epochs: int | None = None,
         max_steps: int | None = None,
         time_budget: float | None = None,
@@ -861,6 +866,7 @@ class NASClassifier(ClassifierAdapter):
     def __init__(
         self,
         *,
+        class_weight: typing.Union[typing.Literal['balanced'], collections.abc.Mapping[typing.Any, float], None] = None,
         n_epochs: int | None = None,
         max_steps: int | None = None,
         time_budget: float | None = None,
@@ -1062,6 +1068,35 @@ class PyODDetector(DetectorAdapter):
         random_state: int | numpy.random.RandomState | None = None,
     ) -> None: ...
 
+class QUANTClassifier(ClassifierAdapter):
+    """Extremely randomised trees on the quantiles of fixed intervals."""
+
+    def __init__(
+        self,
+        *,
+        class_weight: typing.Union[typing.Literal['balanced'], collections.abc.Mapping[typing.Any, float], None] = None,
+        n_estimators: int = 200,
+        n_jobs: int = -1,
+        random_state: int | numpy.random.RandomState | None = None,
+        interval_depth: int = 6,
+        quantile_divisor: int = 4,
+        max_features: float = 0.1,
+    ) -> None: ...
+
+class QUANTRegressor(RegressorAdapter):
+    """QUANT with the fall in variance as its gain."""
+
+    def __init__(
+        self,
+        *,
+        n_estimators: int = 200,
+        n_jobs: int = -1,
+        random_state: int | numpy.random.RandomState | None = None,
+        interval_depth: int = 6,
+        quantile_divisor: int = 4,
+        max_features: float = 0.1,
+    ) -> None: ...
+
 class RMSE(MetricAdapter):
     """Root of the mean squared error, taken in each channel."""
 
@@ -1114,6 +1149,47 @@ class RangeRecall(DetectionMetricAdapter):
         bias: typing.Literal['flat', 'front', 'middle', 'back'] = 'flat',
         cardinality: typing.Literal['reciprocal', 'one'] = 'reciprocal',
         alpha: float = 0.2,
+    ) -> None: ...
+
+class RocketClassifier(ClassifierAdapter):
+    """A ridge classifier on random convolutions, with calibrated probabilities."""
+
+    def __init__(
+        self,
+        *,
+        class_weight: typing.Union[typing.Literal['balanced'], collections.abc.Mapping[typing.Any, float], None] = None,
+        method: typing.Literal['multirocket+hydra', 'minirocket', 'multirocket', 'hydra'] = 'multirocket+hydra',
+        n_features: int | None = None,
+        n_groups: int = 64,
+        n_jobs: int = -1,
+        random_state: int | numpy.random.RandomState | None = None,
+        calibrated: bool = True,
+    ) -> None: ...
+
+class RocketRegressor(RegressorAdapter):
+    """Ridge regression on random convolutions."""
+
+    def __init__(
+        self,
+        *,
+        method: typing.Literal['multirocket+hydra', 'minirocket', 'multirocket', 'hydra'] = 'multirocket+hydra',
+        n_features: int | None = None,
+        n_groups: int = 64,
+        n_jobs: int = -1,
+        random_state: int | numpy.random.RandomState | None = None,
+    ) -> None: ...
+
+class RocketTransformer(EmbedderAdapter):
+    """Random convolutions pooled over time: a row of features for each series."""
+
+    def __init__(
+        self,
+        *,
+        method: typing.Literal['multirocket+hydra', 'minirocket', 'multirocket', 'hydra'] = 'multirocket+hydra',
+        n_features: int | None = None,
+        n_groups: int = 64,
+        n_jobs: int = -1,
+        random_state: int | numpy.random.RandomState | None = None,
     ) -> None: ...
 
 class RupturesSegmenter(SegmenterAdapter):
@@ -1203,6 +1279,7 @@ class TS2VecClassifier(ClassifierAdapter):
     def __init__(
         self,
         *,
+        class_weight: typing.Union[typing.Literal['balanced'], collections.abc.Mapping[typing.Any, float], None] = None,
         n_epochs: int | None = None,
         max_steps: int | None = None,
         time_budget: float | None = None,
@@ -1364,6 +1441,7 @@ class TSForestClassifier(ClassifierAdapter):
     def __init__(
         self,
         *,
+        class_weight: typing.Union[typing.Literal['balanced'], collections.abc.Mapping[typing.Any, float], None] = None,
         n_estimators: int = 500,
         n_jobs: int = -1,
         random_state: int | numpy.random.RandomState | None = None,
@@ -1418,6 +1496,7 @@ class TimesNetClassifier(ClassifierAdapter):
     def __init__(
         self,
         *,
+        class_weight: typing.Union[typing.Literal['balanced'], collections.abc.Mapping[typing.Any, float], None] = None,
         n_epochs: int | None = None,
         max_steps: int | None = None,
         time_budget: float | None = None,

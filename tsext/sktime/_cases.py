@@ -1,20 +1,33 @@
 """sktime's panels as cases, and what the adapters of classifiers and regressors share."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags
 
 from tsext.adapters import timeline
-from tsext.adapters.cases import exposed_methods
+from tsext.adapters.cases import exposed_methods, is_array_list, pack_arrays
 from tsext.core import Cases, Supervised
 from tsext.sktime import _frames as frames
 from tsext.sktime._base import SktimeAdapter, sktime_class
 
 # All are read directly: sktime's conversions between them cost more than many a model.
 PANEL_TYPES = ["pd-multiindex", "numpy3D", "df-list", "nested_univ"]
+
+
+def as_panel(X: Any) -> Any:
+    """Turn a list of (channel, time) or 1-D arrays, which sktime does not know, into a panel."""
+    if not is_array_list(X):
+        return X
+    arrays = [np.atleast_2d(np.asarray(one, dtype=float)).T for one in X]
+    cases = pack_arrays(arrays, "(channel, time)")
+    if not np.ptp(cases.lengths):
+        return cases.resampled(cases.usual_length).mT
+    numbers = np.arange(len(cases)).repeat(cases.lengths)
+    steps = np.arange(len(numbers)) - cases.bounds[numbers]
+    return pd.DataFrame(cases.values, pd.MultiIndex.from_arrays([numbers, steps]))
 
 
 def as_cases(X: Any, columns: Sequence[Any] = ()) -> Cases:
@@ -69,9 +82,33 @@ class SupervisedAdapter(SktimeAdapter):
     def _is_trained(self) -> bool:
         return "_core" in vars(self)
 
-    def _fit_core(self, X: Any, targets: Any) -> None:
-        cases = as_cases(X)
-        self._core, self._columns = self._new_core().fit(cases, targets), cases.columns
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from a panel, a target for each series and, optionally, a weight for each."""
+        # sktime's `fit` takes no weights, and clears all attributes without a double underscore.
+        self._sample__weight = sample_weight
+        try:
+            super().fit(X, np.asarray(y) if isinstance(y, list) else y)  # type: ignore[misc]
+        finally:
+            del self._sample__weight
+        return self
+
+    def _vectorize(self, methodname: str, **kwargs: Any) -> Any:
+        if methodname != "fit" or self._sample__weight is None:
+            return super()._vectorize(methodname, **kwargs)  # type: ignore[misc]
+        # sktime fits a clone to each column of y, but has no way to hand them more than X and y.
+        self._y_schema = schema = kwargs["y"][1]
+        names = dict.fromkeys(["rowname_default", "colname_default"], self.EST_TYPE_PLURAL)
+        clones = schema.vectorize_est(self, method="clone", **names)
+        data = {"args": {"y": kwargs["y"]}, "X": kwargs["X"], "sample_weight": self._sample__weight}
+        setattr(self, self.VECTORIZATION_ATTR, schema.vectorize_est(clones, "fit", **data, **names))
+        return self
+
+    def _internal_convert(self, X: Any, y: Any = None) -> Any:
+        return super()._internal_convert(as_panel(X), y)  # type: ignore[misc]
+
+    def _fit_core(self, X: Any, targets: Any, classes: Sequence[Any] = ()) -> None:
+        cases = as_cases(X).with_weights(self._sample__weight)
+        self._core, self._columns = self._new_core().fit(cases, targets, classes), cases.columns
 
     def _fitted_cases(self, X: Any) -> Cases:
         self.check_is_fitted()

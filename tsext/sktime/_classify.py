@@ -22,7 +22,8 @@ class ClassifierAdapter(SupervisedAdapter, BaseClassifier):
     """
 
     def _fit(self, X: Any, y: Any) -> None:
-        self._fit_core(X, class_numbers(y)[1])
+        classes, numbers = class_numbers(y)
+        self._fit_core(X, numbers, classes.tolist())
 
     def _predict_proba(self, X: Any) -> FloatArray:
         return self._core.predict(as_cases(X, self._columns))

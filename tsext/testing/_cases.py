@@ -1,5 +1,6 @@
 """Drivers and checks for the tasks that take whole series as cases."""
 
+from functools import partial
 from typing import Any
 from unittest import mock
 
@@ -30,10 +31,10 @@ class CaseDriver(Driver):
 class SupervisedDriver(CaseDriver):
     """Fits on alternating targets."""
 
-    def fit(self, model: Any, frame: Any, targets: Any = None) -> Any:
+    def fit(self, model: Any, frame: Any, targets: Any = None, **options: Any) -> Any:
         if targets is None:
             targets = np.arange(len(_as_list(frame))) % 2
-        return model.fit(self.native(frame), targets)
+        return model.fit(self.native(frame), targets, **options)
 
     def apply(self, model: Any, frame: Any) -> pd.DataFrame:
         predict = model.predict_proba if self.estimator.task == "classify" else model.predict
@@ -146,6 +147,38 @@ def check_scikit_learn_tools(driver: SupervisedDriver) -> None:
     expect_close(result, driver.run(frame), "A search changes the result.", 1e-9)
 
 
+def check_sample_weight(driver: SupervisedDriver) -> None:
+    """Promise 6: weights count in proportion, 0 leaves a series out, and a bad one is refused.
+
+    Usual fix: use `cases.weights` in `_fit`, or drop the capability `sample_weight`.
+    """
+    series, targets = ragged([20] * 13), np.arange(13) % 3 // 2
+
+    def result(weights: Any, count: int = 13) -> pd.DataFrame:
+        model = driver.fit(driver.make(), series[:count], targets[:count], sample_weight=weights)
+        return driver.apply(model, [1.1 * one + 0.5 * waves(20, 99) - 6 for one in series])
+
+    plain, uneven = result(None), np.where(targets, 1.0, np.geomspace(1e-3, 1, 13))
+    expect_close(result([7] * 13), plain, "Equal weights change the result.")
+    expect_close(result([1] * 10 + [0] * 3), result(None, 10), "A series of no weight counts.")
+    expect_close(result(1024 * uneven), result(uneven), "The weights' unit changes the result.")
+    expect(not np.array_equal(result(uneven), plain), "The weights are ignored.")
+    for bad in ([1] * 12, [-1] + [1] * 12, [np.nan] + [1] * 12, [0] * 13):
+        expect_refusal(partial(result, bad), ["sample_weight"], "Bad weights must be refused")
+
+
+def check_array_lists(driver: CaseDriver) -> None:
+    """Promise 7: a list of arrays of any lengths, laid out as the host does, counts as series.
+
+    Usual fix: read the values from `cases` alone, and not its `columns`.
+    """
+    series = ragged(range(20, 60, 5))
+    arrays = [one.to_numpy().T if driver.host == "sktime" else one.to_numpy() for one in series]
+    expected = driver.run(series)
+    with mock.patch.object(driver, "native", return_value=arrays):
+        expect_close(driver.run(series), expected, "A list of arrays changes the result.", 1e-9)
+
+
 CASE_CHECKS = (
     *(check for check in _common.COMMON_CHECKS if check is not _common.check_short_series),
     check_unequal_lengths,
@@ -154,3 +187,4 @@ CASE_CHECKS = (
     check_units,
     check_panel_formats,
 )
+SUPERVISED_CHECKS = (*CASE_CHECKS, check_array_lists, check_scikit_learn_tools, check_sample_weight)

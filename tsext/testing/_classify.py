@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from tsext.testing._cases import CASE_CHECKS, SupervisedDriver, check_scikit_learn_tools, ragged
+from tsext.testing._cases import SUPERVISED_CHECKS, SupervisedDriver, ragged
 from tsext.testing._driver import expect, expect_close
 
 DRIVER = SupervisedDriver
@@ -37,4 +37,19 @@ def check_labels(driver: SupervisedDriver) -> None:
             expect_close(probabilities, expected, "The labels' type changes the result.", 1e-9)
 
 
-CHECKS = (*CASE_CHECKS, check_scikit_learn_tools, check_labels)
+def check_class_weight(driver: SupervisedDriver) -> None:
+    """Promise 6: a weight for a label acts as that weight on each of its series.
+
+    Usual fix: don't read `class_weight`, which `cases.weights` already include.
+    """
+    series, labels = ragged([20] * 10), np.array(["common"] * 8 + ["rare"] * 2)
+    weights = np.where(labels == "rare", 4, 1)
+    expected = driver.apply(
+        driver.fit(driver.make(), series, labels, sample_weight=weights), series
+    )
+    for class_weight in ("balanced", {"rare": 4}):
+        model = driver.fit(driver.make(class_weight=class_weight), series, labels)
+        expect_close(driver.apply(model, series), expected, f"{class_weight} is applied wrongly.")
+
+
+CHECKS = (*SUPERVISED_CHECKS, check_labels, check_class_weight)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tsext.testing._cases import CASE_CHECKS, SupervisedDriver, check_scikit_learn_tools, ragged
+from tsext.testing._cases import SUPERVISED_CHECKS, SupervisedDriver, ragged
 from tsext.testing._driver import expect_close, expect_refusal
 
 DRIVER = SupervisedDriver
@@ -27,4 +27,4 @@ def check_targets(driver: SupervisedDriver) -> None:
     expect_refusal(lambda: predictions(gapped), ["series 4"], "A missing target must be refused")
 
 
-CHECKS = (*CASE_CHECKS, check_scikit_learn_tools, check_targets)
+CHECKS = (*SUPERVISED_CHECKS, check_targets)

@@ -2,8 +2,9 @@
 
 from tsext import hookimpl
 from tsext_builtin.kneighbors.kneighbors import KNeighborsClassifier, KNeighborsRegressor
+from tsext_builtin.kneighbors.metric import named_distance
 
-__all__ = ["KNeighborsClassifier", "KNeighborsRegressor"]
+__all__ = ["KNeighborsClassifier", "KNeighborsRegressor", "named_distance"]
 
 
 @hookimpl

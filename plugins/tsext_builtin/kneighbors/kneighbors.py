@@ -1,12 +1,11 @@
 """Nearest neighbours under any registered distance."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar, Literal
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-import tsext
 from tsext.core import (
     Cases,
     Classifier,
@@ -19,9 +18,12 @@ from tsext.core import (
     param,
 )
 from tsext_builtin.elastic_distances import DTW
+from tsext_builtin.kneighbors.metric import named_distance
 
 _WINDOWS = np.r_[0:21, 25, 30, 40, 50, 100] / 100
 _MOST_LEFT_OUT = 1000
+# However light the series, at most this many stand in for one neighbour.
+_MOST_VOTERS = 100
 
 
 class KNeighbors(Supervised):
@@ -48,6 +50,8 @@ class KNeighbors(Supervised):
     metric_params: dict[str, Any] | None = param(None, "The distance's other parameters.")
     n_jobs: int = param(-1, "Threads; -1 uses all cores.")
 
+    capabilities = frozenset({"sample_weight"})
+    state_version = 2
     exposed: ClassVar[tuple[str, ...]] = ("kneighbors",)
     requires: ClassVar[Mapping[str, str]] = DTW.requires
     test_params: ClassVar[Settings] = (
@@ -63,17 +67,26 @@ class KNeighbors(Supervised):
         Both arrays have the shape (series, n_neighbors). The earlier training series wins a tie.
         """
         count = self._checked_count(self.n_neighbors if n_neighbors is None else n_neighbors)
-        references, distance = Cases(self.values_, self.bounds_), self._distance(self.window_)
-        if self._is_euclidean:
-            cases = Cases.of(cases.resampled(references.usual_length))
-        distances, numbers = distance.nearest(cases, references, count)
-        return np.sqrt(distances) if self._is_euclidean else distances, numbers
+        distances, numbers = self._nearest(cases, count)
+        return distances, self.positions_[numbers]
+
+    def fit(self, cases: Cases, targets: NDArray[Any], classes: Sequence[Any] = ()) -> Self:
+        super().fit(cases, targets, classes)
+        # Series of no weight are dropped, but keep their place in the user's numbering.
+        has_weight = np.ones(len(cases)) if cases.weights is None else cases.weights
+        self.positions_: IntArray = np.flatnonzero(has_weight)
+        return self
+
+    def upgrade_state(self, version: int) -> None:
+        self.positions_ = np.arange(len(self.targets_))
+        self.case_weights_: FloatArray = np.ones(len(self.targets_))
 
     @property
     def _is_euclidean(self) -> bool:
         return self.metric.lower() == "euclidean"
 
     def _fit(self, cases: Cases, targets: NDArray[Any]) -> None:
+        self.case_weights_ = np.ones(len(cases)) if cases.weights is None else cases.weights.copy()
         if self._is_euclidean:
             cases = Cases.of(cases.resampled(cases.usual_length))
         self.values_, self.bounds_, self.targets_ = (
@@ -86,13 +99,27 @@ class KNeighbors(Supervised):
         self._distance(self.window_)
 
     def _predict(self, cases: Cases) -> FloatArray:
-        return self._vote(*self.kneighbors(cases))
+        return self._vote(*self._nearest(cases, self._n_voters()))
+
+    def _nearest(self, cases: Cases, count: int) -> tuple[FloatArray, IntArray]:
+        references, distance = Cases(self.values_, self.bounds_), self._distance(self.window_)
+        if self._is_euclidean:
+            cases = Cases.of(cases.resampled(references.usual_length))
+        distances, numbers = distance.nearest(cases, references, count)
+        return np.sqrt(distances) if self._is_euclidean else distances, numbers
+
+    def _n_voters(self) -> int:
+        """The most neighbours that it takes for their weights to add up to `n_neighbors`."""
+        enough = np.searchsorted(np.cumsum(np.sort(self.case_weights_)), self.n_neighbors) + 1
+        return min(int(enough), len(self.targets_), _MOST_VOTERS * self.n_neighbors)
 
     def _vote(self, distances: FloatArray, numbers: IntArray) -> FloatArray:
-        weights = np.ones_like(distances)
+        """Neighbours vote in order of distance, until their weights add up to `n_neighbors`."""
+        totals = np.cumsum(self.case_weights_[numbers], axis=1).clip(max=self.n_neighbors)
+        weights = np.diff(totals, prepend=0)
         if self.weights == "distance":
             # Relative to the nearest, so that exact matches share all the weight.
-            np.divide(distances[:, :1], distances, out=weights, where=distances > 0)
+            np.divide(weights * distances[:, :1], distances, out=weights, where=distances > 0)
         weights /= weights.sum(axis=1, keepdims=True)
         if not self.n_classes_:
             return np.asarray((weights * self.targets_[numbers]).sum(axis=1))
@@ -101,7 +128,8 @@ class KNeighbors(Supervised):
         return votes
 
     def _best_window(self, cases: Cases) -> float:
-        count = self._checked_count(self.n_neighbors + 1)
+        self._checked_count(self.n_neighbors + 1)
+        count = min(self._n_voters() + 1, len(cases))
         rows = np.linspace(0, len(cases) - 1, min(len(cases), _MOST_LEFT_OUT)).round().astype(int)
         queries, truth = cases.take(rows), self.targets_[rows]
 
@@ -111,32 +139,14 @@ class KNeighbors(Supervised):
             votes = self._vote(
                 np.take_along_axis(distances, others, 1), np.take_along_axis(numbers, others, 1)
             )
-            return float(
-                np.mean(votes.argmax(1) != truth if self.n_classes_ else (votes - truth) ** 2)
-            )
+            errors = votes.argmax(1) != truth if self.n_classes_ else (votes - truth) ** 2
+            return float(errors @ self.case_weights_[rows])
 
         distinct = np.unique(np.floor(_WINDOWS * cases.usual_length + 1e-9), return_index=True)[1]
         return float(min(_WINDOWS[distinct], key=loss))
 
     def _distance(self, window: float | None) -> Distance:
-        known = {one.name.lower(): one for one in tsext.all_estimators("distance")}
-        if self._is_euclidean and window is None and not self.metric_params:
-            return DTW(window=0, n_jobs=self.n_jobs)
-        if self._is_euclidean:
-            raise ValueError("The metric 'euclidean' takes neither window nor metric_params.")
-        if (entry := known.get(self.metric.lower())) is None:
-            raise ValueError(
-                f"The parameter 'metric' of KNeighbors must be one of {['euclidean', *known]}. "
-                f"Got {self.metric!r}."
-            )
-        if not entry.available:
-            raise tsext.PluginError(f"{entry.name} is unavailable. Run: {entry.install_command}")
-        names = entry.source.parameter_names()
-        params = {**(self.metric_params or {}), **({} if window is None else {"window": window})}
-        if unknown := sorted(params.keys() - names):
-            raise ValueError(f"{entry.name} takes {sorted(names)}, but not {unknown}.")
-        distance: Distance = entry.source(**dict.fromkeys(names & {"n_jobs"}, self.n_jobs) | params)
-        return distance
+        return named_distance(self.name(), self.metric, window, self.metric_params, self.n_jobs)
 
     def _checked_count(self, count: int) -> int:
         if not 1 <= count <= len(self.targets_):

@@ -52,10 +52,13 @@ class NASCore(NeuralCore):
         if self.time_budget is not None:
             left = max(self.time_budget + started - time.perf_counter(), 0.1 * self.time_budget)
         board, left = self.first_rank_value((board, left))
-        twin: Any = dataclasses.replace(
-            self, architecture=board[0]["architecture"], time_budget=left
-        )
+        twin = self._twin(architecture=board[0]["architecture"], time_budget=left)
         vars(self).update(twin.fit(*data).fitted_attributes(), leaderboard_=board)
+
+    def _twin(self, **changes: Any) -> Any:
+        """An unfitted copy. The cases that it gets already carry their classes' weights."""
+        cleared: dict[str, Any] = dict.fromkeys(self.parameter_names() & {"class_weight"})
+        return dataclasses.replace(self, **cleared, **changes)
 
     def _search(self, data: Sequence[Any], settings: Mapping[str, Any]) -> list[dict[str, Any]]:
         import optuna
@@ -74,8 +77,7 @@ class NASCore(NeuralCore):
         while len(board) < self.n_trials and (not board or time.perf_counter() < deadline):
             trial = study.ask()
             architecture, loss, state = str(sample(trial)), math.nan, TrialState.COMPLETE
-            candidate: Any = dataclasses.replace(
-                self,
+            candidate = self._twin(
                 architecture=architecture,
                 callbacks=(OptunaPruning(trial),),
                 time_budget=seconds and seconds / 5,
@@ -97,7 +99,7 @@ class NASCore(NeuralCore):
 class NAS(NASCore, NeuralSupervised):
     """What the classifier and the regressor share."""
 
-    capabilities: ClassVar[frozenset[str]] = frozenset({"search"})
+    capabilities: ClassVar[frozenset[str]] = frozenset({"search", "sample_weight"})
     test_params: ClassVar[Settings] = ({**_TINY, "n_trials": 1}, {**_TINY, "architecture": _SMALL})
 
     def build_network(self) -> "nn.Module":

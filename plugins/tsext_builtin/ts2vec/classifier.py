@@ -10,6 +10,7 @@ from tsext.core import (
     Cases,
     Classifier,
     FloatArray,
+    draw_by_weight,
 )
 from tsext_builtin.ts2vec.base import TINY, TS2VecOnCases
 
@@ -26,13 +27,15 @@ class TS2VecClassifier(TS2VecOnCases, Classifier):
     Probabilities come from the pairwise margins, and are not calibrated.
     """
 
+    capabilities = TS2VecOnCases.capabilities | {"sample_weight"}
     test_params = (TINY, {**TINY, "temporal_unit": 1})
 
     def _fit(self, cases: Cases, targets: NDArray[Any]) -> None:
         from sklearn.svm import SVC
 
         self._fit_encoder(cases)
-        codes = self._series_codes(cases)
+        drawn = draw_by_weight(cases.weights, targets, np.random.default_rng(0))
+        codes, targets = self._series_codes(cases.take(drawn)), targets[drawn]
         self.gamma_ = 1 / (codes.shape[1] * codes.var() or 1.0)
         self.penalty_ = self._best_penalty(codes, targets)
         machine = SVC(C=self.penalty_, gamma=self.gamma_, random_state=0).fit(codes, targets)

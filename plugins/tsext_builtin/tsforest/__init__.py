@@ -1,9 +1,10 @@
 """The Time Series Forest of Deng, Runger, Tuv and Vladimir (Information Sciences 239, 2013)."""
 
 from tsext import hookimpl
+from tsext_builtin.tsforest.base import Forest, Tree
 from tsext_builtin.tsforest.tsforest import TSForestClassifier, TSForestRegressor
 
-__all__ = ["TSForestClassifier", "TSForestRegressor"]
+__all__ = ["Forest", "TSForestClassifier", "TSForestRegressor", "Tree"]
 
 
 @hookimpl

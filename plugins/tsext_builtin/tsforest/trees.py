@@ -192,15 +192,15 @@ def _extremes(values: FloatArray) -> tuple[float, float]:
 
 @compiled
 def grow(
-    sums: FloatArray, targets: FloatArray, n_classes: int, seed: int
+    sums: FloatArray, sample: IntArray, targets: FloatArray, n_classes: int, seed: int
 ) -> tuple[IntArray, FloatArray]:
     """One tree's nodes, and for each its threshold (in a leaf, its answer) and gain."""
     np.random.seed(seed)
-    n_channels, n_cases = sums.shape[0], sums.shape[3]
+    n_channels, n_cases = sums.shape[0], len(sample)
     counts = np.arange(n_cases + 1.0)
     xlogx = counts * np.log(np.maximum(counts, 1))
     nodes, numbers = np.zeros((2 * n_cases, 5), np.int32), np.zeros((2 * n_cases, 2))
-    members, node = [np.arange(n_cases).astype(np.uint32)], 0
+    members, node = [sample], 0
     while node < len(members):
         cases = members[node]
         own, present = targets[cases], 0

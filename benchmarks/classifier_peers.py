@@ -1,0 +1,64 @@
+"""The quick classifiers beside aeon's and sktime's, on the complete UCR sets of one length.
+
+Run it in an environment that also has aeon. Each line gives a model's mean accuracy on the standard
+splits, and its CPU seconds for all fits and predictions, after a first call that compiles.
+"""
+
+import argparse
+import time
+import warnings
+from collections.abc import Iterator
+from pydoc import locate
+
+import numpy as np
+import pandas as pd
+
+from tsext import datasets
+
+MINI = {"method": "minirocket"}
+PARTS = {
+    "rocket": [
+        ("tsext.sktime.RocketClassifier", {}),
+        ("tsext.darts.RocketClassifier", {}),
+        ("aeon.classification.convolution_based.MultiRocketHydraClassifier", {}),
+    ],
+    "minirocket": [
+        ("tsext.sktime.RocketClassifier", MINI),
+        ("tsext.darts.RocketClassifier", MINI),
+        ("aeon.classification.convolution_based.MiniRocketClassifier", {}),
+        ("sktime.classification.kernel_based.RocketClassifier", {"rocket_transform": "minirocket"}),
+    ],
+    "quant": [
+        ("tsext.sktime.QUANTClassifier", {}),
+        ("tsext.darts.QUANTClassifier", {}),
+        ("aeon.classification.interval_based.QUANTClassifier", {}),
+    ],
+}
+
+
+def published_sets() -> Iterator[datasets.CaseSet]:
+    """The UCR sets at hand for which HIVE-COTE 2 has a published figure."""
+    path = datasets.fetch("reference/tsml/classification/Univariate/HC2_accuracy.csv")
+    published = pd.read_csv(path, index_col=0).index
+    names = (name for name in datasets.names("UCR") if name.removeprefix("UCR/") in published)
+    return map(datasets.load, names)
+
+
+def accuracy(model: object, data: datasets.CaseSet) -> float:
+    model.fit(data.X_train, np.asarray(data.y_train))
+    return float(np.mean(model.predict(data.X_test) == np.asarray(data.y_test)))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
+    warnings.simplefilter("ignore")
+    sets = list(published_sets())
+    for path, params in (model for part in parser.parse_args().parts for model in PARTS[part]):
+        forms = [one.to_darts() if "darts" in path else one.to_numpy() for one in sets]
+        model = locate(path)(random_state=0, **params)
+        accuracy(model, min(forms, key=lambda one: len(one.y_test)))
+        start = time.process_time()
+        scores = [accuracy(model, one) for one in forms]
+        seconds = time.process_time() - start
+        print(f"| {path} {params or ''} | {np.mean(scores):.4f} | {seconds:.1f} |", flush=True)
