@@ -45,6 +45,8 @@ def _section(cls: type) -> str:
             f"### {cls.__name__}",
             f"{origin}.",
             _markdown(cls.__doc__ or ""),
+            *_titled("Fields", _fields(cls)),
+            *_titled("Parameters", _new_parameters(cls)),
             *_titled("Capabilities", (f"- `{word}`: {text}" for word, text in words.items())),
             *_titled("Declarations", _commented_attributes(cls)),
             *_titled("Hooks", (entries[name] for name in entries if name.startswith("_"))),
@@ -63,6 +65,24 @@ def _entry(name: str, function: Callable[..., Any], member: object = None) -> st
     is_called = member is None or callable(member) or isinstance(member, classmethod)
     head = f"{name}{inspect.Signature(parameters)}" if is_called else name
     return f"- `{head}`: {textwrap.indent(_markdown(function.__doc__ or ''), '    ').lstrip()}"
+
+
+def _fields(cls: type) -> list[str]:
+    """A named tuple's fields, in order."""
+    return [", ".join(f"`{name}`" for name in cls._fields)] if hasattr(cls, "_fields") else []
+
+
+def _new_parameters(cls: type) -> list[str]:
+    """The parameters that a base class adds to those of its own bases."""
+    if not issubclass(cls, Core):
+        return []
+    bases = [base for base in cls.__bases__ if issubclass(base, Core)]
+    inherited = {name for base in bases for name in base.parameter_names()}
+    return [
+        f"- `{one.name}={one.default!r}`: {one.doc}"
+        for one in cls.parameters()
+        if one.name not in inherited
+    ]
 
 
 def _commented_attributes(cls: type) -> list[str]:

@@ -132,5 +132,8 @@ def test_manual_lists_every_estimator_and_fetches_nothing(tmp_path):
             if getattr(getattr(module, name), "__module__", "").startswith("tsext."):
                 assert f'id="{module.__name__}.{name}"' in pages[f"api/{page.stem}.html"]
     assert 'id="tsext.nn.layers.Dense"' in pages["api/nn.html"]
+    assert "<code>forecast_metric</code>" in pages["plugins.html"]
+    for name in ("input_length", "input_chunk_length=None"):
+        assert f"<code>{name}</code>" in pages["base-classes.html"]
     remote = re.compile(r'<(?:link|script|img)\b[^>]*(?:href|src)="(?:https?:)?//')
     assert [name for name, page in pages.items() if remote.search(page)] == []

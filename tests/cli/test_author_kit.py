@@ -154,6 +154,7 @@ def test_check_explains_a_failure(install_plugin):
     assert "FAILED short_series[darts]\n         Promise 6: the stated minimum works" in output
     assert "IndexError: index -2 is out of bounds" in output
     assert "in _predict\n             last, earlier = " in output
+    assert "This error stopped the check." in output
     assert "Usual fix: make `context_length`" in output
     assert "0 passed, 1 failed." in output
     assert "No check of Drift has 'nothing'" in run("check", "Drift", "--only", "nothing", code=2)

@@ -161,7 +161,8 @@ def _check_free(entry: registry.Estimator) -> None:
         if keyword.iskeyword(name) or name in namespace.RESERVED:
             raise ValueError(f"The name {name!r} is reserved. Choose another.")
     for other in registry.installed().estimators:
-        for _, name in sorted(entry.public_names.items() & other.public_names.items()):
+        if shared := entry.public_names.items() & other.public_names.items():
+            _, name = min(shared)
             raise ValueError(f"{name} is offered by the {other.origin}. Choose another name.")
     if any(importlib.metadata.distributions(name=entry.package)) or entry.plugin == "builtin":
         raise ValueError(f"A package named {entry.package} is installed. Choose another name.")

@@ -6,6 +6,10 @@ import traceback
 from typing import Any
 
 _MOST_LINES = 25
+_STOPPED = (
+    "This error stopped the check. If it stops others too, compare the shapes that your hooks\n"
+    "return with their docstrings."
+)
 
 
 class Check(functools.partial[None]):
@@ -45,4 +49,5 @@ class Check(functools.partial[None]):
             if frame.f_globals.get("__name__", "").partition(".")[0] == package
         ]
         where = "".join(traceback.StackSummary.extract(own[-1:]).format())
-        return "\n".join(filter(None, [self.promise, *lines, where.rstrip(), self.usual_fix]))
+        parts = [self.promise, *lines, where.rstrip(), _STOPPED if kind else "", self.usual_fix]
+        return "\n".join(filter(None, parts))
