@@ -88,7 +88,7 @@ def test_names_may_hold_other_separators(read):
     ("start", "zone"), [("2024-03-30 22:00", "Europe/Berlin"), ("2024-11-02", "America/St_Johns")]
 )
 def test_zoned_times_cross_a_clock_change(read, start, zone, step):
-    times = pd.date_range(start, periods=200, freq=step, tz=zone, name="date")
+    times = pd.date_range(start, periods=200, freq=step, tz=zone)
     whole = read(pd.DataFrame({"y": range(200)}, times).to_csv()).whole()
     assert whole["y"].tolist() == list(range(200))
     assert whole.index.equals(pd.date_range(start, periods=200, freq=step))
@@ -132,6 +132,19 @@ def test_long_table(read):
     assert [one.start_time().day for one in darts.y] == [2, 1]
     assert darts.y[1].static_covariates.iloc[0].to_dict() == {"region=north": 1, "region=south": 0}
     assert darts.X[1]["weather=rain"].values()[:, 0].tolist() == [0, 0, 1, 1]
+
+
+def test_free_text_gives_a_bounded_number_of_columns(read):
+    rows = [f"a,{step},1,{'usual' if step >= 300 else f'remark {step}'}\n" for step in range(310)]
+    (X,) = read("id,time,y,remark\n" + "".join(rows)).to_darts().X
+    assert (X.n_components, X["remark=usual"].values().sum()) == (100, 10)
+
+
+def test_long_table_may_be_sparse(read):
+    days = {"a": [1, 3, 5, 8], "b": [2, 4, 6, 7]}
+    rows = [f"{name},2024-01-0{day},1\n" for name in days for day in days[name]]
+    y = read("id,time,y\n" + "".join(rows)).y["y"]
+    assert y["a"].fillna(0).tolist() == [1, 0, 1, 0, 1, 0, 0, 1]
 
 
 def test_long_table_with_other_names_and_steps(read):

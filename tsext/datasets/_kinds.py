@@ -10,6 +10,8 @@ import pandas as pd
 from tsext.adapters import namespace
 from tsext.core import FloatArray, IntArray
 
+_MOST_CATEGORIES = 100
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class DataSet:
@@ -268,8 +270,16 @@ def hold_out(series: Sequence[FloatArray], horizon: int) -> dict[str, Any]:
 
 
 def one_hot(table: pd.DataFrame) -> pd.DataFrame:
-    """A table of floats, with a column of 0 and 1 for each value of a column of text."""
-    return pd.get_dummies(table, prefix_sep="=", dtype=float) if table.size else table
+    """A table of floats, with a column of 0 and 1 for each common value of a column of text."""
+    texts = table.select_dtypes(exclude="number")
+    if texts.empty:
+        return table
+    # Free text, or a name for each series, would otherwise give a column for every row.
+    common = {
+        name: column.where(column.isin(column.value_counts().index[:_MOST_CATEGORIES]))
+        for name, column in texts.items()
+    }
+    return pd.get_dummies(table.assign(**common), prefix_sep="=", columns=list(texts), dtype=float)
 
 
 def _arrays(panel: pd.DataFrame) -> list[FloatArray]:

@@ -63,8 +63,8 @@ def _covariate(column: pd.Series) -> pd.Series:
 def _every_step(index: pd.MultiIndex, axis: pd.Index) -> pd.MultiIndex:
     """For each series, all steps of the axis from its first row to its last."""
     steps = pd.Series(axis.get_indexer(index.get_level_values("time")), index)
-    gaps = steps.groupby(level="id").diff().mode()
-    if gaps.size and gaps.iloc[0] > 1:
+    gaps = steps.groupby(level="id").diff().dropna().to_numpy(dtype=int)
+    if np.gcd.reduce(gaps) > 1:
         raise ValueError(
             "its series don't share their times, as when weeks start on different days. Move them "
             "to one calendar."

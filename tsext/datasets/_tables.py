@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import re
 import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -34,6 +35,9 @@ def read_table(
     Those columns and `text_columns` stay text. By default, the cells decide the decimal mark.
     """
     text = read_text(path)
+    # pandas saves an index of times under an empty name, unless it was given one.
+    if header and re.match(r'("")?[,;\t].*\n"?\d{4}-\d\d', text):
+        text = header[0] + text.removeprefix('""')
     start, separator = _find_start(text, header)
     body = text.split("\n", start)[-1]
     first_line, _, rest = body.partition("\n")
