@@ -23,6 +23,7 @@ from tsext.core._quiet import quietly
 from tsext.core._ragged import bounds_of, last_observed, ranges
 from tsext.core._record import Checkpoint, FloatArray, IntArray, Record
 from tsext.core._scaling import Normalization, Normalized, divide, moments, normalize
+from tsext.core._seasons import calendar_periods, find_season, find_seasons
 from tsext.core._segmenter import Segmenter
 from tsext.core._supervised import CaseLearner, Classifier, Embedder, Regressor, Supervised
 from tsext.core._transformer import Transformer
@@ -76,6 +77,7 @@ __all__ = [
     "WindowShape",
     "Windows",
     "bounds_of",
+    "calendar_periods",
     "carry_forward",
     "check_memory",
     "common_period",
@@ -85,6 +87,8 @@ __all__ = [
     "draw_by_weight",
     "draw_seed",
     "end_to_end",
+    "find_season",
+    "find_seasons",
     "hook",
     "in_threads",
     "interpolate",
