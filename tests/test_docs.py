@@ -64,7 +64,7 @@ def check_servers(scores, scorer, truth, **_):
 
 def check_segmentation(covering, points, best, truth, **_):
     assert covering > 0.9
-    assert len(points) == 2
+    assert len(points) == 1
     assert best["ilocs"].tolist() == [points["ilocs"][0]] == pytest.approx(truth, abs=50)
 
 

@@ -3,13 +3,15 @@ import pandas as pd
 import pytest
 import ruptures
 from darts import TimeSeries
-from scipy import stats
+from scipy import signal, stats
 from sklearn.metrics import roc_auc_score
 
 import tsext.darts
 from tsext.sktime import ClaSPSegmenter, RupturesSegmenter
 from tsext_builtin.clasp.neighbours import middle_neighbours
 from tsext_builtin.clasp.profile import split_scores
+from tsext_builtin.ruptures.costs import RunningCost
+from tsext_builtin.ruptures.partition import best_cuts
 
 NOISE = np.random.default_rng(0).normal(size=(1800, 2))
 WAVES = np.sin(np.cumsum(np.repeat([0.2, 0.5, 0.3], 600)))[:, None] + NOISE / 20
@@ -84,3 +86,75 @@ def test_segments_tile_the_series_and_too_many_are_refused():
     assert [(one.left, one.right) for one in segments] == [(0, 50), (50, 100)]
     with pytest.raises(ValueError, match="into n_segments=40"):
         found(ClaSPSegmenter(n_segments=40), y)
+
+
+@pytest.mark.parametrize("order", ["ABA", "ABABA", "ABABABABABAB"])
+def test_clasp_finds_segments_that_recur(order):
+    frequencies = np.repeat([{"A": 0.2, "B": 0.5}[letter] for letter in order], 500)
+    values = np.sin(frequencies.cumsum()) + np.resize(NOISE.T, len(frequencies)) / 10
+    expected = np.arange(500, len(values), 500)
+    np.testing.assert_allclose(found(ClaSPSegmenter(), values), expected, atol=40)
+
+
+def test_clasp_compares_a_number_of_pairs_that_is_linear_in_the_length(monkeypatch):
+    from tsext_builtin.clasp import neighbours
+
+    def count(values, window):
+        pairs.append(len(values) ** 2)
+        return np.random.default_rng(0).integers(
+            len(values) - window, size=len(values) - window + 1
+        )
+
+    monkeypatch.setattr(neighbours, "middle_neighbours", count)
+    totals = []
+    for length in (10_000, 100_000):
+        pairs = []
+        found(ClaSPSegmenter(window=20), np.sin(np.arange(length)))
+        totals.append(sum(pairs))
+    assert totals[1] < 13 * totals[0]
+
+
+STEPS = np.arange(600)
+RNG = np.random.default_rng(1)
+SHIFT = (STEPS >= 200) & (STEPS < 450)
+UNCHANGING = {
+    "trend": STEPS / 20 + RNG.normal(size=600),
+    "straight line": STEPS * 1.0,
+    "heavy tails": RNG.standard_t(2, 600),
+    "rare counts": RNG.poisson(0.3, 600) * 1.0,
+    "correlated": signal.lfilter([0.7], [1, -0.7], RNG.normal(size=600)),
+    "season": np.sin(STEPS / 2) + RNG.normal(0, 0.3, 600),
+}
+
+
+@pytest.mark.parametrize("name", UNCHANGING)
+def test_ruptures_cuts_at_a_shift_and_nowhere_else(name):
+    assert not len(found(RupturesSegmenter(), UNCHANGING[name]))
+    points = found(RupturesSegmenter(), UNCHANGING[name] + 7 * SHIFT)
+    np.testing.assert_allclose(points, [200, 450], atol=3)
+
+
+@pytest.mark.parametrize("settings", [{}, {"n_segments": 2}, {"method": "binseg"}])
+def test_ruptures_finds_a_change_of_slope(settings):
+    values = (STEPS - 250).clip(0) / 5 + NOISE[:600, 0]
+    np.testing.assert_allclose(found(RupturesSegmenter(**settings), values), [250], atol=15)
+
+
+def test_ruptures_finds_a_small_change_of_counts_beside_a_large_one():
+    counts = np.random.default_rng(0).poisson(np.repeat([1, 6, 200], 200))
+    np.testing.assert_allclose(found(RupturesSegmenter(), counts), [200, 400], atol=3)
+
+
+def test_ruptures_places_many_cuts_exactly_in_a_long_series():
+    values = 8 * (np.arange(20_000) // 137 % 2) + np.random.default_rng(0).normal(size=20_000)
+    assert list(found(RupturesSegmenter(), values)) == list(range(137, 20_000, 137))
+
+
+def test_partition_equals_that_of_ruptures():
+    values = NOISE[:120] + np.abs(STEPS[:120, None] - 70) / 6
+    for has_slopes in (False, True):
+        cost = RunningCost(with_covariance=False, has_slopes=has_slopes)
+        expected = ruptures.Pelt(custom_cost=cost, min_size=5, jump=1).fit_predict(values, 15)
+        assert list(best_cuts(values, 15, 5, has_slopes=has_slopes)) == expected[:-1]
+    misfit = np.polyfit(STEPS[10:50], values[10:50], 1, full=True)[1].sum()
+    assert cost.error(10, 50) == pytest.approx(misfit)

@@ -29,7 +29,7 @@ class Segmenter(Core):
     suffixes: ClassVar[Mapping[str, str]] = {"sktime": "Segmenter", "darts": "Segmenter"}
     capabilities: ClassVar[frozenset[str]] = frozenset({"missing_values"})
     capability_words: ClassVar[Mapping[str, str]] = {"profile": "Implements `_profile`."}
-    #: Longer series are refused, since the time grows with the square of the length.
+    #: Longer series are refused, since exact searches take quadratic time.
     most_steps: ClassVar[int] = 200_000
 
     def fit(self, records: Sequence[Record]) -> Self:

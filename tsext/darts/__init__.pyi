@@ -954,7 +954,7 @@ class RupturesSegmenter(SegmenterAdapter):
         *,
         n_segments: int | None = None,
         method: typing.Literal['pelt', 'binseg', 'window', 'kernel'] = 'pelt',
-        cost: typing.Literal['mean', 'normal'] = 'mean',
+        cost: typing.Literal['auto', 'mean', 'normal'] = 'auto',
         penalty: float = 3.0,
         min_length: int = 5,
         window: int = 50,

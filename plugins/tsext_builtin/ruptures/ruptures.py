@@ -1,4 +1,4 @@
-"""Change points of level, spread or distribution, on the ruptures package."""
+"""Change points of level, trend, spread or distribution, on the ruptures package."""
 
 import math
 from typing import Any, Literal
@@ -30,8 +30,11 @@ class Ruptures(Segmenter):
         "any change of distribution.",
         search=("pelt", "binseg", "kernel"),
     )
-    cost: Literal["mean", "normal"] = param(
-        "mean", "What changes: the mean, or the mean and the covariance. The kernel takes neither."
+    cost: Literal["auto", "mean", "normal"] = param(
+        "auto",
+        "What changes: the level or the trend, whichever fits better, in noise that may be "
+        "correlated, heavy-tailed or that of counts; the mean, in independent noise; or the mean "
+        "and the covariance. The kernel is a cost of its own.",
     )
     penalty: float = param(
         3.0,
@@ -42,47 +45,54 @@ class Ruptures(Segmenter):
     min_length: int = param(5, "Steps in the shortest segment.", at_least=2)
     window: int = param(50, "Steps that the sliding window compares.", at_least=4)
 
-    requires = {"ruptures": "ruptures"}  # noqa: RUF012
+    requires = {"ruptures": "ruptures", "numba": "numba"}  # noqa: RUF012
     length_params = ("min_length",)
     test_params = ({"method": "binseg", "cost": "normal"}, {})
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.method == "kernel" and self.cost != "mean":
+        if self.method == "kernel" and self.cost == "normal":
             raise ValueError("Ruptures' kernel is a cost of its own. Leave cost as it is.")
 
     def _change_points(self, values: FloatArray) -> list[int]:
         import ruptures
 
+        from tsext_builtin.ruptures.calibration import calibrate
+
         length, width = values.shape
         shortest = max(self.min_length, 2 * width + 2 if self.cost == "normal" else 0)
         needed = (self.n_segments or 2) * shortest
-        if length < needed or (self.method == "window" and length <= self.window):
+        if length < max(needed, 4) or (self.method == "window" and length <= self.window):
             return []
         # The BIC counts a parameter for each mean and covariance, and one for the place.
         n_parameters = width + (self.cost == "normal") * width * (width + 1) / 2
-        goal = {"pen": self.penalty * math.log(length) * (n_parameters + 1) / 2}
+        price = self.penalty * math.log(length) * (n_parameters + 1) / 2
+        has_slopes = False
         if self.method == "kernel":
-            goal = {"pen": self.penalty * math.log(length) / 3}
-        if self.n_segments:
-            goal = {"n_bkps": self.n_segments - 1}
-        values = values / _noise(values)
+            values, price = values / _noise(values), self.penalty * math.log(length) / 3
+        elif self.cost == "auto":
+            values, has_slopes, price, cuts = calibrate(values, price, shortest)
+            if self.method == "pelt" and self.n_segments in (None, len(cuts) + 1):
+                return list(map(int, cuts))
+        else:
+            values = values / _noise(values)
+        goal = {"n_bkps": self.n_segments - 1} if self.n_segments else {"pen": price}
         try:
-            ends = self._search(values, shortest).fit(values).predict(**goal)
+            ends = self._search(values, shortest, has_slopes).fit(values).predict(**goal)
         except ruptures.exceptions.BadSegmentationParameters:
             return []
         return [int(end) for end in ends[:-1]]
 
-    def _search(self, values: FloatArray, shortest: int) -> Any:
+    def _search(self, values: FloatArray, shortest: int, has_slopes: bool) -> Any:
         import ruptures
 
         from tsext_builtin.ruptures.costs import RunningCost
 
         if self.method == "kernel":
             return ruptures.KernelCPD("rbf", shortest, params={"gamma": _gamma(values)})
-        if self.method == "pelt" and self.cost == "mean":
+        if self.method == "pelt" and self.cost != "normal" and not has_slopes:
             return ruptures.KernelCPD("linear", shortest)
-        cost = RunningCost(with_covariance=self.cost == "normal")
+        cost = RunningCost(with_covariance=self.cost == "normal", has_slopes=has_slopes)
         if self.method == "window":
             return ruptures.Window(self.window, custom_cost=cost, min_size=shortest, jump=1)
         if self.method == "binseg":

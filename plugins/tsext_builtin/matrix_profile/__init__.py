@@ -1,0 +1,1 @@
+"""The matrix profile, whose neighbour search ClaSP shares."""

@@ -1,0 +1,90 @@
+"""The best partition of a series into levels or straight lines."""
+
+import numpy as np
+
+from tsext.core import FloatArray, IntArray, compiled
+
+# The search is quadratic in the places that it tries, so a longer series gets a selection.
+_MOST_PLACES = 2000
+
+
+def best_cuts(values: FloatArray, penalty: float, shortest: int, *, has_slopes: bool) -> IntArray:
+    """The cuts that minimise the squared residuals plus `penalty` for each.
+
+    A long series is cut among evenly spaced places and its sharpest steps, and then again among
+    the places around those cuts.
+    """
+    length = len(values)
+    padded = np.vstack([0 * values[0], values])
+    sums, moments = padded.cumsum(axis=0), (padded.T * np.arange(-1, length)).T.cumsum(axis=0)
+
+    def among(places: IntArray) -> IntArray:
+        places = np.union1d(places.clip(0, length), [0, length])
+        terms = (np.ascontiguousarray(one[places].T) for one in (sums, moments))
+        return places[_partition(places.astype(float), *terms, penalty, shortest, has_slopes)]
+
+    if length <= _MOST_PLACES:
+        return among(np.arange(length))
+    stride = -(-2 * length // _MOST_PLACES)
+    cuts = among(np.r_[0:length:stride, _sharpest_steps(sums, shortest)])
+    while stride > 1 and len(cuts):
+        reach, stride = stride, -(-stride // 2)
+        cuts = among(np.add.outer(cuts, [-reach, -stride, 0, stride, reach]).ravel())
+    return cuts
+
+
+def residuals(values: FloatArray, cuts: IntArray, *, has_slopes: bool) -> FloatArray:
+    """What is left of a series after each segment's level or line."""
+    parts = []
+    for segment in np.split(values, cuts):
+        centred, steps = segment - segment.mean(axis=0), np.linspace(-1, 1, len(segment))
+        slopes = steps @ centred / (steps @ steps) * has_slopes
+        parts.append(centred - np.outer(steps, slopes))
+    return np.vstack(parts)
+
+
+def _sharpest_steps(sums: FloatArray, reach: int) -> IntArray:
+    """The places where the means of the steps just before and just after differ most."""
+    from scipy.signal import find_peaks
+
+    contrast = np.square(sums[2 * reach :] - 2 * sums[reach:-reach] + sums[: -2 * reach]).sum(
+        axis=1
+    )
+    peaks: IntArray = find_peaks(contrast, distance=reach)[0]
+    return peaks[np.argsort(contrast[peaks])[-_MOST_PLACES:]] + reach
+
+
+@compiled
+def _partition(
+    places: FloatArray,
+    sums: FloatArray,
+    moments: FloatArray,
+    penalty: float,
+    shortest: int,
+    has_slopes: bool,
+) -> IntArray:
+    """Optimal partitioning, from running sums of the values and of the values times their step."""
+    count = len(places)
+    costs, previous = np.full(count, np.inf), np.zeros(count, dtype=np.int64)
+    costs[0], n_starts, totals = 0.0, 0, np.empty(count)
+    for end in range(1, count):
+        while places[end] - places[n_starts] >= shortest:
+            n_starts += 1
+        if not n_starts:
+            continue
+        totals[:n_starts] = costs[:n_starts]
+        stop = places[end]
+        for channel in range(len(sums)):
+            own_sums, own_moments = sums[channel], moments[channel]
+            end_sum, end_moment = own_sums[end], own_moments[end]
+            for start in range(n_starts):
+                size, total = stop - places[start], end_sum - own_sums[start]
+                tilt = end_moment - own_moments[start] - total * (places[start] + stop - 1) / 2
+                totals[start] -= (total**2 + has_slopes * 12 * tilt**2 / (size**2 - 1)) / size
+        previous[end] = np.argmin(totals[:n_starts])
+        costs[end] = totals[previous[end]] + penalty
+    cuts, end = [], previous[-1]
+    while end:
+        cuts.append(end)
+        end = previous[end]
+    return np.array(cuts[::-1], dtype=np.int64)
