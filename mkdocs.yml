@@ -60,6 +60,7 @@ nav:
       - statistical.md
       - uncertainty.md
       - classification.md
+      - clustering.md
       - distances.md
       - detection.md
       - change-points.md
@@ -99,6 +100,7 @@ nav:
           - models/nas.md
       - Neighbours and trees:
           - models/kneighbors.md
+          - models/clusterers.md
           - models/quant.md
           - models/rocket.md
           - models/tsforest.md

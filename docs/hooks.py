@@ -58,7 +58,8 @@ def homes() -> list[tuple[Estimator, str]]:
     built_in = [one for one in tsext.all_estimators() if one.package == "tsext"]
     found = []
     for one in sorted(built_in, key=lambda one: (list(TASKS).index(one.task), one.name.lower())):
-        home = "metrics.md" if one.task.endswith("metric") else pages.get(one.name.lower())
+        page = pages.get(one.public_names["sktime"].lower(), pages.get(one.name.lower()))
+        home = "metrics.md" if one.task.endswith("metric") else page
         if home is None:
             raise PluginError(f"{one.name} has no page. Write docs/models/{one.name.lower()}.md.")
         found.append((one, home))

@@ -69,6 +69,7 @@ BUILT_IN_TASKS = (
     _built_in(core.Forecaster, "Forecasters"),
     _built_in(core.Classifier, "Classifiers"),
     _built_in(core.Regressor, "Regressors"),
+    _built_in(core.Clusterer, "Clusterers"),
     _built_in(core.Detector, "Anomaly detectors"),
     _built_in(core.Segmenter, "Segmenters"),
     _built_in(core.Transformer, "Transformers"),

@@ -55,6 +55,7 @@ CASES = {
     "forecast": (lambda cls: cls().fit(RAMP).predict([1, 5]), [101, 105], 1e-9),
     "classify": (lambda cls: cls().fit(LEVELS, np.r_[3, 3, 7, 7]).predict(LEVELS), [3, 3, 7, 7], 0),
     "regress": (lambda cls: cls().fit(LEVELS, np.arange(4.0)).predict(LEVELS), range(4), 0.05),
+    "cluster": (lambda cls: cls(n_clusters=2).fit_predict(LEVELS), [0, 0, 1, 1], 0),
     "transform": (lambda cls: cls(share=0.1).fit_transform(RAMP)[[0, 50, 100]], [10, 50, 90], 1e-9),
     "embed": (
         lambda cls: cls(n_frequencies=3).fit_transform(np.sin(np.pi / 4 * RAMP[:16])),

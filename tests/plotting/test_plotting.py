@@ -123,3 +123,14 @@ def test_segments():
     assert spans(top.collections[0]) == [(30, 60)]
     np.testing.assert_array_equal(drawn(bottom), profile)
     assert len(plotting.plot_segments(TimeSeries.from_series(Y), []).axes) == 1
+
+
+def test_clusters_show_their_series_and_centres():
+    X = np.array([0, 1, 2, 50.0])[:, None, None] + np.zeros((4, 2, 5)) + [[0], [100]]
+    clusterer = tsext.sktime.KMedoidsClusterer(n_clusters=2, random_state=0).fit(X)
+    low, high = plotting.plot_clusters(clusterer, X, channel=1).axes
+    assert low.get_title("left") == "cluster 0: 3 series"
+    assert [line.get_ydata()[0] for line in low.lines] == [100, 101, 102, 101]
+    assert [line.get_ydata()[0] for line in high.lines] == [150, 150]
+    with pytest.raises(ValueError, match="from 0 to 1"):
+        plotting.plot_clusters(clusterer, X, channel=2)

@@ -4,6 +4,7 @@ from tsext.core._base import Core, Settings
 from tsext.core._calendar import observable_cycles
 from tsext.core._cases import Cases
 from tsext.core._chunk_forecaster import ChunkForecaster
+from tsext.core._clusterer import Clusterer
 from tsext.core._compute import compiled, in_threads, worker_count
 from tsext.core._detection_metric import DetectionMetric, Flags, runs
 from tsext.core._detector import Detector, SlidingWindows, ThresholdMargins
@@ -39,6 +40,7 @@ __all__ = [
     "Checkpoint",
     "ChunkForecaster",
     "Classifier",
+    "Clusterer",
     "CompositeMetric",
     "Core",
     "DetectionMetric",

@@ -101,11 +101,11 @@ class Cases:
         start = self.values[before]
         return np.asarray(start + share * (self.values[before + (share[..., 0] > 0)] - start))
 
-    def padded(self, length: int) -> FloatArray:
-        """A (case, length, channel) array, with longer cases cut and zeros after shorter ones."""
+    def padded(self, length: int, fill: float = 0.0) -> FloatArray:
+        """A (case, length, channel) array, with longer cases cut and `fill` after shorter ones."""
         steps = np.arange(length)
         rows = np.minimum(self.bounds[:-1, None] + steps, len(self.values) - 1)
-        return np.where((steps < self.lengths[:, None])[..., None], self.values[rows], 0.0)
+        return np.where((steps < self.lengths[:, None])[..., None], self.values[rows], fill)
 
     def as_array(self, length: int, *, with_padded: bool) -> FloatArray:
         """The resampled cases and, as further channels, the padded ones, which show duration."""

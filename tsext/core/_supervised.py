@@ -26,6 +26,11 @@ class CaseLearner(Core):
     NaN at the end of a case is padding, and is dropped. Other gaps are bridged by straight lines,
     and a channel that a case lacks gets its training mean, unless the core has the capability
     ``missing_values`` and so wants to see NaN.
+
+    Attributes
+    ----------
+    moments_ : ndarray of shape (2, channel)
+        Each channel's mean and standard deviation in training.
     """
 
     #: Methods that each host's class offers too. They take `Cases`, ready for use, first.

@@ -5,6 +5,7 @@ import typing
 
 from tsext.bridges.sktime_model import SktimeModel as SktimeModel
 from tsext.darts._classify import ClassifierAdapter
+from tsext.darts._cluster import ClustererAdapter
 from tsext.darts._detect import ScorerAdapter
 from tsext.darts._embed import EmbedderAdapter
 from tsext.darts._forecast import ModelAdapter
@@ -460,6 +461,25 @@ class InceptionTimeRegressor(RegressorAdapter):
     ) -> None: ...
     class_activation_maps: collections.abc.Callable[..., typing.Any]
 
+class KMeansClusterer(ClustererAdapter):
+    """k-means under DTW, whose centres are averages of aligned series."""
+
+    def __init__(
+        self,
+        *,
+        n_clusters: int = 8,
+        n_init: int = 3,
+        max_iter: int = 50,
+        random_state: int | numpy.random.RandomState | None = None,
+        metric: typing.Literal['dtw', 'softdtw', 'euclidean'] = 'dtw',
+        window: float | None = None,
+        gamma: float = 1.0,
+        tol: float = 0.001,
+        n_jobs: int = -1,
+    ) -> None: ...
+    distances: collections.abc.Callable[..., typing.Any]
+    members: collections.abc.Callable[..., typing.Any]
+
 class KMeansScorer(ScorerAdapter):
     """Score a window by its distance from the nearest cluster centre of the training windows."""
 
@@ -475,6 +495,25 @@ class KMeansScorer(ScorerAdapter):
         random_state: int | numpy.random.RandomState | None = None,
         difference: typing.Literal['absolute', 'signed'] = 'absolute',
     ) -> None: ...
+
+class KMedoidsClusterer(ClustererAdapter):
+    """Clusters about the most central training series, by DTW or any other registered distance."""
+
+    def __init__(
+        self,
+        *,
+        n_clusters: int = 8,
+        n_init: int = 10,
+        max_iter: int = 50,
+        random_state: int | numpy.random.RandomState | None = None,
+        metric: str = 'dtw',
+        window: float | None = None,
+        metric_params: dict[str, typing.Any] | None = None,
+        max_samples: int = 2000,
+        n_jobs: int = -1,
+    ) -> None: ...
+    distances: collections.abc.Callable[..., typing.Any]
+    members: collections.abc.Callable[..., typing.Any]
 
 class KNNImputer(TransformerAdapter):
     """Fill gaps from the training windows that best match what is observed around them."""
@@ -518,6 +557,20 @@ class KNeighborsRegressor(RegressorAdapter):
         n_jobs: int = -1,
     ) -> None: ...
     kneighbors: collections.abc.Callable[..., typing.Any]
+
+class KShapeClusterer(ClustererAdapter):
+    """Clusters of series that have the same shape, whatever their level, scale and shift in time."""
+
+    def __init__(
+        self,
+        *,
+        n_clusters: int = 8,
+        n_init: int = 3,
+        max_iter: int = 50,
+        random_state: int | numpy.random.RandomState | None = None,
+    ) -> None: ...
+    distances: collections.abc.Callable[..., typing.Any]
+    members: collections.abc.Callable[..., typing.Any]
 
 class LSTNetClassifier(ClassifierAdapter):
     """Classify by a convolution, a GRU, a GRU that skips whole periods, and a linear term."""

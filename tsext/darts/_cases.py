@@ -30,10 +30,10 @@ def as_cases(X: Any, columns: Sequence[str] = ()) -> Cases:
     return Cases.of(arrays, columns)
 
 
-class SupervisedAdapter(Adapter, BaseEstimator):
-    """Darts has no classifiers or regressors of whole series, so these are scikit-learn's kind."""
+class CaseAdapter(Adapter, BaseEstimator):
+    """Darts has no tasks on whole series, so these estimators are scikit-learn's kind."""
 
-    _core: Supervised
+    _columns: Sequence[str]
     _host: ClassVar[str] = "darts"
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -42,12 +42,18 @@ class SupervisedAdapter(Adapter, BaseEstimator):
     def _is_trained(self) -> bool:
         return "_core" in vars(self)
 
+    def _fitted_cases(self, X: Sequence[TimeSeries]) -> Cases:
+        self._require_fit()
+        return as_cases(X, self._columns)
+
+
+class SupervisedAdapter(CaseAdapter):
+    """What the adapters of classifiers and regressors share."""
+
+    _core: Supervised
+
     def _fit_core(
         self, X: Sequence[TimeSeries], targets: Any, sample_weight: Any, classes: Sequence[Any] = ()
     ) -> None:
         cases = as_cases(X).with_weights(sample_weight)
         self._core, self._columns = self._new_core().fit(cases, targets, classes), cases.columns
-
-    def _fitted_cases(self, X: Sequence[TimeSeries]) -> Cases:
-        self._require_fit()
-        return as_cases(X, self._columns)

@@ -1,6 +1,6 @@
 """Plots of pandas objects and Darts series. Each function returns a matplotlib figure."""
 
-from tsext.plotting._cases import plot_temporal_importance, plot_warping
+from tsext.plotting._cases import plot_clusters, plot_temporal_importance, plot_warping
 from tsext.plotting._detection import plot_anomalies, plot_segments
 from tsext.plotting._explore import plot_correlations, plot_periods, plot_stationarity
 from tsext.plotting._series import plot_before_after, plot_components, plot_forecast
@@ -8,6 +8,7 @@ from tsext.plotting._series import plot_before_after, plot_components, plot_fore
 __all__ = [
     "plot_anomalies",
     "plot_before_after",
+    "plot_clusters",
     "plot_components",
     "plot_correlations",
     "plot_forecast",

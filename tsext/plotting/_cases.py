@@ -1,5 +1,6 @@
-"""Plots of what distances and classifiers see in whole series."""
+"""Plots of what distances, classifiers and clusterers see in whole series."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from tsext.plotting._figure import check_width, drawable, legend, panels
 
 _MOST_LINKS = 150
+_MOST_CLUSTERS = 36
+_MOST_MEMBERS = 100
 
 
 def plot_warping(first: Any, second: Any, path: Any) -> Any:
@@ -46,4 +49,33 @@ def plot_temporal_importance(forest: Any, *, corrected: bool = True) -> Any:
             panel.set(title=f"channel {channel}" * (n_channels > 1), ylabel="importance")
         panel.set(xlabel="step")
         legend(figure, panel)
+    return figure
+
+
+def plot_clusters(clusterer: Any, X: Any, *, channel: int = 0) -> Any:
+    """Draw one channel of the series in each of a fitted clusterer's clusters, with its centre.
+
+    A panel shows at most 100 of its series, and its title counts them all.
+    """
+    groups, centers = clusterer.members(X), clusterer.cluster_centers_
+    if len(centers) > _MOST_CLUSTERS:
+        raise ValueError(
+            f"A plot shows at most {_MOST_CLUSTERS} clusters, but got {len(centers)}. Draw some of "
+            "the clusterer's members(X) yourself."
+        )
+    if channel not in range(centers.shape[2]):
+        raise ValueError(f"channel must be from 0 to {centers.shape[2] - 1}. Got {channel!r}.")
+    n_columns = min(len(centers), 2 if len(centers) == 4 else 3)
+    n_rows = math.ceil(len(centers) / n_columns)
+    with panels(n_rows, n_columns, sharex=True, sharey=True) as (figure, axes):
+        for number, (panel, group) in enumerate(zip(axes.flat, groups, strict=False)):
+            for series in group[:: 1 + (len(group) - 1) // _MOST_MEMBERS or 1]:
+                panel.plot(series[:, channel], color="0.6", linewidth=0.5, alpha=0.5)
+            panel.plot(centers[number, :, channel], color="C3", linewidth=2)
+            panel.set(title=f"cluster {number}: {len(group)} series")
+        for panel in axes.flat[len(centers) :]:
+            panel.remove()
+        for panel in axes.flat[len(centers) - n_columns : len(centers)]:
+            panel.set(xlabel="step")
+            panel.tick_params(labelbottom=True)
     return figure

@@ -7,6 +7,7 @@ from tsext.bridges.craft import craft as craft
 from tsext.bridges.craft import craft_namespace as craft_namespace
 from tsext.bridges.darts_forecaster import DartsForecaster as DartsForecaster
 from tsext.sktime._classify import ClassifierAdapter
+from tsext.sktime._cluster import ClustererAdapter
 from tsext.sktime._detect import DetectorAdapter
 from tsext.sktime._detection_metric import DetectionMetricAdapter
 from tsext.sktime._distance import DistanceAdapter
@@ -572,6 +573,25 @@ class InceptionTimeRegressor(RegressorAdapter):
     ) -> None: ...
     class_activation_maps: collections.abc.Callable[..., typing.Any]
 
+class KMeansClusterer(ClustererAdapter):
+    """k-means under DTW, whose centres are averages of aligned series."""
+
+    def __init__(
+        self,
+        *,
+        n_clusters: int = 8,
+        n_init: int = 3,
+        max_iter: int = 50,
+        random_state: int | numpy.random.RandomState | None = None,
+        metric: typing.Literal['dtw', 'softdtw', 'euclidean'] = 'dtw',
+        window: float | None = None,
+        gamma: float = 1.0,
+        tol: float = 0.001,
+        n_jobs: int = -1,
+    ) -> None: ...
+    distances: collections.abc.Callable[..., typing.Any]
+    members: collections.abc.Callable[..., typing.Any]
+
 class KMeansDetector(DetectorAdapter):
     """Score a window by its distance from the nearest cluster centre of the training windows."""
 
@@ -586,6 +606,25 @@ class KMeansDetector(DetectorAdapter):
         n_clusters: int = 32,
         random_state: int | numpy.random.RandomState | None = None,
     ) -> None: ...
+
+class KMedoidsClusterer(ClustererAdapter):
+    """Clusters about the most central training series, by DTW or any other registered distance."""
+
+    def __init__(
+        self,
+        *,
+        n_clusters: int = 8,
+        n_init: int = 10,
+        max_iter: int = 50,
+        random_state: int | numpy.random.RandomState | None = None,
+        metric: str = 'dtw',
+        window: float | None = None,
+        metric_params: dict[str, typing.Any] | None = None,
+        max_samples: int = 2000,
+        n_jobs: int = -1,
+    ) -> None: ...
+    distances: collections.abc.Callable[..., typing.Any]
+    members: collections.abc.Callable[..., typing.Any]
 
 class KNNImputer(TransformerAdapter):
     """Fill gaps from the training windows that best match what is observed around them."""
@@ -628,6 +667,20 @@ class KNeighborsRegressor(RegressorAdapter):
         n_jobs: int = -1,
     ) -> None: ...
     kneighbors: collections.abc.Callable[..., typing.Any]
+
+class KShapeClusterer(ClustererAdapter):
+    """Clusters of series that have the same shape, whatever their level, scale and shift in time."""
+
+    def __init__(
+        self,
+        *,
+        n_clusters: int = 8,
+        n_init: int = 3,
+        max_iter: int = 50,
+        random_state: int | numpy.random.RandomState | None = None,
+    ) -> None: ...
+    distances: collections.abc.Callable[..., typing.Any]
+    members: collections.abc.Callable[..., typing.Any]
 
 class LCSSDistance(DistanceAdapter):
     """One minus the share of the shorter series in the longest common subsequence."""

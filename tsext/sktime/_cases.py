@@ -1,4 +1,4 @@
-"""sktime's panels as cases, and what the adapters of classifiers and regressors share."""
+"""sktime's panels as cases, and what the adapters of whole-series tasks share."""
 
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self
@@ -9,7 +9,7 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags
 
 from tsext.adapters import timeline
 from tsext.adapters.cases import exposed_methods, is_array_list, pack_arrays
-from tsext.core import Cases, Supervised
+from tsext.core import CaseLearner, Cases, Supervised
 from tsext.sktime import _frames as frames
 from tsext.sktime._base import SktimeAdapter, sktime_class
 
@@ -61,26 +61,33 @@ def _side_by_side(cells: Sequence[Any]) -> Any:
     return values
 
 
-class SupervisedAdapter(SktimeAdapter):
-    """Comes before sktime's base of classifiers or regressors."""
+class CaseAdapter(SktimeAdapter):
+    """Comes before sktime's base of classifiers, regressors or clusterers."""
 
-    _core: Supervised
     _tags: ClassVar[dict[str, Any]] = {
         "X_inner_mtype": PANEL_TYPES,
         "capability:multivariate": True,
         "capability:unequal_length": True,
         "capability:missing_values": True,
-        "capability:categorical_in_X": False,
     }
 
     def __sklearn_tags__(self) -> Tags:
         # sktime's bases lack this, and scikit-learn's searches and cross-validation need it.
         if self._core_class.task == "classify":
             return Tags("classifier", TargetTags(required=True), classifier_tags=ClassifierTags())
-        return Tags("regressor", TargetTags(required=True), regressor_tags=RegressorTags())
+        if self._core_class.task == "regress":
+            return Tags("regressor", TargetTags(required=True), regressor_tags=RegressorTags())
+        return Tags("clusterer", TargetTags(required=False))
 
     def _is_trained(self) -> bool:
         return "_core" in vars(self)
+
+
+class SupervisedAdapter(CaseAdapter):
+    """What the adapters of classifiers and regressors share."""
+
+    _core: Supervised
+    _tags: ClassVar[dict[str, Any]] = {"capability:categorical_in_X": False}
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from a panel, a target for each series and, optionally, a weight for each."""
@@ -120,8 +127,8 @@ class SupervisedAdapter(SktimeAdapter):
         return as_cases(self._check_convert_X_for_predict(X), self._columns)
 
 
-def supervised_class(base: type[SupervisedAdapter], core: type[Supervised]) -> type[Any]:
-    """Make the public class of a classifier or regressor."""
+def case_class(base: type[CaseAdapter], core: type[CaseLearner]) -> type[Any]:
+    """Make the public class of a classifier, regressor or clusterer."""
     is_threaded = "n_jobs" in core.parameter_names()
     return sktime_class(
         base, core, {"capability:multithreading": is_threaded}, **exposed_methods(core)

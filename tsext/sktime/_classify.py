@@ -6,7 +6,7 @@ from sktime.classification.base import BaseClassifier
 
 from tsext.adapters.cases import class_numbers
 from tsext.core import Classifier, FloatArray
-from tsext.sktime._cases import SupervisedAdapter, as_cases, supervised_class
+from tsext.sktime._cases import SupervisedAdapter, as_cases, case_class
 
 
 class ClassifierAdapter(SupervisedAdapter, BaseClassifier):
@@ -31,4 +31,4 @@ class ClassifierAdapter(SupervisedAdapter, BaseClassifier):
 
 def adapt(core: type[Classifier]) -> type[Any]:
     """Make the core's sktime classifier."""
-    return supervised_class(ClassifierAdapter, core)
+    return case_class(ClassifierAdapter, core)

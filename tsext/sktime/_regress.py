@@ -5,7 +5,7 @@ from typing import Any
 from sktime.regression.base import BaseRegressor
 
 from tsext.core import FloatArray, Regressor
-from tsext.sktime._cases import SupervisedAdapter, as_cases, supervised_class
+from tsext.sktime._cases import SupervisedAdapter, as_cases, case_class
 
 
 class RegressorAdapter(SupervisedAdapter, BaseRegressor):
@@ -28,4 +28,4 @@ class RegressorAdapter(SupervisedAdapter, BaseRegressor):
 
 def adapt(core: type[Regressor]) -> type[Any]:
     """Make the core's sktime regressor."""
-    return supervised_class(RegressorAdapter, core)
+    return case_class(RegressorAdapter, core)
