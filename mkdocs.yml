@@ -87,6 +87,7 @@ nav:
           - models/var.md
       - Networks:
           - models/autoformer.md
+          - models/chronos.md
           - models/deepar.md
           - models/globalrnn.md
           - models/hybridrnn.md

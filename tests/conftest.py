@@ -1,5 +1,7 @@
+import os
 import shutil
 import sys
+import tempfile
 import textwrap
 import warnings
 
@@ -8,6 +10,17 @@ import pytest
 import tsext.darts
 import tsext.sktime
 from tsext import registry
+
+# Tests and their child processes reach neither the Hugging Face hub nor the user's cache of it.
+_EMPTY_CACHE = tempfile.TemporaryDirectory()
+os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_CACHE=_EMPTY_CACHE.name)
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """An empty cache of the hub, for this test alone."""
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    return tmp_path / "hub"
 
 
 @pytest.fixture

@@ -21,6 +21,7 @@ from matplotlib import pyplot
 import tsext.core
 import tsext.explore
 import tsext.registry
+from chronos_models import cache_model
 
 matplotlib.use("Agg")
 ROOT = Path(__file__).parents[1]
@@ -78,11 +79,13 @@ CLAIMS = {
 
 
 @pytest.mark.parametrize("page", sorted({*PAGES, *CLAIMS}))
-def test_page_runs(page, tmp_path, monkeypatch):
+def test_page_runs(page, tmp_path, monkeypatch, hub):
     monkeypatch.chdir(tmp_path)
     code, names = "\n".join(PAGES[page]), {"__name__": __name__}
     if "weather.csv.gz" in code:
         write_weather()
+    if "Chronos" in code:
+        cache_model(hub)
     exec(code, names)
     pyplot.close("all")
     if page.startswith("docs/examples/"):

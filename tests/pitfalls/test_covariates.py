@@ -10,6 +10,8 @@ from tsext.testing._driver import waves
 # test_training.py and test_global_networks.py flip a flag for these, with their own settings.
 ELSEWHERE = {"Autoformer", "TimesNet", "NBEATS", "DeepAR", "GlobalRNN", "LSTNet", "HybridRNN"}
 ELSEWHERE |= {"ARIMA", "AutoARIMA", "VAR", "Prophet"}
+# Only its pretrained weights can; test_chronos.py compares its use of covariates with the makers'.
+ELSEWHERE |= {"Chronos"}
 KINDS = [
     pytest.param(driver, kind, id=f"{name_of(driver)}-{kind}")
     for kind in ("past_covariates", "future_covariates")

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from selection import CASE_TASKS, SERIES_TASKS, each, trained
+from tsext.core import WindowForecaster
 from tsext.testing._cases import ragged
 from tsext.testing._driver import waves
 
@@ -37,7 +38,7 @@ def test_cases_of_one_and_two_steps_get_a_result_each(driver):
         assert [np.isfinite(one).all() for one in results] == [True] * 6
 
 
-@each("forecast", can="validation")
+@each("forecast", can="validation", where=lambda driver: issubclass(driver.core, WindowForecaster))
 def test_validation_shorter_than_a_window(driver):
     lengths = {"input_chunk_length": 12, "output_chunk_length": 4}
     # A tail takes its inputs from the steps before it, so it needs only the targets.

@@ -20,6 +20,7 @@ from tsext.core._metric import CompositeMetric, ForecastMetric, SampleMetric
 from tsext.core._panel import Origins, Panel
 from tsext.core._params import Parameter, RandomState, draw_seed, param
 from tsext.core._periods import common_period, dominant_periods, periodogram
+from tsext.core._quantile_grid import QuantileGrid
 from tsext.core._quiet import quietly
 from tsext.core._ragged import bounds_of, last_observed, ranges
 from tsext.core._record import Checkpoint, FloatArray, IntArray, Record
@@ -63,6 +64,7 @@ __all__ = [
     "Panel",
     "Parameter",
     "Preprocessed",
+    "QuantileGrid",
     "RandomState",
     "Record",
     "Regressor",

@@ -40,6 +40,11 @@ def choose_device(name: str) -> torch.device:
         raise ValueError(f"device={name!r} is not available here. Use 'auto' or 'cpu'.") from error
 
 
+def prediction_device(name: str) -> torch.device:
+    """Resolve `device` for a fitted model, which takes the CPU if this machine lacks its GPU."""
+    return choose_device(name if torch.accelerator.is_available() else "cpu")
+
+
 def has_bfloat16(device: torch.device) -> bool:
     """Whether the device computes in bfloat16 itself; emulation is slower than float32."""
     if device.type == "cuda":
@@ -86,7 +91,7 @@ def load_network(build: Callable[[], nn.Module], weights: Weights, device: str) 
     with seeded(0, torch.device("cpu")):
         network = build()
     set_weights(network, weights)
-    return network.to(choose_device(device if torch.accelerator.is_available() else "cpu")).eval()
+    return network.to(prediction_device(device)).eval()
 
 
 def run_in_batches(
