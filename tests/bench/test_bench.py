@@ -51,7 +51,7 @@ def test_command_prints_and_writes_the_results(folder):
     assert table["MSE"]["darts.models.NaiveDrift"].max() < 1e-20
     assert (
         table["call"]["Linear(input_chunk_length=5)", 2]
-        == "Linear(input_chunk_length=5, output_chunk_length=2)"
+        == "Linear(input_chunk_length=5, output_chunk_length=2, random_state=0)"
     )
     assert f"| {2.5 / VARIANCE:.4f} |" in result.output
     assert (folder / "tsext-bench/results.png").read_bytes().startswith(b"\x89PNG")
@@ -143,7 +143,7 @@ def test_failed_cell_ends_no_other_and_is_tried_again(scored):
     for _ in range(2):
         result = command("Linear SeasonalNaive(season_length=2) -d ramp.csv -H 2")
         assert result.exit_code == 1
-        assert "output_chunk_length=2) failed on ramp.csv: ValueError: Linear" in result.output
+        assert "random_state=0) failed on ramp.csv: ValueError: Linear" in result.output
     assert len(scored) == 4
     assert pd.read_csv("tsext-bench/results.csv")["error"].isna().tolist() == [True, True, False]
 

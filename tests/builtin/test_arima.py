@@ -4,6 +4,7 @@ import pytest
 from darts import TimeSeries
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 from sktime.datasets import load_airline
 from statsmodels.tsa.arima_process import arma_generate_sample
 from statsmodels.tsa.statespace.kalman_filter import KalmanFilter
@@ -46,7 +47,11 @@ def test_airline_model_equals_statsmodels(gaps):
     np.testing.assert_allclose(params, theirs.params, rtol=5e-3)
     fh, expected = range(1, 25), theirs.get_forecast(24)
     np.testing.assert_allclose(ours.predict(fh), expected.predicted_mean, atol=1e-3)
-    np.testing.assert_allclose(ours.predict_interval(fh), expected.conf_int(alpha=0.1), atol=1e-3)
+    # statsmodels takes the two coefficients as known.
+    n = 131 - len(gaps)
+    widening = (n + 2) / (n - 2) * (stats.t(n - 2).ppf(0.95) / stats.norm.ppf(0.95)) ** 2
+    variances = ours.predict_var(fh).squeeze()
+    np.testing.assert_allclose(variances, widening * expected.var_pred_mean, rtol=5e-3)
     np.testing.assert_allclose(ours.residuals_[20:], theirs.resid[20:], atol=1e-3)
     np.testing.assert_allclose(ours.predict_residuals(y)[13:], ours.residuals_[13:], atol=1e-9)
     if not gaps:
@@ -142,7 +147,7 @@ def test_units_change_nothing_in_the_search():
         (ARIMAForecaster(max_iter=1), "did not converge.*max_iter"),
         (AutoARIMAForecaster(criterion="r2"), "'criterion'.*'aicc'"),
         (ARIMAForecaster(seasonal_order=(0, 1, 1, 12)), "season_length"),
-        (ARIMAForecaster(seasonal_order=(0, 1, 1)), "season_length above"),
+        (ARIMAForecaster(seasonal_order=(0, 1, 1), season_length=1), "season_length above"),
         (ARIMAForecaster(**AIRLINE | {"season_length": 365}), "limit is 400"),
     ],
 )

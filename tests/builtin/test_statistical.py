@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from darts import TimeSeries
+from scipy import stats
 from sktime.datasets import load_airline
 from statsmodels.tsa.api import VAR, AutoReg, ETSModel, seasonal_decompose
 
@@ -31,9 +32,13 @@ def test_var_equals_statsmodels():
     ours = VARForecaster(criterion="bic").fit(y, X[:300])
     theirs = VAR(y.to_numpy(), X[:300].to_numpy()).fit(8, ic="bic")
     assert ours.order_ == theirs.k_ar == 2
-    mean, low, _ = theirs.forecast_interval(y.to_numpy(), 14, 0.2, X[300:].to_numpy())
+    mean = theirs.forecast(y.to_numpy(), 14, X[300:].to_numpy())
     np.testing.assert_allclose(ours.predict(FH, X), mean)
-    np.testing.assert_allclose(ours.predict_quantiles(FH, X, [0.1]), low)
+    # statsmodels takes the 6 coefficients of each equation, from 298 steps, as known.
+    sums = theirs.ma_rep(13).cumsum(axis=0)
+    covariances = theirs.mse(14) + sums @ theirs.sigma_u @ sums.mT / 298
+    widening = (298 + 6) / 298 * (stats.t(298 - 6).ppf(0.95) / stats.norm.ppf(0.95)) ** 2
+    np.testing.assert_allclose(ours.predict_var(FH, X), widening * covariances.diagonal(0, 1, 2))
     np.testing.assert_allclose(ours.predict(np.arange(-297, 1), X), theirs.fittedvalues)
 
 
@@ -164,8 +169,9 @@ def test_panel_gets_a_model_for_each_series(name, monkeypatch):
     together = forecaster.predict(FH)
     for key, part in parts.items():
         np.testing.assert_allclose(together.loc[key], make().fit(part).predict(FH))
-    with pytest.raises(ValueError, match="none for series 'new'"):
-        forecaster.update(pd.concat({"new": parts["z"]}), update_params=False).predict(FH)
+    more = forecaster.update(pd.concat({"new": parts["z"]}), update_params=False).predict(FH)
+    np.testing.assert_allclose(more.loc["w"], together.loc["w"])
+    np.testing.assert_allclose(more.loc["new"], 5, atol=1.5)
     with pytest.raises(ValueError, match="fits one series, but got 2"):
         getattr(tsext.darts, f"{name}Model")().fit([TimeSeries.from_dataframe(parts["z"])] * 2)
 

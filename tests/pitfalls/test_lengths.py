@@ -25,6 +25,8 @@ def test_short_member_of_a_panel_is_learnt_from_or_named(driver):
         )
         assert first.loc["short"].index.equals(first.loc["long"].index)
         assert not first.loc["long"].equals(second.loc["long"])
+    elif driver.estimator.task == "forecast":
+        assert np.isfinite(driver.run(panel).loc["short"]).all(axis=None)
     else:
         with pytest.raises(ValueError, match=rf"least {length + 1} steps.*'short' has {length}\b"):
             driver.run(panel)

@@ -18,8 +18,8 @@ def random_result(driver, seed):
     # PyOD's default detector draws nothing.
     inner = {"estimator": IForest(3)} if driver.estimator.name == "PyOD" else {}
     model = driver.fit(driver.make(random_state=seed, n_segments=3, **inner), train)
-    if driver.estimator.task == "forecast" and model.supports_probabilistic_prediction:
-        return model.predict(3, num_samples=5).all_values()
+    if driver.estimator.task == "forecast":
+        return model._core.sample([Record(train.to_numpy())], [np.array([200])], 3, 5)
     return driver.apply(model, test.mask(test > 0.7) if driver.can("imputer") else test).to_numpy()
 
 

@@ -188,12 +188,12 @@ def test_one_global_model_for_a_ragged_hierarchy():
     pd.testing.assert_frame_equal(model.predict(), expected, rtol=1e-5, atol=0)
 
 
-def test_short_member_of_a_panel_is_named():
+def test_panel_of_short_series_is_refused_by_its_longest():
     model = LinearForecaster(input_chunk_length=12, output_chunk_length=4)
     with pytest.raises(
         ValueError, match=r"at least 16 steps.*series 'b' has 15.*input_chunk_length"
     ):
-        model.fit(panel(a=sine(50), b=sine(15)))
+        model.fit(panel(a=sine(10), b=sine(15)))
 
 
 def test_x_is_needed_only_at_the_steps_asked_for():
@@ -293,8 +293,7 @@ def test_arrays_continue_after_the_cutoff():
 def test_short_series_do_not_shrink_the_automatic_window_unnoticed():
     long = {"a": sine(400), "b": sine(400)}
     assert LinearForecaster().fit(panel(**long, c=sine(70)), fh=[7]).input_length_ == 63
-    with pytest.raises(ValueError, match="series 'c' has 8"):
-        LinearForecaster().fit(panel(**long, c=sine(8)), fh=[7])
+    assert len(LinearForecaster().fit(panel(**long, c=sine(8)), fh=[7]).fallback_series_) == 1
 
 
 def test_horizon_longer_than_the_series_is_fed_back():

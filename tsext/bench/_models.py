@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from tsext import registry
 from tsext.adapters.namespace import resolve
+from tsext.core import Forecaster
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,6 +56,14 @@ class Model:
         if "TorchForecastingModel" in bases:
             return {"random_state": None, "n_epochs": None, "batch_size": None} | named
         return named
+
+    @property
+    def is_random(self) -> bool:
+        """Whether it has an open `random_state` that does more than seed a forecaster's samples."""
+        bases = getattr(self.source, "_core_class", object).__mro__
+        declaring = [base for base in bases if "random_state" in inspect.get_annotations(base)]
+        is_open = "random_state" in self.parameters.keys() - self.arguments.keys()
+        return is_open and declaring != [Forecaster]
 
     @property
     def label(self) -> str:

@@ -138,8 +138,7 @@ class Plan:
         for horizon in horizons:
             settings = dict(protocol.settings(members[0], horizon))
             for model in models:
-                is_random = "random_state" in model.parameters.keys() - model.arguments.keys()
-                is_random |= "random_state" in protocol.options
+                is_random = model.is_random or "random_state" in protocol.options
                 usual = {"season_length": season} if model.source is baseline.source else {}
                 for seed in range(self.seeds if is_random else 1):
                     settled = _settled(model, usual | settings | {"random_state": seed})

@@ -1,6 +1,7 @@
 """What the cores of both bridges share."""
 
 import dataclasses
+import inspect
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from tsext.adapters.timeline import Track
-from tsext.core import FloatArray, Forecaster, IntArray, Record
+from tsext.core import FloatArray, Forecaster, IntArray, Parameter, Record
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -33,6 +34,15 @@ class Dated(Record):
 
 class Wrapper(Forecaster):
     """A core that asks a model of the other host for one forecast at a time."""
+
+    non_negative: bool | None = False
+
+    is_transparent = True
+
+    @classmethod
+    def parameters(cls) -> list[Parameter]:
+        """A bridge's own; those of the base are left to the model that it wraps."""
+        return [one for one in super().parameters() if one.name in inspect.get_annotations(cls)]
 
     def _warn_of_refit(self, model: object) -> None:
         warnings.warn(

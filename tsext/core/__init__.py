@@ -1,16 +1,18 @@
 """Host-neutral base classes: what a plugin subclasses and the data it is handed."""
 
 from tsext.core._base import Core, Settings
+from tsext.core._batches import SEEDING_STEPS, Generators
 from tsext.core._calendar import observable_cycles
 from tsext.core._cases import Cases
 from tsext.core._chunk_forecaster import ChunkForecaster
 from tsext.core._clusterer import Clusterer
 from tsext.core._compute import compiled, in_threads, worker_count
+from tsext.core._demand import looks_like_demand
 from tsext.core._detection_metric import DetectionMetric, Flags, runs
 from tsext.core._detector import Detector, SlidingWindows, ThresholdMargins
 from tsext.core._distance import Distance
 from tsext.core._feature_detector import FeatureDetector, squared_distances
-from tsext.core._forecaster import SEEDING_STEPS, Forecaster, Generators, Lookback, Preprocessed
+from tsext.core._forecaster import Forecaster, Lookback, Preprocessed
 from tsext.core._gaps import carry_forward, end_to_end, interpolate, nan_median
 from tsext.core._hooks import hook, published_members
 from tsext.core._imputer import BaseImputer
@@ -97,6 +99,7 @@ __all__ = [
     "in_threads",
     "interpolate",
     "last_observed",
+    "looks_like_demand",
     "moments",
     "nan_median",
     "normalize",

@@ -1,25 +1,28 @@
 """The forecasting task."""
 
-import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple, Self, cast
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tsext.core._base import Core
+from tsext.core._batches import Batch, Generators
+from tsext.core._calibration import Calibration
+from tsext.core._forecasting import DEMAND_STEPS, Forecasting, error_span
 from tsext.core._hooks import hook
 from tsext.core._memory import check_memory
 from tsext.core._panel import Origins, Panel
-from tsext.core._params import RandomState, draw_seed
+from tsext.core._params import Parameter, RandomState, draw_seed, param
 from tsext.core._record import FloatArray, IntArray, Record
 
-Generators = Sequence[np.random.Generator]
-
-# Size of the batches in which sample paths are drawn and summarised.
-_CELLS_PER_BATCH = 2**22
-# Number of trailing observations hashed into each series' random seed.
-SEEDING_STEPS = 256
+# Beside much longer series, one with fewer values than this adds nothing to training.
+_FEWEST_TO_TRAIN = 8
+# A window with fewer values than this has no scale for a learnt distribution.
+_FEWEST_TO_SCALE = 4
 
 
 class Lookback(NamedTuple):
@@ -45,7 +48,24 @@ class Forecaster(Core):
 
     The hooks get sequences of records and of origins. `Panel.of` and `Origins.of` give the same
     as whole arrays, at no cost, for a core that handles all series at once.
+
+    The base adds a distribution from past errors if the core has none, a floor at zero for demand,
+    and a fallback for the series of a panel that the core can't serve.
+
+    Attributes
+    ----------
+    n_series_ : int
+        The series that `fit` was given.
+    fallback_series_ : list
+        The series that get the fallback's forecast.
     """
+
+    non_negative: bool | None = param(
+        None,
+        "Raise negative forecasts, quantiles and samples to 0. None does so for series that look "
+        "like demand: never negative, and often at or near zero.",
+    )
+    random_state: RandomState = param(None, "Seed of all random draws.", at_least=0)
 
     task: ClassVar[str] = "forecast"
     suffixes: ClassVar[Mapping[str, str]] = {"sktime": "Forecaster", "darts": "Model"}
@@ -62,10 +82,10 @@ class Forecaster(Core):
         "reads_dates": "Timestamps affect the forecast, and no `calendar` parameter stops that.",
         "validation": "Uses the `validation` records given to `_fit`.",
         "pretrain": "`_fit` continues from an earlier fit if `is_pretrained`.",
-        "probabilistic": "Implements `_sample`, and `_quantiles` and `_variance` if it knows them "
-        "in closed form; see `is_probabilistic`.",
+        "probabilistic": "Has a distribution of its own: implements `_sample`, and `_quantiles` "
+        "and `_variance` if it knows them in closed form; see `is_probabilistic`.",
         "components": "Implements `_components`, and names them in `component_names`.",
-        "short_series": "Only the longest series of a panel needs `min_train_length` steps.",
+        "short_series": "`_fit` gets a panel's series below `min_train_length` too.",
         "local": "Fits a model to each series; see `LocalForecaster`.",
         "curve": "A function of time that reads no new values, and so suits no other series.",
         "multiplicative": "Forecasts scale with the data, but don't shift with it.",
@@ -74,13 +94,21 @@ class Forecaster(Core):
     exposed: ClassVar[tuple[str, ...]] = ()
     #: The parameters that decide `is_probabilistic`, for error messages.
     probabilistic_params: ClassVar[tuple[str, ...]] = ()
+    #: Whether it only passes on another library's forecasts, to which the base then adds nothing.
+    is_transparent: ClassVar[bool] = False
 
-    #: The seed of sample paths. Declare it as a parameter to let users set it.
-    random_state = cast(RandomState, None)
-    #: The sample paths behind quantiles and variances. It may be declared as a parameter too.
+    #: The sample paths behind quantiles and variances. It may be declared as a parameter.
     n_paths = 1000
     #: Whether `fit` has started from the fitted attributes of an earlier fit.
     is_pretrained = False
+    _calibration = Calibration()
+
+    @classmethod
+    @functools.cache
+    def parameters(cls) -> list[Parameter]:
+        # Darts users give the first ones by position, so those of the base come last.
+        shared = inspect.get_annotations(Forecaster)
+        return sorted(super().parameters(), key=lambda parameter: parameter.name in shared)
 
     @property
     def context_length(self) -> int:
@@ -107,8 +135,35 @@ class Forecaster(Core):
 
     @property
     def is_probabilistic(self) -> bool:
-        """Whether, with these parameters, it gives samples, quantiles and variances."""
+        """Whether, with these parameters, it has a distribution of its own."""
         return "probabilistic" in self.capabilities
+
+    @property
+    def has_distribution(self) -> bool:
+        """Whether it gives samples, quantiles and variances: its own, or those of past errors."""
+        return self.is_probabilistic or not self.is_transparent
+
+    @property
+    def reads_past_errors(self) -> bool:
+        """Whether its distribution takes earlier forecasts of the series."""
+        return self._draws_independent_steps if self.is_probabilistic else not self.is_transparent
+
+    @property
+    def can_overfit(self) -> bool:
+        """Whether a copy must be fitted to learn how much smaller the errors in training are.
+
+        That happens once, when a distribution from past errors is first asked for or the model is
+        saved. Override it if `_fit` can't lower the errors much, or if it takes long.
+        """
+        learns = type(self)._fit is not Forecaster._fit and not self.is_pretrained
+        is_exempt = self.is_probabilistic or self.is_transparent
+        return learns and not is_exempt and not {"validation", "search"} & self.capabilities
+
+    @property
+    @hook
+    def _draws_independent_steps(self) -> bool:
+        """Whether `_sample` draws steps independently; the base then correlates them."""
+        return False
 
     @property
     def is_normal(self) -> bool:
@@ -124,6 +179,11 @@ class Forecaster(Core):
     def uses_static_covariates(self) -> bool:
         """Whether, with these parameters, it reads `Record.static`."""
         return "static_covariates" in self.capabilities
+
+    def extra_lookback(self, for_distribution: bool) -> int:
+        """The steps that the base reads, beyond the core's `lookback`."""
+        reads_errors = self.reads_past_errors or self._calibration.n_series > 1
+        return DEMAND_STEPS + (error_span(self) if for_distribution and reads_errors else 0)
 
     def min_train_length_for(self, n_channels: int, n_future: int) -> int:
         """`min_train_length`, for a model that needs more steps for more columns or covariates."""
@@ -160,15 +220,76 @@ class Forecaster(Core):
         vars(self).update(self.from_state(vars(self), pretrained or {}).fitted_attributes())
         self.is_pretrained = bool(pretrained)
         panel = Panel.of(records)
-        self._check_train_lengths(panel, validation)
+        if "local" in self.capabilities and len(np.unique(_numbers(panel))) < len(panel):
+            panel = Panel.of([dataclasses.replace(one, number=n) for n, one in enumerate(panel)])
+        trained = self.without_short_series(panel)
+        self._check_train_lengths(trained, validation)
         for part in (panel, Panel.of(validation)) if validation else (panel,):
             self._check_panel_values(part)
             for number in np.flatnonzero(part.first_observed.max(axis=1) >= part.lengths):
                 self.check_observed(part[number], part.lengths[number])
         if not pretrained:
             self._check_covariates_observed(panel)
-        self._fit(panel, validation)
+        self.n_series_ = len(panel)
+        self._fit(trained, validation)
+        if not self.is_transparent:
+            self._calibration = Calibration.of(panel, self.min_train_length)
+            if "local" in self.capabilities:
+                self._calibration.modelled = np.setdiff1d(_numbers(trained), self._failed_series())
+            self.fallback_series_ = np.flatnonzero(self.falls_back(panel)).tolist()
         return self
+
+    def without_short_series(self, records: Sequence[Record]) -> Panel:
+        """The series to train on: those of `min_train_length` steps, or else the longest.
+
+        `fit` calls it. Call it again in `_fit` if that settles `min_train_length`.
+        """
+        panel = Panel.of(records)
+        if self.is_transparent or "short_series" in self.capabilities:
+            return panel
+        longest, needed = panel.lengths.max(), self.min_train_length
+        if "local" not in self.capabilities:
+            needed = max(needed, min(_FEWEST_TO_TRAIN, longest // 4))
+        kept = np.flatnonzero(panel.lengths >= min(needed, longest))
+        return panel if len(kept) == len(panel) else panel.take(kept)
+
+    def has_model(self, records: Sequence[Record]) -> NDArray[np.bool_]:
+        """For each series, False if a ``local`` core has fitted no model to it."""
+        calibration = self._calibration
+        if calibration.modelled is None or calibration.n_series == 1:
+            return np.ones(len(records), dtype=bool)
+        return np.isin(_numbers(records), calibration.modelled)
+
+    def falls_back(
+        self, records: Sequence[Record], origins: Sequence[IntArray] | None = None
+    ) -> NDArray[np.bool_]:
+        """Whether the fallback serves each origin; by default, the end of each series.
+
+        Only a core that was fitted on several series has a fallback.
+        """
+        panel = Panel.of(records)
+        ends = Origins(panel.lengths, np.arange(len(panel) + 1))
+        origins = ends if origins is None else Origins.of(origins)
+        if self._calibration.n_series == 1:
+            return np.zeros(len(origins.rows), dtype=bool)
+        has_model, needed = self.has_model(panel), np.zeros(len(panel), dtype=int)
+        is_learnt = self.is_probabilistic and "local" not in self.capabilities
+        fewest = min(_FEWEST_TO_SCALE, self.context_length) if is_learnt else 0
+        for number in np.flatnonzero(has_model & (origins.first < self.context_length)):
+            needed[number] = max(self.min_history(panel[number]), fewest)
+        return np.asarray(~has_model[origins.series] | (origins.rows < needed[origins.series]))
+
+    def fitted_state(self) -> dict[str, Any]:
+        state = super().fitted_state()
+        has_calibration = "_calibration" in vars(self)
+        return state | {"calibration": self._calibration.state(self)} if has_calibration else state
+
+    @classmethod
+    def from_state(cls, params: Mapping[str, Any], state: Mapping[str, Any]) -> Self:
+        core = super().from_state(params, state)
+        if "calibration" in state:
+            core._calibration = Calibration(**vars(core).pop("calibration"))
+        return core
 
     def predict(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
@@ -189,13 +310,13 @@ class Forecaster(Core):
         -------
         ndarray of shape (total number of origins, horizon, channel)
         """
-        return self._forecast_with(self._predict, records, origins, horizon)
+        return self._forecasting(records, origins, horizon).points()
 
     def components(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
     ) -> FloatArray:
         """Like `predict`, with a last axis of parts that add up to the forecast."""
-        return self._forecast_with(self._components, records, origins, horizon)
+        return self._forecasting(records, origins, horizon).components()
 
     def quantiles(
         self,
@@ -205,13 +326,15 @@ class Forecaster(Core):
         levels: FloatArray,
     ) -> FloatArray:
         """Like `predict`, with a last axis of quantiles, which never cross."""
-        return self._forecast_with(self._quantiles, records, origins, horizon, levels)
+        forecasting = self._forecasting(records, origins, horizon)
+        return forecasting.summarize(lambda distribution, _: distribution.quantiles(levels))
 
     def variance(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
     ) -> FloatArray:
         """Like `predict`, for the variance of each step."""
-        return self._forecast_with(self._variance, records, origins, horizon)
+        forecasting = self._forecasting(records, origins, horizon)
+        return forecasting.summarize(lambda distribution, _: distribution.variance())
 
     def sample(
         self,
@@ -226,15 +349,21 @@ class Forecaster(Core):
         A forecast's draws follow from the seed, by default the core's own, and from the values
         before it. So they differ between series, and don't depend on the batch.
         """
-        records, origins = Panel.of(records), Origins.of(origins)
-        self._check_size(records, origins, horizon, n_samples)
         seed = draw_seed(self.random_state if random_state is None else random_state)
-        rngs = _generators(seed, records, origins, lambda last: last)
-        return self._forecast_with(self._sample, records, origins, horizon, n_samples, rngs)
+        return self._forecasting(records, origins, horizon, n_samples).summarize(
+            lambda distribution, batch: distribution.paths(
+                n_samples, batch.generators(seed, lambda last: last)
+            )
+        )
 
     @hook
     def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
         """Set the fitted attributes."""
+
+    @hook
+    def _failed_series(self) -> Sequence[int]:
+        """The `Record.number` of each series that a ``local`` core's `_fit` found no model for."""
+        return ()
 
     @hook
     def _predict(
@@ -311,12 +440,13 @@ class Forecaster(Core):
     ) -> FloatArray:
         """A statistic over the last axis of `n_paths` sample paths, the same at every call."""
         n_paths, results = self.n_paths, []
-        self._check_size(records[:1], [origins[0][:1]], horizon, n_paths)
-        size = max(1, _CELLS_PER_BATCH // (n_paths * horizon * records[0].values.shape[1]))
-        for batch, rows in _in_batches(records, origins, size):
+        whole = Batch(Panel.of(records), Origins.of(origins), horizon)
+        self._check_size(1, horizon, whole.shape[2], n_paths)
+        for batch in map(whole.take, whole.groups(np.arange(len(whole)), n_paths)):
             # Rises and falls seed the draws, because they don't change with the units.
-            rngs = _generators(0, batch, rows, lambda last: np.diff(last, axis=0) > 0)
-            results.append(statistic(self._sample(batch, rows, horizon, n_paths, rngs)))
+            rngs = batch.generators(0, lambda last: np.diff(last, axis=0) > 0)
+            paths = self._sample(batch.panel, batch.origins, horizon, n_paths, rngs)
+            results.append(statistic(paths))
         return np.concatenate(results)
 
     def _check_covariates_observed(self, records: Sequence[Record]) -> None:
@@ -346,71 +476,32 @@ class Forecaster(Core):
             number = lengths.argmax() if "short_series" in self.capabilities else lengths.argmin()
             self.check_length(part[number], lengths[number], self.min_train_length, "to fit")
 
-    def _check_size(
-        self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int, n_paths: int = 1
-    ) -> None:
-        count, width = len(Origins.of(origins).rows), Panel.of(records).values.shape[1]
+    def _check_size(self, count: int, horizon: int, width: int, n_paths: int) -> None:
         # The host's copy is as large as ours.
         size = 2 * 8 * count * int(horizon) * width * int(n_paths)
         remedy = "Lower num_samples or n_paths" if n_paths > 1 else "Raise the backtest's stride"
         purpose = f"for {count * n_paths:,} forecasts of {horizon:,} steps"
         check_memory(self.name(), size, purpose, f"{remedy}, or shorten the horizon.")
 
-    def _forecast_with(
-        self,
-        method: Callable[..., FloatArray],
-        records: Sequence[Record],
-        origins: Sequence[IntArray],
-        horizon: int,
-        *arguments: object,
-    ) -> FloatArray:
-        """Call a forecasting hook, with the checks and processing that all of them share."""
-        panel, origins = Panel.of(records), Origins.of(origins)
-        self._check_size(panel, origins, horizon)
+    def _forecasting(
+        self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int, n_paths: int = 1
+    ) -> Forecasting:
+        """Check a request for forecasts of any kind."""
+        panel, packed = Panel.of(records), Origins.of(origins)
+        batch = Batch(panel, packed, horizon)
+        self._check_size(*batch.shape, n_paths)
         self._check_panel_values(panel)
-        least = np.maximum(self.context_length, panel.first_observed.max(axis=1) + 1)
-        for number in np.flatnonzero(origins.first < least):
-            record, length = panel[number], int(origins.first[number])
-            self.check_length(record, length, needed := self.min_history(record), "to forecast")
+        is_fallback = self.falls_back(panel, packed)
+        least = np.where(is_fallback[packed.bounds[:-1]], 1, self.context_length)
+        is_early = packed.first < np.maximum(least, panel.first_observed.max(axis=1) + 1)
+        for number in np.flatnonzero(is_early):
+            record, length = panel[number], int(packed.first[number])
+            needed = 1 if is_fallback[packed.bounds[number]] else self.min_history(record)
+            self.check_length(record, length, needed, "to forecast")
             if needed:
                 self.check_observed(record, length)
-        inputs = self._preprocess(panel, origins)
-        forecasts = method(inputs.records, inputs.origins, horizon, *arguments)
-        forecasts = self._postprocess(forecasts, inputs.state)
-        if not np.isfinite(forecasts).all():
-            raise FloatingPointError(
-                f"{self.name()} gave a forecast that is not finite. Check that the series is on "
-                "the scale of the training data, or shorten the horizon."
-            )
-        return forecasts
+        return Forecasting(self, batch, is_fallback)
 
 
-def _generators(
-    seed: int,
-    records: Sequence[Record],
-    origins: Sequence[IntArray],
-    signature: Callable[[FloatArray], NDArray[Any]],
-) -> Generators:
-    """A generator for each origin, seeded also by a signature of the values before it."""
-    return [
-        np.random.default_rng(
-            [
-                seed,
-                record.skipped + row,
-                zlib.crc32(signature(record.values[:row][-SEEDING_STEPS:]).tobytes()),
-            ]
-        )
-        for record, rows in zip(records, origins, strict=True)
-        for row in rows.tolist()
-    ]
-
-
-def _in_batches(
-    records: Sequence[Record], origins: Sequence[IntArray], size: int
-) -> Iterator[tuple[list[Record], list[IntArray]]]:
-    """The same records and origins, `size` origins at a time."""
-    packed = Origins.of(origins)
-    owners, rows = packed.series, packed.rows
-    for start in range(0, len(rows), size):
-        numbers, firsts = np.unique(owners[start : start + size], return_index=True)
-        yield [records[number] for number in numbers], np.split(rows[start:][:size], firsts[1:])
+def _numbers(records: Sequence[Record]) -> IntArray:
+    return np.array([record.number for record in records])

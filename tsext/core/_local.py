@@ -1,16 +1,18 @@
 """Forecasters that fit a model to each series."""
 
+import functools
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, cast
 
 import numpy as np
 
+from tsext.core._batches import Generators
 from tsext.core._compute import worker_count
-from tsext.core._forecaster import Forecaster, Generators, Lookback
+from tsext.core._forecaster import Forecaster, Lookback
 from tsext.core._gaps import carry_forward
 from tsext.core._hooks import hook
-from tsext.core._params import RandomState, param
+from tsext.core._params import param
 from tsext.core._quiet import quietly
 from tsext.core._record import Checkpoint, FloatArray, IntArray, Record
 from tsext.core._scaling import divide, moments
@@ -20,6 +22,8 @@ Model = dict[str, Any]
 
 # Seconds of remaining work above which it pays to start worker processes.
 _WORTH_PROCESSES = 4.0
+# With fewer values than this, a series of a panel that has not moved is new and not constant.
+_FEWEST_CONSTANT = 16
 
 
 class LocalForecaster(Forecaster):
@@ -28,18 +32,20 @@ class LocalForecaster(Forecaster):
     Each series gets its own model, and so does each column unless the core has the capability
     ``joint``. The methods are given standardised values and covariates, so that no fit depends
     on the units; where `_is_centred` is false, they are only scaled. A column that is
-    constant in training never reaches them, and is forecast as its last value.
+    constant in training never reaches them, and is forecast as its last value. In a panel, a
+    series that is too short or whose fit raises an error has no models, and gets the fallback.
 
     Attributes
     ----------
     models_ : list of list of dict
         For each series, the models of its varying columns.
+    failures_ : dict
+        The reason why a series that was long enough got no models, by the series' number.
     """
 
     n_jobs: int = param(
         -1, "Models fitted at once; -1 uses all cores. Quick fits stay in this process."
     )
-    random_state: RandomState = param(None, "Seed of sample paths.", at_least=0)
 
     capabilities: ClassVar[frozenset[str]] = frozenset({"local", "probabilistic"})
     capability_words: ClassVar[Mapping[str, str]] = {
@@ -49,6 +55,7 @@ class LocalForecaster(Forecaster):
     workers: ClassVar[str] = "processes"
 
     models_ = cast(Sequence[list[Model]], ())
+    failures_ = cast(Mapping[int, str], {})
 
     @property
     def all_models(self) -> list[Model]:
@@ -100,6 +107,15 @@ class LocalForecaster(Forecaster):
         raise NotImplementedError(f"{type(self).__name__} must implement _paths.")
 
     @hook
+    def _estimation_size(self, model: Model) -> tuple[int, int]:
+        """The observations and the parameters behind a maximum-likelihood variance of the errors.
+
+        From them, the base widens variances and paths to allow for the fitted parameters. The
+        default, (0, 0), leaves them as they are.
+        """
+        return 0, 0
+
+    @hook
     def _state(self, model: Model, record: Record, row: int) -> Any:
         """A ``stateful`` model's state before a row. It comes back in `Record.checkpoint`."""
         raise NotImplementedError(f"{type(self).__name__} must implement _state.")
@@ -111,32 +127,52 @@ class LocalForecaster(Forecaster):
         }
 
     def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
+        by_series = {record.number: self._unfitted_models(record) for record in records}
+        tasks = [(record, model) for record in records for model in by_series[record.number]]
+        results = self._fit_all([self.standardized(model, record) for record, model in tasks])
+        errors = [result for result in results if isinstance(result, Exception)]
+        if errors and (len(records) == 1 or len(errors) == len(results)):
+            raise errors[0]
+        failures = {
+            record.number: f"{record.label} has few values, and all are equal."
+            for record in records
+            if len(records) > 1 and not by_series[record.number] and _is_short(record)
+        }
+        for (record, model), result in zip(tasks, results, strict=True):
+            if isinstance(result, Exception):
+                failures[record.number], by_series[record.number] = str(result), []
+            else:
+                model.update(result)
+        numbers = range(max(self.n_series_, max(by_series) + 1))
+        self.models_ = [by_series.get(number, []) for number in numbers]
+        self.failures_ = dict(sorted(failures.items()))
+
+    def _fit_all(self, records: Sequence[Record]) -> list[Model | Exception]:
         import joblib
 
-        by_series = [self._unfitted_models(record) for record in records]
-        tasks = [
-            (model, self.standardized(model, record))
-            for record, models in zip(records, by_series, strict=True)
-            for model in models
-        ]
         # The first fit pays for imports, so the second tells how long the rest will take.
         results, start = [], 0.0
-        for _, record in tasks[:2]:
+        for record in records[:2]:
             start = time.perf_counter()
             results.append(self._fit_quietly(record))
-        remaining = (time.perf_counter() - start) * (len(tasks) - 2)
+        remaining = (time.perf_counter() - start) * (len(records) - 2)
         is_worth = remaining > (0.01 if self.workers == "threads" else _WORTH_PROCESSES)
         n_jobs = worker_count(self.n_jobs) if is_worth else 1
         results += joblib.Parallel(n_jobs, prefer=self.workers)(
-            joblib.delayed(self._fit_quietly)(record) for _, record in tasks[2:]
+            joblib.delayed(self._fit_quietly)(record) for record in records[2:]
         )
-        for (model, _), result in zip(tasks, results, strict=True):
-            model.update(result)
-        self.models_ = by_series
+        return results
 
-    def _fit_quietly(self, record: Record) -> Model:
-        with quietly(), np.errstate(all="ignore"):
-            return self._fit_model(record)
+    def _fit_quietly(self, record: Record) -> Model | Exception:
+        """A model, or the error with which the data defeated the fit."""
+        try:
+            with quietly(), np.errstate(all="ignore"):
+                return self._fit_model(record)
+        except (ValueError, ArithmeticError, RuntimeError) as error:
+            return error
+
+    def _failed_series(self) -> Sequence[int]:
+        return list(self.failures_)
 
     def _unfitted_models(self, record: Record) -> list[Model]:
         """The series' models, as yet only with their columns and scaling."""
@@ -178,8 +214,10 @@ class LocalForecaster(Forecaster):
         )
 
     def models_of(self, record: Record) -> list[Model]:
-        """The fitted models of a record's series."""
+        """The fitted models of a record's series; none if it is constant or gets the fallback."""
         if record.number >= len(self.models_):
+            if self._calibration.n_series > 1:
+                return []
             raise ValueError(
                 f"{self.name()} has a model for each training series, and none for "
                 f"{record.label}. Call update with update_params=True, or fit again."
@@ -210,11 +248,22 @@ class LocalForecaster(Forecaster):
                 result = method(model, own, rows, horizon, *extra)
                 result = result.reshape(len(rows), horizon, -1, n_samples)
                 level, scale = model["level"][:, None], model["scale"][:, None]
-                result = result * scale**2 if is_variance else result * scale + level
+                if is_variance:
+                    result = result * scale**2 * _widening(*self._estimation_size(model))
+                else:
+                    result = self._widened(result, model, own, rows) if rngs else result
+                    result = result * scale + level
                 answer[:, :, model["channels"]] = result
             answers.append(answer if rngs else answer[..., 0])
             start += len(rows)
         return np.concatenate(answers)
+
+    def _widened(self, paths: FloatArray, model: Model, own: Record, rows: IntArray) -> FloatArray:
+        """Paths that are spread further around their means, to allow for the fitted parameters."""
+        if (widening := _widening(*self._estimation_size(model))) == 1:
+            return paths
+        means = self._means(model, own, rows, paths.shape[1]).reshape(*paths.shape[:3], 1)
+        return np.asarray(means + (paths - means) * np.sqrt(widening))
 
     def _predict(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
@@ -257,3 +306,22 @@ class LocalForecaster(Forecaster):
         table = [[model[name] for model in models] for models in self.models_]
         by_series = [row[0] if len(row) == 1 else row for row in table]
         return by_series[0] if len(table) == 1 else by_series
+
+
+def _is_short(record: Record) -> bool:
+    return bool(np.sum(~np.isnan(record.values).all(axis=1)) < _FEWEST_CONSTANT)
+
+
+@functools.cache
+def _widening(n_observations: int, n_parameters: int) -> float:
+    """The variance of a forecast's error, over the maximum-likelihood variance in training.
+
+    It is Akaike's final prediction error, with the 90% interval of Student's t for the normal's.
+    """
+    from scipy.special import ndtri, stdtrit
+
+    if not n_observations:
+        return 1.0
+    freedom = max(n_observations - n_parameters, 1)
+    tails = stdtrit(freedom, 0.95) / ndtri(0.95)
+    return float((n_observations + n_parameters) / freedom * tails**2)

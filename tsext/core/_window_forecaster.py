@@ -140,6 +140,7 @@ class WindowForecaster(ChunkForecaster):
             self._check_matches_pretraining(panel[0])
         else:
             self._choose_lengths(panel, validation)
+        panel = self.without_short_series(panel)
         self._check_train_lengths(panel, validation)
         if min(panel.lengths.min(), *map(len, validation), np.inf) < self.min_train_length:
             self.is_padded_ = True

@@ -23,12 +23,13 @@ class ARIMAModel(ModelAdapter):
         self,
         *,
         n_jobs: int = -1,
-        random_state: int | numpy.random.RandomState | None = None,
-        season_length: int = 1,
+        season_length: int | None = None,
         max_iter: int = 200,
-        order: tuple[int, ...] = (1, 1, 1),
-        seasonal_order: tuple[int, ...] = (0, 0, 0),
+        order: tuple[int, ...] | None = None,
+        seasonal_order: tuple[int, ...] | None = None,
         constant: bool | None = None,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
     ) -> None: ...
     summary: collections.abc.Callable[..., typing.Any]
@@ -40,8 +41,7 @@ class AutoARIMAModel(ModelAdapter):
         self,
         *,
         n_jobs: int = -1,
-        random_state: int | numpy.random.RandomState | None = None,
-        season_length: int = 1,
+        season_length: int | None = None,
         max_iter: int = 200,
         method: typing.Literal['stepwise', 'full'] = 'stepwise',
         criterion: typing.Literal['aic', 'aicc', 'bic'] = 'aicc',
@@ -54,6 +54,8 @@ class AutoARIMAModel(ModelAdapter):
         max_P: int = 2,
         max_Q: int = 2,
         max_order: int = 5,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
     ) -> None: ...
     summary: collections.abc.Callable[..., typing.Any]
@@ -89,13 +91,14 @@ class AutoModel(ModelAdapter):
         ensemble_size: int = 10,
         storage: str | None = None,
         n_jobs: int = 1,
-        random_state: int | numpy.random.RandomState | None = None,
         input_chunk_length: int | None = None,
         output_chunk_length: int | None = None,
         season_length: int | None = None,
         loss: typing.Literal['mae', 'mse'] = 'mae',
         validation_size: float = 0.2,
         n_splits: int = 1,
+        random_state: int | numpy.random.RandomState | None = None,
+        non_negative: bool | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
     ) -> None: ...
 
@@ -123,7 +126,6 @@ class AutoformerModel(ModelAdapter):
         device: str = 'auto',
         distributed: bool = True,
         mixed_precision: bool | None = None,
-        random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
         calendar: bool = True,
         likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
@@ -136,6 +138,8 @@ class AutoformerModel(ModelAdapter):
         window: int = 25,
         factor: float = 3.0,
         dropout: float = 0.05,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
     ) -> None: ...
 
@@ -173,13 +177,14 @@ class ChronosModel(ModelAdapter):
         device: str = 'auto',
         distributed: bool = True,
         mixed_precision: bool | None = None,
-        random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
         model_path: str | os.PathLike[str] = 'amazon/chronos-2',
         revision: str | None = None,
         architecture: collections.abc.Mapping[str, typing.Any] | None = None,
         precision: typing.Literal['auto', 'float32', 'bfloat16'] = 'auto',
         fine_tune: bool = False,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
     ) -> None: ...
 
@@ -229,7 +234,6 @@ class DeepARModel(ModelAdapter):
         device: str = 'auto',
         distributed: bool = True,
         mixed_precision: bool | None = None,
-        random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
         calendar: bool = True,
         likelihood: typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile'] = 'student_t',
@@ -239,6 +243,8 @@ class DeepARModel(ModelAdapter):
         n_layers: int = 2,
         dropout: float = 0.15,
         use_static_covariates: bool = True,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
     ) -> None: ...
 
@@ -292,7 +298,6 @@ class GlobalRNNModel(ModelAdapter):
         device: str = 'auto',
         distributed: bool = True,
         mixed_precision: bool | None = None,
-        random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
         calendar: bool = False,
         likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
@@ -307,6 +312,8 @@ class GlobalRNNModel(ModelAdapter):
         n_layers: int = 1,
         noise: float = 0.0005,
         n_estimators: int = 5,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
     ) -> None: ...
 
@@ -317,10 +324,11 @@ class HoltWintersModel(ModelAdapter):
         self,
         *,
         n_jobs: int = -1,
-        random_state: int | numpy.random.RandomState | None = None,
         trend: typing.Literal['damped', 'linear', 'none'] = 'damped',
         season_length: int | None = None,
         seasonality: typing.Literal['additive', 'multiplicative'] = 'additive',
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
     ) -> None: ...
 
@@ -379,7 +387,6 @@ class HybridRNNModel(ModelAdapter):
         device: str = 'auto',
         distributed: bool = True,
         mixed_precision: bool | None = None,
-        random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
         calendar: bool = True,
         likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
@@ -389,6 +396,8 @@ class HybridRNNModel(ModelAdapter):
         d_model: int = 64,
         n_layers: int = 1,
         dropout: float = 0.1,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
     ) -> None: ...
 
@@ -663,7 +672,6 @@ class LSTNetModel(ModelAdapter):
         device: str = 'auto',
         distributed: bool = True,
         mixed_precision: bool | None = None,
-        random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
         calendar: bool = True,
         likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
@@ -675,6 +683,8 @@ class LSTNetModel(ModelAdapter):
         d_skip: int = 5,
         window: int = 168,
         dropout: float = 0.2,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
     ) -> None: ...
 
@@ -720,6 +730,8 @@ class LinearModel(ModelAdapter):
         output_chunk_length: int | None = None,
         normalization: typing.Literal['auto', 'standard', 'mean', 'trend', 'none'] = 'auto',
         alpha: float | None = None,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
     ) -> None: ...
 
@@ -833,7 +845,6 @@ class NASModel(ModelAdapter):
         device: str = 'auto',
         distributed: bool = True,
         mixed_precision: bool | None = None,
-        random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
         calendar: bool = True,
         likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
@@ -842,6 +853,8 @@ class NASModel(ModelAdapter):
         architecture: str | None = None,
         n_trials: int = 20,
         search_steps: int = 150,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
     ) -> None: ...
 
@@ -898,7 +911,6 @@ class NBEATSModel(ModelAdapter):
         device: str = 'auto',
         distributed: bool = True,
         mixed_precision: bool | None = True,
-        random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
         calendar: bool = True,
         likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
@@ -911,6 +923,8 @@ class NBEATSModel(ModelAdapter):
         d_model: int = 256,
         trend_degree: int = 2,
         n_estimators: int = 3,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
     ) -> None: ...
     predict_components: collections.abc.Callable[..., typing.Any]
@@ -921,7 +935,9 @@ class Naive2Model(ModelAdapter):
     def __init__(
         self,
         *,
-        season_length: int = 1,
+        season_length: int | None = None,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
     ) -> None: ...
 
@@ -932,7 +948,6 @@ class ProphetModel(ModelAdapter):
         self,
         *,
         n_jobs: int = -1,
-        random_state: int | numpy.random.RandomState | None = None,
         trend: typing.Literal['linear', 'flat'] = 'linear',
         seasonality: typing.Literal['additive', 'multiplicative'] = 'additive',
         calendar: bool = True,
@@ -944,6 +959,8 @@ class ProphetModel(ModelAdapter):
         changepoint_prior_scale: float = 0.05,
         seasonality_prior_scale: float = 10.0,
         holidays_prior_scale: float = 10.0,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
     ) -> None: ...
 
@@ -1093,7 +1110,9 @@ class SeasonalNaiveModel(ModelAdapter):
     def __init__(
         self,
         *,
-        season_length: int = 1,
+        season_length: int | None = None,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
     ) -> None: ...
 
@@ -1152,7 +1171,6 @@ class TS2VecModel(ModelAdapter):
         device: str = 'auto',
         distributed: bool = True,
         mixed_precision: bool | None = None,
-        random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
         calendar: bool = True,
         likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
@@ -1161,6 +1179,8 @@ class TS2VecModel(ModelAdapter):
         d_hidden: int = 64,
         n_layers: int = 10,
         temporal_unit: int = 0,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
     ) -> None: ...
 
@@ -1408,7 +1428,6 @@ class TimesNetModel(ModelAdapter):
         device: str = 'auto',
         distributed: bool = True,
         mixed_precision: bool | None = None,
-        random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
         calendar: bool = True,
         likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
@@ -1421,6 +1440,8 @@ class TimesNetModel(ModelAdapter):
         n_kernels: int = 6,
         dropout: float = 0.1,
         linear_skip: bool = True,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
     ) -> None: ...
 
@@ -1502,11 +1523,12 @@ class VARModel(ModelAdapter):
         self,
         *,
         n_jobs: int = -1,
-        random_state: int | numpy.random.RandomState | None = None,
         order: int | None = None,
         criterion: typing.Literal['aic', 'bic', 'hqic'] = 'aic',
         max_order: int | None = None,
         trend: bool = False,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
     ) -> None: ...
 

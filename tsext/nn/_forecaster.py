@@ -42,7 +42,7 @@ class NeuralWindowForecaster(NeuralCore, WindowForecaster):
     likelihood: LikelihoodName | None = param(
         None,
         "The distribution learnt for each step, which gives quantiles and samples and takes the "
-        "place of any `loss`. 'negative_binomial' is for counts. None forecasts points alone.",
+        "place of any `loss`. 'negative_binomial' is for counts. None takes them from past errors.",
     )
     n_paths: int = param(
         200, "Sample paths behind the quantiles of steps that follow fed-back ones.", at_least=2
@@ -60,6 +60,10 @@ class NeuralWindowForecaster(NeuralCore, WindowForecaster):
     @property
     def is_probabilistic(self) -> bool:
         return self.likelihood is not None
+
+    @property
+    def _draws_independent_steps(self) -> bool:
+        return self._steps_per_call > 1
 
     @property
     def likelihood_family(self) -> "Likelihood":

@@ -30,12 +30,13 @@ class ARIMAForecaster(ProbabilisticAdapter):
         self,
         *,
         n_jobs: int = -1,
-        random_state: int | numpy.random.RandomState | None = None,
-        season_length: int = 1,
+        season_length: int | None = None,
         max_iter: int = 200,
-        order: tuple[int, ...] = (1, 1, 1),
-        seasonal_order: tuple[int, ...] = (0, 0, 0),
+        order: tuple[int, ...] | None = None,
+        seasonal_order: tuple[int, ...] | None = None,
         constant: bool | None = None,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
     ) -> None: ...
     summary: collections.abc.Callable[..., typing.Any]
 
@@ -67,8 +68,7 @@ class AutoARIMAForecaster(ProbabilisticAdapter):
         self,
         *,
         n_jobs: int = -1,
-        random_state: int | numpy.random.RandomState | None = None,
-        season_length: int = 1,
+        season_length: int | None = None,
         max_iter: int = 200,
         method: typing.Literal['stepwise', 'full'] = 'stepwise',
         criterion: typing.Literal['aic', 'aicc', 'bic'] = 'aicc',
@@ -81,6 +81,8 @@ class AutoARIMAForecaster(ProbabilisticAdapter):
         max_P: int = 2,
         max_Q: int = 2,
         max_order: int = 5,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
     ) -> None: ...
     summary: collections.abc.Callable[..., typing.Any]
 
@@ -115,13 +117,14 @@ class AutoForecaster(ProbabilisticAdapter):
         ensemble_size: int = 10,
         storage: str | None = None,
         n_jobs: int = 1,
-        random_state: int | numpy.random.RandomState | None = None,
         input_chunk_length: int | None = None,
         output_chunk_length: int | None = None,
         season_length: int | None = None,
         loss: typing.Literal['mae', 'mse'] = 'mae',
         validation_size: float = 0.2,
         n_splits: int = 1,
+        random_state: int | numpy.random.RandomState | None = None,
+        non_negative: bool | None = None,
     ) -> None: ...
 
 class AutoformerForecaster(PretrainableAdapter):
@@ -148,7 +151,6 @@ class AutoformerForecaster(PretrainableAdapter):
         device: str = 'auto',
         distributed: bool = True,
         mixed_precision: bool | None = None,
-        random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
         calendar: bool = True,
         likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
@@ -161,6 +163,8 @@ class AutoformerForecaster(PretrainableAdapter):
         window: int = 25,
         factor: float = 3.0,
         dropout: float = 0.05,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
     ) -> None: ...
 
 class BoxCoxTransformer(TransformerAdapter):
@@ -225,13 +229,14 @@ class ChronosForecaster(ProbabilisticAdapter):
         device: str = 'auto',
         distributed: bool = True,
         mixed_precision: bool | None = None,
-        random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
         model_path: str | os.PathLike[str] = 'amazon/chronos-2',
         revision: str | None = None,
         architecture: collections.abc.Mapping[str, typing.Any] | None = None,
         precision: typing.Literal['auto', 'float32', 'bfloat16'] = 'auto',
         fine_tune: bool = False,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
     ) -> None: ...
 
 class ClaSPSegmenter(SegmenterAdapter):
@@ -305,7 +310,6 @@ class DeepARForecaster(PretrainableAdapter):
         device: str = 'auto',
         distributed: bool = True,
         mixed_precision: bool | None = None,
-        random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
         calendar: bool = True,
         likelihood: typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile'] = 'student_t',
@@ -315,6 +319,8 @@ class DeepARForecaster(PretrainableAdapter):
         n_layers: int = 2,
         dropout: float = 0.15,
         use_static_covariates: bool = True,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
     ) -> None: ...
 
 class Differencer(TransformerAdapter):
@@ -400,7 +406,6 @@ class GlobalRNNForecaster(PretrainableAdapter):
         device: str = 'auto',
         distributed: bool = True,
         mixed_precision: bool | None = None,
-        random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
         calendar: bool = False,
         likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
@@ -415,6 +420,8 @@ class GlobalRNNForecaster(PretrainableAdapter):
         n_layers: int = 1,
         noise: float = 0.0005,
         n_estimators: int = 5,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
     ) -> None: ...
 
 class Hausdorff(DetectionMetricAdapter):
@@ -431,10 +438,11 @@ class HoltWintersForecaster(ProbabilisticAdapter):
         self,
         *,
         n_jobs: int = -1,
-        random_state: int | numpy.random.RandomState | None = None,
         trend: typing.Literal['damped', 'linear', 'none'] = 'damped',
         season_length: int | None = None,
         seasonality: typing.Literal['additive', 'multiplicative'] = 'additive',
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
     ) -> None: ...
 
 class HybridRNNClassifier(ClassifierAdapter):
@@ -492,7 +500,6 @@ class HybridRNNForecaster(PretrainableAdapter):
         device: str = 'auto',
         distributed: bool = True,
         mixed_precision: bool | None = None,
-        random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
         calendar: bool = True,
         likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
@@ -502,6 +509,8 @@ class HybridRNNForecaster(PretrainableAdapter):
         d_model: int = 64,
         n_layers: int = 1,
         dropout: float = 0.1,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
     ) -> None: ...
 
 class HybridRNNRegressor(RegressorAdapter):
@@ -783,7 +792,6 @@ class LSTNetForecaster(PretrainableAdapter):
         device: str = 'auto',
         distributed: bool = True,
         mixed_precision: bool | None = None,
-        random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
         calendar: bool = True,
         likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
@@ -795,6 +803,8 @@ class LSTNetForecaster(PretrainableAdapter):
         d_skip: int = 5,
         window: int = 168,
         dropout: float = 0.2,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
     ) -> None: ...
 
 class LSTNetRegressor(RegressorAdapter):
@@ -839,6 +849,8 @@ class LinearForecaster(PretrainableAdapter):
         output_chunk_length: int | None = None,
         normalization: typing.Literal['auto', 'standard', 'mean', 'trend', 'none'] = 'auto',
         alpha: float | None = None,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
     ) -> None: ...
 
 class LogTransformer(TransformerAdapter):
@@ -1000,7 +1012,6 @@ class NASForecaster(PretrainableAdapter):
         device: str = 'auto',
         distributed: bool = True,
         mixed_precision: bool | None = None,
-        random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
         calendar: bool = True,
         likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
@@ -1009,6 +1020,8 @@ class NASForecaster(PretrainableAdapter):
         architecture: str | None = None,
         n_trials: int = 20,
         search_steps: int = 150,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
     ) -> None: ...
 
 class NASRegressor(RegressorAdapter):
@@ -1064,7 +1077,6 @@ class NBEATSForecaster(PretrainableAdapter):
         device: str = 'auto',
         distributed: bool = True,
         mixed_precision: bool | None = True,
-        random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
         calendar: bool = True,
         likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
@@ -1077,6 +1089,8 @@ class NBEATSForecaster(PretrainableAdapter):
         d_model: int = 256,
         trend_degree: int = 2,
         n_estimators: int = 3,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
     ) -> None: ...
     predict_components: collections.abc.Callable[..., typing.Any]
 
@@ -1086,7 +1100,9 @@ class Naive2Forecaster(ProbabilisticAdapter):
     def __init__(
         self,
         *,
-        season_length: int = 1,
+        season_length: int | None = None,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
     ) -> None: ...
 
 class OWA(CompositeAdapter):
@@ -1125,7 +1141,6 @@ class ProphetForecaster(ProbabilisticAdapter):
         self,
         *,
         n_jobs: int = -1,
-        random_state: int | numpy.random.RandomState | None = None,
         trend: typing.Literal['linear', 'flat'] = 'linear',
         seasonality: typing.Literal['additive', 'multiplicative'] = 'additive',
         calendar: bool = True,
@@ -1137,6 +1152,8 @@ class ProphetForecaster(ProbabilisticAdapter):
         changepoint_prior_scale: float = 0.05,
         seasonality_prior_scale: float = 10.0,
         holidays_prior_scale: float = 10.0,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
     ) -> None: ...
 
 class PyODDetector(DetectorAdapter):
@@ -1346,7 +1363,9 @@ class SeasonalNaiveForecaster(ProbabilisticAdapter):
     def __init__(
         self,
         *,
-        season_length: int = 1,
+        season_length: int | None = None,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
     ) -> None: ...
 
 class SoftDTWDistance(DistanceAdapter):
@@ -1448,7 +1467,6 @@ class TS2VecForecaster(PretrainableAdapter):
         device: str = 'auto',
         distributed: bool = True,
         mixed_precision: bool | None = None,
-        random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
         calendar: bool = True,
         likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
@@ -1457,6 +1475,8 @@ class TS2VecForecaster(PretrainableAdapter):
         d_hidden: int = 64,
         n_layers: int = 10,
         temporal_unit: int = 0,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
     ) -> None: ...
 
 class TS2VecRegressor(RegressorAdapter):
@@ -1669,7 +1689,6 @@ class TimesNetForecaster(PretrainableAdapter):
         device: str = 'auto',
         distributed: bool = True,
         mixed_precision: bool | None = None,
-        random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
         calendar: bool = True,
         likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
@@ -1682,6 +1701,8 @@ class TimesNetForecaster(PretrainableAdapter):
         n_kernels: int = 6,
         dropout: float = 0.1,
         linear_skip: bool = True,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
     ) -> None: ...
 
 class TimesNetImputer(TransformerAdapter):
@@ -1774,11 +1795,12 @@ class VARForecaster(ProbabilisticAdapter):
         self,
         *,
         n_jobs: int = -1,
-        random_state: int | numpy.random.RandomState | None = None,
         order: int | None = None,
         criterion: typing.Literal['aic', 'bic', 'hqic'] = 'aic',
         max_order: int | None = None,
         trend: bool = False,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
     ) -> None: ...
 
 class VUSPR(DetectionMetricAdapter):

@@ -13,6 +13,7 @@ from tsext.core import (
     Model,
     Record,
     carry_forward,
+    find_season,
     param,
 )
 from tsext_builtin.arima.estimation import Fit, Orders, Problem, information_criteria, regressors
@@ -20,12 +21,16 @@ from tsext_builtin.arima.statespace import LARGEST_STATE, Filter, State, sarimax
 
 #: A fit ends when twice the log-likelihood gains less than this.
 TOLERANCE = 1e-6
+# The filter's time grows with the cube of the season, so a longer one has to be asked for.
+_LONGEST_FOUND = 60
 
 
 class ARIMACore(LocalForecaster):
     """Everything but the choice of orders."""
 
-    season_length: int = param(1, "Steps in a season; 1 is none.", at_least=1)
+    season_length: int | None = param(
+        None, f"Steps in a season; 1 is none. None finds one of up to {_LONGEST_FOUND}.", at_least=1
+    )
     max_iter: int = param(200, "The most iterations in the fit of one model.", at_least=1)
 
     capabilities: ClassVar[frozenset[str]] = LocalForecaster.capabilities | {
@@ -36,6 +41,17 @@ class ARIMACore(LocalForecaster):
     requires: ClassVar[Mapping[str, str]] = {"numba": "numba"}
     exposed = ("summary",)
     workers = "threads"
+
+    season_length_ = 1
+
+    @property
+    def period(self) -> int:
+        """The season's length: the given one, or that which `fit` has found."""
+        return self.season_length or self.season_length_
+
+    @property
+    def _may_be_seasonal(self) -> bool:
+        return True
 
     @property
     def context_length(self) -> int:
@@ -49,6 +65,8 @@ class ARIMACore(LocalForecaster):
 
     def summary(self, series: int = 0, column: int = 0) -> Any:
         """Statsmodels' table of a model, by its series' number and that of its varying column."""
+        if series in getattr(self, "fallback_series_", ()):
+            raise ValueError(f"{self.name()} has no model of series {series}, which fell back.")
         if not self.models_[series]:
             raise ValueError(f"{self.name()} has no model of a constant series to summarise.")
         import pandas as pd
@@ -63,13 +81,26 @@ class ARIMACore(LocalForecaster):
         built = sarimax(model, model["values"][:, 0], table if names else None)
         return built.smooth(params).summary()
 
+    def _check_season(self) -> None:
+        """Refuse a `period` that does not suit the other parameters."""
+        raise NotImplementedError
+
     def _choose(self, record: Record) -> tuple[Problem, Fit]:
         raise NotImplementedError
 
+    def _estimation_size(self, model: Model) -> tuple[int, int]:
+        return model["n_steps"], len(model["arma"]) + len(model["beta"])
+
     def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
+        is_open = self.season_length is None and self._may_be_seasonal
+        self.season_length_ = find_season(records, _LONGEST_FOUND) if is_open else self.period
+        self._check_season()
+        longest = max(records, key=len)
+        self.check_length(longest, len(longest), self.min_train_length, "to fit")
+        records = self.without_short_series(records)
         super()._fit(records, validation)
-        for record, models in zip(records, self.models_, strict=True):
-            for model in models:
+        for record in records:
+            for model in self.models_of(record):
                 _in_data_units(model, record)
         self.order_, self.seasonal_order_ = self.collect("order"), self.collect("seasonal_order")
         self.aic_, self.aicc_, self.bic_ = map(self.collect, ("aic", "aicc", "bic"))
@@ -138,7 +169,8 @@ class ARIMACore(LocalForecaster):
     def _variances(
         self, model: Model, record: Record, origins: IntArray, horizon: int
     ) -> FloatArray:
-        variances = _filter(model, record, horizon).variances(origins)
+        kalman = _filter(model, record, horizon)
+        variances = kalman.variances(origins) + _constant_error(model, kalman) ** 2
         return np.asarray(model["variance"] * variances)
 
     def _paths(
@@ -155,7 +187,8 @@ class ARIMACore(LocalForecaster):
         kalman = _filter(model, record, horizon)
         response = toeplitz(kalman.response, np.zeros(horizon))
         noise = [
-            kalman.outlook @ root @ rng.standard_normal((len(root), n_samples))
+            _constant_error(model, kalman)[:, None] * rng.standard_normal(n_samples)
+            + kalman.outlook @ root @ rng.standard_normal((len(root), n_samples))
             + response @ rng.standard_normal((horizon, n_samples))
             for root, rng in zip(kalman.deviations(origins), rngs, strict=True)
         ]
@@ -173,18 +206,23 @@ class ARIMA(ARIMACore):
         column where there are several.
     params_ : dict
         The coefficients and the innovation variance, in the data's units.
+    season_length_ : int
+        The season used.
     residuals_ : ndarray
         One-step errors in training; NaN in gaps, and in the steps that differencing takes.
     """
 
-    order: tuple[int, ...] = param(
-        (1, 1, 1),
-        "(p, d, q): autoregressive lags, differences and moving-average lags.",
+    order: tuple[int, ...] | None = param(
+        None,
+        "(p, d, q): autoregressive lags, differences and moving-average lags. None is (1, 1, 1).",
         at_least=0,
         search=((1, 0, 0), (0, 1, 1), (1, 1, 1), (2, 1, 2)),
     )
-    seasonal_order: tuple[int, ...] = param(
-        (0, 0, 0), "(P, D, Q): the same, in steps of `season_length`.", at_least=0
+    seasonal_order: tuple[int, ...] | None = param(
+        None,
+        "(P, D, Q): the same, in steps of `season_length`. None is (0, 0, 0); but without an "
+        "`order` it is (0, 1, 1) for a series of two seasons and eight steps or more.",
+        at_least=0,
     )
     constant: bool | None = param(
         None, "Fit a mean or, after differences, a drift. None does so only without differences."
@@ -195,52 +233,73 @@ class ARIMA(ARIMACore):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if len(self.order) != 3 or len(self.seasonal_order) != 3:
+        if len(self._order) != 3 or len(self._seasonal_order()) != 3:
             raise ValueError(
                 "ARIMA takes order=(p, d, q) and seasonal_order=(P, D, Q), with the season in "
-                f"season_length. Got {self.order} and {self.seasonal_order}."
+                f"season_length. Got {self._order} and {self._seasonal_order()}."
             )
-        reach = max([1, *(self.order[k] for k in (0, 2) if self.seasonal_order[k])])
-        if any(self.seasonal_order) and self.season_length <= reach:
+        if self.season_length is not None or not any(self._seasonal_order()):
+            self._check_season()
+
+    @property
+    def context_length(self) -> int:
+        least = self._order[1] + self._seasonal_order()[1] * self.period
+        return max(super().context_length, least)
+
+    @property
+    def min_train_length(self) -> int:
+        lost = max(1, self._order[1] + self._seasonal_order()[1] * self.period)
+        return lost + sum(self._orders(self._seasonal_order())) + 2
+
+    @property
+    def _order(self) -> tuple[int, ...]:
+        return (1, 1, 1) if self.order is None else self.order
+
+    @property
+    def _may_be_seasonal(self) -> bool:
+        return self.order is None if self.seasonal_order is None else any(self.seasonal_order)
+
+    @property
+    def _is_centred(self) -> bool:
+        seasonal = self._seasonal_order()
+        return bool(self._orders(seasonal).constant or self._order[1] or seasonal[1])
+
+    def _seasonal_order(self, length: int = 0) -> tuple[int, ...]:
+        if self.seasonal_order is not None:
+            return self.seasonal_order
+        is_seasonal = self.order is None and self.period > 1 and length >= 2 * self.period + 8
+        fits = state_size(self._order, (0, 1, 1), self.period) <= LARGEST_STATE
+        return (0, 1, 1) if is_seasonal and fits else (0, 0, 0)
+
+    def _orders(self, seasonal: tuple[int, ...]) -> Orders:
+        (p, d, q), (big_p, big_d, big_q) = self._order, seasonal
+        return Orders(
+            p, q, big_p, big_q, d + big_d == 0 if self.constant is None else self.constant
+        )
+
+    def _check_season(self) -> None:
+        order, seasonal = self._order, self._seasonal_order()
+        reach = max([1, *(order[k] for k in (0, 2) if seasonal[k])])
+        if any(seasonal) and self.period <= reach:
             raise ValueError(
-                f"ARIMA with order={self.order} and seasonal_order={self.seasonal_order} needs a "
-                f"season_length above {reach}. Got {self.season_length}."
+                f"ARIMA with order={order} and seasonal_order={seasonal} needs a season_length "
+                f"above {reach}. {'Got' if self.season_length else 'The data shows'} {self.period}."
             )
-        if (
-            size := state_size(self.order, self.seasonal_order, self.season_length)
-        ) > LARGEST_STATE:
+        if (size := state_size(order, seasonal, self.period)) > LARGEST_STATE:
             raise ValueError(
                 f"These orders give ARIMA a state of {size} numbers, and its limit is "
                 f"{LARGEST_STATE}. Lower seasonal_order, or remove the season with STLTransformer."
             )
 
-    @property
-    def context_length(self) -> int:
-        return max(1, self.order[1] + self.seasonal_order[1] * self.season_length)
-
-    @property
-    def min_train_length(self) -> int:
-        return self.context_length + sum(self._orders) + 2
-
-    @property
-    def _orders(self) -> Orders:
-        (p, d, q), (big_p, big_d, big_q) = self.order, self.seasonal_order
-        return Orders(
-            p, q, big_p, big_q, d + big_d == 0 if self.constant is None else self.constant
-        )
-
-    @property
-    def _is_centred(self) -> bool:
-        return bool(self._orders.constant or self.order[1] or self.seasonal_order[1])
-
     def _choose(self, record: Record) -> tuple[Problem, Fit]:
-        problem = Problem(record, self.order[1], self.seasonal_order[1], self.season_length)
-        settings = self.max_iter, TOLERANCE
-        fits = [problem.fit(self._orders, *settings)]
+        seasonal = self._seasonal_order(len(record))
+        problem = Problem(record, self._order[1], seasonal[1], self.period)
+        orders, settings = self._orders(seasonal), (self.max_iter, TOLERANCE)
+        fits = [problem.fit(orders, *settings)]
         # Mixed models have several maxima, so they also start from each of their halves.
-        if self._orders.p and self._orders.q:
-            for half in (self._orders._replace(p=0), self._orders._replace(q=0)):
-                fits.append(problem.fit(self._orders, *settings, problem.fit(half, *settings)))
+        if orders.p and orders.q:
+            for half in (orders._replace(p=0), orders._replace(q=0)):
+                fits.append(problem.fit(orders, *settings, problem.fit(half, *settings)))
         if not any(fit.has_converged for fit in fits):
             raise ValueError(
                 f"ARIMA did not converge on {record.locate(0)} in max_iter={self.max_iter} "
@@ -265,6 +324,14 @@ def _errors(model: Model, record: Record) -> FloatArray:
 
 def _filter(model: Model, record: Record, horizon: int) -> Filter:
     return Filter(model, _errors(model, record), horizon, record.checkpoint)
+
+
+def _constant_error(model: Model, kalman: Filter) -> FloatArray:
+    """The deviation that the fitted mean or drift adds to each step, for innovations of variance 1.
+
+    Its error acts as the same small innovation at every step.
+    """
+    return np.asarray(model["has_constant"] * kalman.impulse.cumsum() / np.sqrt(model["n_steps"]))
 
 
 def _in_data_units(model: Model, record: Record) -> None:

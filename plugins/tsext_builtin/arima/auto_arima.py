@@ -20,6 +20,8 @@ _SEARCH_TOLERANCE = 5e-3
 _NEAREST_ROOT = 1.01
 # The threshold of Wang, Smith and Hyndman's measure in the forecast package for R.
 _STRONG = 0.64
+# The tests miss even a straight line in fewer values; there, a fall in variance decides too.
+_FEWEST_TO_TEST = 25
 _STEPS = [(-1, 0), (0, -1), (1, 0), (0, 1), (-1, -1), (-1, 1), (1, -1), (1, 1)]
 
 
@@ -66,20 +68,24 @@ class AutoARIMA(ARIMACore):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.D and self.season_length == 1:
+        if self.season_length is not None:
+            self._check_season()
+
+    def _check_season(self) -> None:
+        if self.D and self.period == 1:
             raise ValueError(f"AutoARIMA needs a season_length for D={self.D}.")
-        if self.season_length * max(self.D or 0, 1) + 3 > LARGEST_STATE:
+        if self.period * max(self.D or 0, 1) + 3 > LARGEST_STATE:
             raise ValueError(
                 f"AutoARIMA's state is limited to {LARGEST_STATE} numbers, too few for a season of "
-                f"{self.season_length}. Remove the season with STLTransformer."
+                f"{self.period}. Remove the season with STLTransformer."
             )
 
     @property
     def min_train_length(self) -> int:
-        return (self.d or 0) + (self.D or 0) * self.season_length + 4
+        return (self.d or 0) + (self.D or 0) * self.period + 4
 
     def _choose(self, record: Record) -> tuple[Problem, Fit]:
-        problem = Problem(record, *self._differences(record), self.season_length)
+        problem = Problem(record, *self._differences(record), self.period)
         fits: dict[Orders, Fit] = {}
         best, lowest = None, math.inf
 
@@ -110,9 +116,9 @@ class AutoARIMA(ARIMACore):
 
     def _differences(self, record: Record) -> tuple[int, int]:
         """The orders d and D, from tests of what a regression on the covariates leaves."""
-        from pmdarima.arima import ndiffs, nsdiffs
+        from pmdarima.arima import nsdiffs
 
-        values, period = interpolate(record.values)[:, 0], self.season_length
+        values, period = interpolate(record.values)[:, 0], self.period
         if record.future is not None:
             table = interpolate(regressors(record, len(record), 0))
             values = values - table @ np.linalg.lstsq(table, values)[0]
@@ -129,15 +135,20 @@ class AutoARIMA(ARIMACore):
         values, d = difference(values, 0, big_d, period), self.d
         if d is None:
             d = 0
-            while (
-                d < 2 and len(values) > 6 and _varies(values) and ndiffs(values, 0.05, self.test, 1)
-            ):
+            while d < 2 and _varies(values) and self._has_unit_root(values):
                 d, values = d + 1, np.diff(values)
         return d, int(big_d)
 
+    def _has_unit_root(self, values: FloatArray) -> bool:
+        from pmdarima.arima import ndiffs
+
+        if 4 <= len(values) < _FEWEST_TO_TEST and np.diff(values).var() < values.var() / 3:
+            return True
+        return len(values) > 6 and bool(ndiffs(values, 0.05, self.test, 1))
+
     def _starts(self, constants: list[bool]) -> Iterator[Orders]:
         limits = self.max_p, self.max_q, self.max_P, self.max_Q
-        if self.season_length == 1:
+        if self.period == 1:
             limits = *limits[:2], 0, 0
         if self.method == "full":
             grid = sorted(itertools.product(*(range(limit + 1) for limit in limits)), key=sum)
@@ -152,7 +163,7 @@ class AutoARIMA(ARIMACore):
 
     def _is_allowed(self, orders: Orders, problem: Problem) -> bool:
         p, q, big_p, big_q, _ = orders
-        length, period = problem.length, self.season_length
+        length, period = problem.length, self.period
         limits = self.max_p, self.max_q, self.max_P, self.max_Q
         return (
             all(0 <= order <= limit for order, limit in zip(orders, limits, strict=False))

@@ -50,7 +50,9 @@ class Filter:
             rows.append(rows[-1] @ self._ssm["transition"])
         #: The map from a state to the forecasts, and the response of each step to an innovation.
         self.outlook = np.stack(rows)
-        self.response = np.r_[0.0, self.outlook[:-1] @ self._ssm["selection"][:, 0]]
+        self.impulse = self.outlook @ self._ssm["selection"][:, 0]
+        #: The same from the second step on, as the first step's innovation is part of the state.
+        self.response = np.r_[0.0, self.impulse[:-1]]
 
     def state(self, row: int) -> State:
         """The state before a row."""

@@ -51,8 +51,9 @@ class ForecastProblem:
             "input_chunk_length": tuple(dict.fromkeys(windows)),
             "output_chunk_length": (self.horizon,),
         }
-        if 1 < self.season <= head // 2:
-            offers["season_length"] = (self.season,)
+        season = self.season if self.season <= head // 2 else 1
+        if any(one.name == "season_length" and one.accepts(season) for one in model.parameters()):
+            offers["season_length"] = (season,)
         return taken(model, offers) | ({} if self.log_unit is None else {"log": (False, True)})
 
     def fit(self, model: type[Any], choices: Choices, fold: int | None) -> Any:

@@ -12,6 +12,7 @@ from tsext.core import (
     Origins,
     Panel,
     Record,
+    find_season,
     param,
 )
 
@@ -21,29 +22,45 @@ class SeasonalNaive(Forecaster):
 
     A missing value is replaced by the latest one at the same phase or, if that phase was never
     observed, by the last value before the forecast.
+
+    Attributes
+    ----------
+    season_length_ : int
+        The season used.
     """
 
-    season_length: int = param(1, "Steps in a season; 1 repeats the last value.", at_least=1)
+    season_length: int | None = param(
+        None, "Steps in a season; 1 repeats the last value. None finds it.", at_least=1
+    )
 
     capabilities = frozenset({"missing_values"})
     length_params = ("season_length",)
     test_params = ({}, {"season_length": 3})
 
+    season_length_ = 1
+
     @property
     def context_length(self) -> int:
-        return self.season_length
+        return self.season_length or self.season_length_
 
     @property
     def lookback(self) -> Lookback:
-        return Lookback(self.season_length, period=self.season_length)
+        return Lookback(self.context_length, period=self.context_length)
+
+    @property
+    def can_overfit(self) -> bool:
+        return False
+
+    def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
+        self.season_length_ = self.season_length or find_season(records)
 
     def _predict(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
     ) -> FloatArray:
-        panel, packed = Panel.of(records), Origins.of(origins)
+        panel, packed, period = Panel.of(records), Origins.of(origins), self.context_length
         series, rows = packed.series[:, None], packed.rows[:, None]
-        lags = np.arange(min(horizon, self.season_length)) - self.season_length
-        season = panel.last_observed(series, rows + lags, self.season_length)
+        lags = np.arange(min(horizon, period)) - period
+        season = panel.last_observed(series, rows + lags, period)
         if np.isnan(season).any():
             season = np.where(np.isnan(season), panel.last_observed(series, rows - 1), season)
-        return season[:, np.arange(horizon) % self.season_length]
+        return season[:, np.arange(horizon) % period]

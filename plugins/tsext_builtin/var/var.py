@@ -40,6 +40,7 @@ class VAR(LocalForecaster):
     trend: bool = param(False, "Regress on time too.")
 
     capabilities = LocalForecaster.capabilities | {"future_covariates", "joint"}
+    state_version = 2
     length_params = ("order",)
     test_params = ({"order": 1}, {"max_order": 2, "criterion": "bic"})
 
@@ -61,6 +62,13 @@ class VAR(LocalForecaster):
 
     def min_history(self, record: Record) -> int:
         return int(max((model["order"] for model in self.models_of(record)), default=1))
+
+    def upgrade_state(self, version: int) -> None:
+        # The number of steps was not kept, so these intervals stay as they were.
+        self.models_ = [[model | {"n_steps": 0} for model in models] for models in self.models_]
+
+    def _estimation_size(self, model: Model) -> tuple[int, int]:
+        return model["n_steps"], len(model["regression"]) + len(model["lags"])
 
     def _needed(self, order: int, width: int, n_regressors: int) -> int:
         return order + order * width + 1 + n_regressors + width
@@ -92,13 +100,14 @@ class VAR(LocalForecaster):
         inputs, targets = np.hsplit(_lagged(record.values, table, order), [-width])
         params = np.linalg.lstsq(inputs, targets, rcond=1e-12)[0]
         errors = targets - inputs @ params
-        covariance = errors.T @ errors / (len(errors) - len(params))
+        covariance = errors.T @ errors / len(errors)
         sizes, directions = np.linalg.eigh(covariance)
         lags = params[1 + table.shape[1] :]
         return {
             "order": len(lags) // width,
             "regression": params[: 1 + table.shape[1]],
             "lags": lags,
+            "n_steps": len(errors),
             "root": directions * np.sqrt(sizes.clip(0)) @ directions.T,
         }
 
@@ -124,7 +133,9 @@ class VAR(LocalForecaster):
     ) -> FloatArray:
         shocks = np.zeros((len(model["root"]), horizon, len(model["root"])))
         shocks[:, 0] = model["root"]
-        variances = np.square(_run(model, None, shocks)).sum(axis=0).cumsum(axis=0)
+        responses = _run(model, None, shocks)
+        of_intercept = np.square(_intercept_error(model) * responses.cumsum(axis=1))
+        variances = (np.square(responses).cumsum(axis=1) + of_intercept).sum(axis=0)
         return np.broadcast_to(variances, (len(origins), *variances.shape))
 
     def _paths(
@@ -136,10 +147,16 @@ class VAR(LocalForecaster):
         n_samples: int,
         rngs: Generators,
     ) -> FloatArray:
-        shape = horizon, n_samples, len(model["root"])
-        shocks = np.concatenate([rng.standard_normal(shape).swapaxes(0, 1) for rng in rngs])
+        shape = 1 + horizon, n_samples, len(model["root"])
+        draws = np.concatenate([rng.standard_normal(shape).swapaxes(0, 1) for rng in rngs])
+        shocks = draws[:, 1:] + _intercept_error(model) * draws[:, :1]
         noise = _run(model, None, shocks @ model["root"]).reshape(len(rngs), n_samples, horizon, -1)
         return self._means(model, record, origins, horizon)[..., None] + np.moveaxis(noise, 1, -1)
+
+
+def _intercept_error(model: Model) -> float:
+    """The deviation of the fitted intercept, in shocks. Its error is repeated at every step."""
+    return float(model["n_steps"] and model["n_steps"] ** -0.5)
 
 
 def _run(model: Model, recent: FloatArray | None, inputs: FloatArray) -> FloatArray:

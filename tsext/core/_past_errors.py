@@ -1,0 +1,125 @@
+"""The size and the correlation of a forecast's errors, from earlier forecasts of its series."""
+
+import dataclasses
+import functools
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from tsext.core._batches import Batch, Predictor
+from tsext.core._record import FloatArray, IntArray
+from tsext.core._scaling import divide
+
+#: The earlier forecasts behind each forecast's distribution.
+N_EARLIER = 48
+# The previous step's size, grown by a step, counts as this many errors.
+_SMOOTHING = 4.0
+# With fewer errors than this, the first step's size leans on the prior.
+_ENOUGH_ERRORS = 16
+# With fewer errors than this at a step, paths go on as random walks.
+_FEWEST_TO_CORRELATE = 4
+_SMALL_SAMPLE = 0.7
+_LEVEL_SHRINK = 4.0
+
+
+class Prior(NamedTuple):
+    """What is assumed where errors are few: the first step's size, times ``step ** growth``."""
+
+    size: FloatArray
+    growth: FloatArray | float = 0.5
+
+
+def observed_mean(values: FloatArray, axis: int) -> FloatArray:
+    """The mean of the values that are not NaN; 0 where there is none."""
+    return divide(np.nansum(values, axis=axis), np.sum(~np.isnan(values), axis=axis))
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class PastErrors:
+    """For each origin, earlier forecasts of its series and their errors as far as they are known.
+
+    Attributes
+    ----------
+    lags : ndarray of shape (origin, earlier forecast)
+        The steps by which each started before the origin.
+    forecasts, errors : ndarray of shape (origin, earlier forecast, step, channel)
+        An error is NaN if there is no such forecast, or its target is missing or yet to come.
+    """
+
+    lags: IntArray
+    forecasts: FloatArray
+    errors: FloatArray
+
+    @classmethod
+    def of(cls, predict: Predictor, batch: Batch, spans: IntArray) -> Self:
+        """Forecast from rows up to `spans` before each origin, more densely near it.
+
+        The rows don't depend on the horizon, and so a step's distribution doesn't either.
+        """
+        ranks = np.arange(1, N_EARLIER + 1)
+        lags = ranks + (spans[:, None] - N_EARLIER).clip(0) * ranks**2 // N_EARLIER**2
+        exists = lags <= spans[:, None]
+        forecasts = np.full((*lags.shape, *batch.shape[1:]), np.nan)
+        if exists.any():
+            # The origins of a backtest share most of their earlier forecasts.
+            width = int(batch.origins.rows.max())
+            places = (batch.origins.series * width + batch.origins.rows)[:, None] - lags
+            unique, inverse = np.unique(places[exists], return_inverse=True)
+            forecasts[exists] = predict(batch.at(*np.divmod(unique, width)))[inverse]
+        errors = batch.known_values(np.arange(batch.horizon) - lags[..., None]) - forecasts
+        errors[np.isinf(errors)] = np.nan
+        return cls(lags, forecasts, errors)
+
+    @functools.cached_property
+    def counts(self) -> IntArray:
+        """The (origin, step, channel) number of known errors."""
+        return np.asarray(np.sum(~np.isnan(self.errors), axis=1))
+
+    def sizes(self, prior: Prior, points: FloatArray) -> FloatArray:
+        """The (origin, step, channel) absolute error to expect of the forecasts `points`."""
+        counts, totals = self.counts, np.nansum(np.abs(self.errors), axis=1)
+        sizes = np.empty(totals.shape)
+        expected, weight = prior.size, (_ENOUGH_ERRORS - counts[:, 0]).clip(0) / 5
+        for step in range(sizes.shape[1]):
+            sizes[:, step] = (totals[:, step] + weight * expected) / (counts[:, step] + weight)
+            expected = sizes[:, step] * ((step + 2) / (step + 1)) ** prior.growth
+            weight = np.full(weight.shape, _SMOOTHING)
+        return sizes * self._allowance_for_few() * self._effect_of_level(points)
+
+    def correlated_normals(self, origin: int, n_paths: int, rng: np.random.Generator) -> FloatArray:
+        """(step, channel, path) standard normal draws that are correlated as the errors were.
+
+        Each path is a random sum of the earlier forecasts' errors.
+        """
+        errors = np.nan_to_num(self.errors[origin])
+        norms = np.linalg.norm(errors, axis=0)
+        weights = rng.standard_normal((N_EARLIER, n_paths))
+        draws = np.tensordot(divide(errors, norms), weights, axes=(0, 0))
+        is_unknown = (self.counts[origin] < _FEWEST_TO_CORRELATE) | (norms == 0)
+        for step in np.flatnonzero(is_unknown.any(axis=1)):
+            walk = np.sqrt(step) * draws[step - 1] + rng.standard_normal(draws.shape[1:])
+            draws[step, is_unknown[step]] = walk[is_unknown[step]] / np.sqrt(step + 1)
+        return draws
+
+    def _allowance_for_few(self) -> FloatArray:
+        """The factor for an estimate from few errors; those of overlapping forecasts count less."""
+        steps = np.arange(1, self.errors.shape[2] + 1)[:, None]
+        gaps = np.diff(self.lags, prepend=0)[..., None, None]
+        independent = np.sum(np.minimum(gaps / steps, 1) * ~np.isnan(self.errors), axis=1)
+        return np.asarray(1 + _SMALL_SAMPLE / (independent + 2))
+
+    def _effect_of_level(self, points: FloatArray) -> FloatArray:
+        """The factor for errors that are larger where the forecast is higher.
+
+        It is a regression over all steps so far, shrunk by the evidence for it.
+        """
+        forecasts = np.where(np.isnan(self.errors), np.nan, self.forecasts)
+        usual, sizes = observed_mean(forecasts, axis=1), np.abs(self.errors)
+        x = np.nan_to_num(forecasts - usual[:, None])
+        y = np.nan_to_num(divide(sizes, observed_mean(sizes, axis=1)[:, None]) - 1)
+        xx, xy, yy = (
+            np.einsum("oksc,oksc->osc", *pair).cumsum(axis=1) for pair in ((x, x), (x, y), (y, y))
+        )
+        evidence = divide(xy**2, xx * yy) * self.counts[:, :1]
+        slope = divide(xy, xx).clip(0) * evidence / (evidence + _LEVEL_SHRINK)
+        return np.asarray((1 + slope * (points - usual) * (self.counts > 0)).clip(0.3, 3))
