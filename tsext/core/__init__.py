@@ -16,7 +16,7 @@ from tsext.core._forecaster import Forecaster, Lookback, Preprocessed
 from tsext.core._gaps import carry_forward, end_to_end, interpolate, nan_median
 from tsext.core._hooks import hook, published_members
 from tsext.core._imputer import BaseImputer
-from tsext.core._local import LocalForecaster, Model
+from tsext.core._local import LocalForecaster, Model, estimation_widening
 from tsext.core._memory import check_memory
 from tsext.core._metric import CompositeMetric, ForecastMetric, SampleMetric
 from tsext.core._panel import Origins, Panel
@@ -93,6 +93,7 @@ __all__ = [
     "draw_by_weight",
     "draw_seed",
     "end_to_end",
+    "estimation_widening",
     "find_season",
     "find_seasons",
     "hook",

@@ -1,11 +1,11 @@
 """Forecasters that fit a model to each series."""
 
-import functools
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tsext.core._batches import Generators
 from tsext.core._compute import worker_count
@@ -249,7 +249,7 @@ class LocalForecaster(Forecaster):
                 result = result.reshape(len(rows), horizon, -1, n_samples)
                 level, scale = model["level"][:, None], model["scale"][:, None]
                 if is_variance:
-                    result = result * scale**2 * _widening(*self._estimation_size(model))
+                    result = result * scale**2 * estimation_widening(*self._estimation_size(model))
                 else:
                     result = self._widened(result, model, own, rows) if rngs else result
                     result = result * scale + level
@@ -260,7 +260,7 @@ class LocalForecaster(Forecaster):
 
     def _widened(self, paths: FloatArray, model: Model, own: Record, rows: IntArray) -> FloatArray:
         """Paths that are spread further around their means, to allow for the fitted parameters."""
-        if (widening := _widening(*self._estimation_size(model))) == 1:
+        if (widening := estimation_widening(*self._estimation_size(model))) == 1:
             return paths
         means = self._means(model, own, rows, paths.shape[1]).reshape(*paths.shape[:3], 1)
         return np.asarray(means + (paths - means) * np.sqrt(widening))
@@ -312,16 +312,14 @@ def _is_short(record: Record) -> bool:
     return bool(np.sum(~np.isnan(record.values).all(axis=1)) < _FEWEST_CONSTANT)
 
 
-@functools.cache
-def _widening(n_observations: int, n_parameters: int) -> float:
+def estimation_widening(n_observations: ArrayLike, n_parameters: ArrayLike) -> FloatArray:
     """The variance of a forecast's error, over the maximum-likelihood variance in training.
 
-    It is Akaike's final prediction error, with the 90% interval of Student's t for the normal's.
+    It is Akaike's final prediction error, with the 90% interval of Student's t for the normal's;
+    and 1 for no observations.
     """
     from scipy.special import ndtri, stdtrit
 
-    if not n_observations:
-        return 1.0
-    freedom = max(n_observations - n_parameters, 1)
+    freedom = np.maximum(np.subtract(n_observations, n_parameters), 1)
     tails = stdtrit(freedom, 0.95) / ndtri(0.95)
-    return float((n_observations + n_parameters) / freedom * tails**2)
+    return np.where(n_observations, np.add(n_observations, n_parameters) / freedom * tails**2, 1.0)
