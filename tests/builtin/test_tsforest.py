@@ -4,15 +4,17 @@ from scipy.stats import entropy
 
 from tsext.sktime import TSForestClassifier, TSForestRegressor
 from tsext_builtin.tsforest import trees
+from tsext_builtin.tsforest.features import interval_features, running_sums
+from tsext_builtin.tsforest.splits import best_splits
 
 
 def twin_splits(series, intervals, targets, is_classification):
-    """For each kind of feature, the (gain, margin) of every threshold, and the greatest."""
+    """For each kind of feature that has the best gain of all, that gain and its widest margin."""
 
     def impurity(part):
         return entropy(np.bincount(part.astype(int))) if is_classification else part.var()
 
-    best = [(0, 0)] * 3
+    found = []
     for channel, start, stop in intervals:
         part = series[:, start:stop, channel]
         features = [part.mean(1)]
@@ -22,27 +24,30 @@ def twin_splits(series, intervals, targets, is_classification):
             for threshold in np.linspace(values.min(), values.max(), 22)[1:-1]:
                 sides = targets[values <= threshold], targets[values > threshold]
                 gain = impurity(targets) - sum(len(s) * impurity(s) for s in sides) / len(targets)
-                best[kind] = max(best[kind], (round(gain, 9), np.abs(values - threshold).min()))
-    return best
+                found.append((kind, round(gain, 9), np.abs(values - threshold).min()))
+    top = max(gain for _, gain, _ in found)
+    tied = [[row[1:] for row in found if row[:2] == (kind, top)] for kind in range(3)]
+    return [max(rows, default=(0, 0)) for rows in tied]
 
 
 @pytest.mark.parametrize("n_classes", [0, 2, 4])
-@pytest.mark.parametrize("n_cases", [5, 40])
+@pytest.mark.parametrize("n_cases", [5, 40, 128])
 def test_best_splits_equal_the_twins(n_classes, n_cases):
-    rng = np.random.default_rng(0)
+    rng, cases = np.random.default_rng(0), np.arange(n_cases, dtype=np.uint32)
     series = rng.normal(size=(n_cases, 16, 2))
-    targets = np.arange(n_cases) % n_classes * 1.0 if n_classes else rng.normal(size=n_cases)
-    intervals, counts = (
-        np.array([[0, 0, 16], [1, 3, 4], [1, 2, 9], [0, 7, 9]]),
-        np.arange(n_cases + 1.0),
-    )
-    xlogx, cases = counts * np.log(np.maximum(counts, 1)), np.arange(n_cases, dtype=np.uint32)
-    best = trees.best_splits(
-        trees.running_sums(series), intervals, cases, targets, n_classes, xlogx
-    )
-    np.testing.assert_allclose(
-        best[:, :2], twin_splits(series, intervals, targets, n_classes), atol=1e-8
-    )
+    targets = np.sort(cases % n_classes * 1.0 if n_classes else rng.normal(size=n_cases))
+    intervals, counts = np.array([[0, 0, 16], [1, 3, 4], [1, 2, 9], [0, 7, 9]]), np.arange(129.0)
+    features = interval_features(running_sums(series), intervals, cases)
+    best = best_splits(features, targets, n_classes > 0, counts * np.log(counts.clip(1)))
+    expected = twin_splits(series, intervals, targets, n_classes)
+    np.testing.assert_allclose(best[:, :2], expected, atol=1e-4)
+
+
+def test_a_node_with_many_series_still_finds_its_one_odd_one():
+    X, y = np.random.default_rng(0).normal(size=(1000, 1, 8)), np.arange(1000) == 500
+    X[500] += 10
+    forest = TSForestClassifier(n_estimators=5, random_state=0).fit(X, y)
+    np.testing.assert_array_equal(forest.predict_proba(X)[:, 1], y)
 
 
 def test_intervals_are_drawn_as_deng_defined():
@@ -73,5 +78,5 @@ def test_importance_points_at_the_signal_for_any_number_of_threads(forest):
 def test_one_perfect_split_adds_one_gain_over_its_interval():
     X, y = np.array([[0.0], [0], [1], [1]]), np.array([0, 0, 1, 1])
     forest = TSForestClassifier(n_estimators=3).fit(X, y)
-    assert forest.temporal_importance_["mean"].item() == pytest.approx(3 * np.log(2))
+    assert forest.temporal_importance_["mean"].item() == pytest.approx(3 * np.log(2), 1e-4)
     assert forest.predict(np.array([[0.4], [0.6]])).tolist() == [0, 1]

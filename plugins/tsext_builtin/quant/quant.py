@@ -69,7 +69,6 @@ class QUANT(Forest):
         n_tried = math.ceil(self.max_features * n_blocks)
 
         def grow(members: NDArray[np.uint32], scaled: FloatArray, seed: int) -> Tree:
-            members = members[np.argsort(scaled[members], kind="stable")]
             return trees.grow(blocks, members, scaled, self.n_classes_ > 0, n_tried, seed)
 
         work = 10 * self.max_features * blocks.size

@@ -44,8 +44,8 @@ class Forest(Supervised):
     ) -> FloatArray:
         """Set `nodes_` and `roots_`, and return the floats of all nodes.
 
-        `grow` takes the numbers of a tree's cases, all cases' targets and a seed, and costs about
-        `work` operations.
+        `grow` takes the numbers of a tree's cases, sorted by target, all cases' targets and a seed.
+        It costs about `work` operations.
         """
         # Standard targets let one tolerance for equal gains suit any units.
         self.target_moments_ = (
@@ -55,8 +55,14 @@ class Forest(Supervised):
         rng = np.random.default_rng(draw_seed(self.random_state))
         seeds = rng.integers(2**31, size=self.n_estimators)
 
+        order = np.argsort(targets, kind="stable").astype(np.uint32)
+
         def members(seed: int) -> NDArray[np.uint32]:
-            return draw_by_weight(weights, targets, np.random.default_rng(seed)).astype(np.uint32)
+            if weights is None:
+                return order
+            return order[
+                draw_by_weight(weights[order], targets[order], np.random.default_rng(seed))
+            ]
 
         def grow_some(numbers: IntArray) -> list[Tree]:
             return [grow(members(seed), scaled, seed) for seed in seeds[numbers]]

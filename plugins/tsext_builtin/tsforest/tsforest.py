@@ -1,5 +1,6 @@
 """The Time Series Forest of Deng, Runger, Tuv and Vladimir (Information Sciences 239, 2013)."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,9 @@ from numpy.typing import NDArray
 
 from tsext.core import Cases, Classifier, FloatArray, IntArray, Regressor
 from tsext_builtin.tsforest.base import Forest, Tree
+
+# A tree stays in the processor's cache while this many series pass through it.
+_CASES_AT_ONCE = 128
 
 
 class TSForest(Forest):
@@ -16,7 +20,7 @@ class TSForest(Forest):
         from tsext_builtin.tsforest import trees
 
         self.length_ = cases.usual_length
-        sums = trees.running_sums(self._series(cases))
+        sums = self._running_sums(cases)
 
         def grow(members: NDArray[np.uint32], scaled: FloatArray, seed: int) -> Tree:
             return trees.grow(sums, members, scaled, self.n_classes_, seed)
@@ -34,16 +38,18 @@ class TSForest(Forest):
     def _predict(self, cases: Cases) -> FloatArray:
         from tsext_builtin.tsforest import trees
 
-        series = self._series(cases)
-
         def vote(rows: IntArray) -> FloatArray:
             forest = self.nodes_, self.thresholds_, self.roots_
-            return trees.vote(series[rows[0] : rows[-1] + 1], *forest, self.n_classes_)
+            parts = np.array_split(rows, math.ceil(len(rows) / _CASES_AT_ONCE))
+            sums = (self._running_sums(cases.take(part)) for part in parts)
+            return np.concatenate([trees.vote(one, *forest, self.n_classes_) for one in sums])
 
         return self.collect_votes(vote, len(cases), 100.0 * self.n_estimators)
 
-    def _series(self, cases: Cases) -> FloatArray:
-        return self.standardized(cases).resampled(self.length_)
+    def _running_sums(self, cases: Cases) -> FloatArray:
+        from tsext_builtin.tsforest.features import running_sums
+
+        return running_sums(self.standardized(cases).resampled(self.length_))
 
 
 class TSForestClassifier(TSForest, Classifier):
