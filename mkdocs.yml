@@ -94,6 +94,7 @@ nav:
           - models/inceptiontime.md
           - models/lstnet.md
           - models/nbeats.md
+          - models/patchtst.md
           - models/timesnet.md
           - models/ts2vec.md
       - Searches:

@@ -2,10 +2,11 @@
 
 neuralforecast's networks take one channel, so both libraries get ETTh1's OT column, and neither
 gets calendar inputs. A step's time is the difference between a long and a short `fit`, divided
-by the extra steps, so that set-up costs count for neither.
+by the extra steps, so that set-up costs count for neither. Arguments choose the models.
 """
 
 import logging
+import sys
 import warnings
 from collections.abc import Callable
 
@@ -27,8 +28,14 @@ CASES = [
     ("Autoformer", 64, 128, 96, 16, 2),
     ("Autoformer", 512, 2048, 96, 4, 2),
     ("Autoformer", 64, 128, 720, 4, 1),
+    ("PatchTST", 16, 128, 336, 60, 2),
+    ("PatchTST", 128, 256, 336, 20, 2),
 ]
-PAPER = {"TimesNet": {"n_layers": 2, "n_periods": 5}, "Autoformer": {"encoder_layers": 2}}
+PAPER = {
+    "TimesNet": {"n_layers": 2, "n_periods": 5},
+    "Autoformer": {"encoder_layers": 2},
+    "PatchTST": {"n_layers": 3, "n_heads": 4},
+}
 ett = datasets.load("ETTh1")
 y, TRAIN_END = ett.standardized()["OT"], len(ett.train)
 series = TimeSeries.from_series(y)
@@ -36,11 +43,14 @@ table = y.rename("y").rename_axis("ds").reset_index().assign(unique_id=0)
 
 
 def fit_peer(name: str, d_model: int, d_ff: int, length: int, steps: int) -> NeuralForecast:
+    sizes = {"conv_hidden_size": d_ff}
+    if name == "PatchTST":
+        sizes = {"linear_hidden_size": d_ff, "n_heads": 4, "dropout": 0.3}
     model = getattr(neuralforecast.models, name)(
         h=length,
         input_size=length,
         hidden_size=d_model,
-        conv_hidden_size=d_ff,
+        **sizes,
         windows_batch_size=BATCH,
         inference_windows_batch_size=4 * BATCH,
         max_steps=steps,
@@ -101,8 +111,10 @@ if __name__ == "__main__":
     logging.disable(logging.WARNING)
     warnings.simplefilter("ignore")
     print("| Model | Work | neuralforecast (s) | sktime (s) | Darts (s) | Speed-up | Target |")
-    for *case, steps, target in CASES:
+    chosen = [case for case in CASES if case[0] in (sys.argv[1:] or PAPER)]
+    for *case, steps, target in chosen:
         times = [step_time(fit, case, steps) for fit in (fit_peer, fit_sktime, fit_darts)]
         report("training step", case, times, f"{target}x")
     for (*case, _, _), target in zip(CASES, ["3x", "none"], strict=False):
-        report(f"{ORIGINS} origins", case, backtest_times(case), target)
+        if case[0] in (sys.argv[1:] or PAPER):
+            report(f"{ORIGINS} origins", case, backtest_times(case), target)

@@ -1117,6 +1117,45 @@ class OWA(CompositeAdapter):
         by_index: bool = False,
     ) -> None: ...
 
+class PatchTSTForecaster(PretrainableAdapter):
+    """A Transformer encoder whose tokens are short stretches of one channel's window."""
+
+    def __init__(
+        self,
+        *,
+        input_chunk_length: int | None = None,
+        output_chunk_length: int | None = None,
+        normalization: typing.Literal['auto', 'standard', 'mean', 'trend', 'none'] = 'standard',
+        n_epochs: int | None = None,
+        max_steps: int | None = None,
+        time_budget: float | None = None,
+        batch_size: int = 32,
+        learning_rate: float = 0.003,
+        schedule: typing.Literal['cosine', 'constant', 'halving'] = 'cosine',
+        weight_decay: float = 0.0,
+        max_gradient_norm: float | None = 1.0,
+        weight_averaging: float = 0.99,
+        validation_size: int | float = 0.1,
+        patience: int = 4,
+        callbacks: collections.abc.Sequence[collections.abc.Callable[[dict[str, float]], bool | None]] = (),
+        device: str = 'auto',
+        distributed: bool = True,
+        mixed_precision: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
+        verbose: bool | None = None,
+        calendar: bool = True,
+        likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
+        n_paths: int = 200,
+        loss: typing.Literal['mse', 'mae', 'huber'] = 'mae',
+        patch_length: int = 16,
+        stride: int | None = None,
+        d_model: int = 16,
+        d_ff: int = 128,
+        n_heads: int = 4,
+        n_layers: int = 3,
+        dropout: float = 0.3,
+    ) -> None: ...
+
 class PointAdjustedF1(DetectionMetricAdapter):
     """The F1 score after a found event counts as flagged throughout."""
 
