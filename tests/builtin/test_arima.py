@@ -160,3 +160,28 @@ def test_converges_on_the_ridge_where_ar_and_ma_cancel():
     walk = np.random.default_rng(0).normal(size=(748, 120))[-1].cumsum()
     ours = ARIMAForecaster().fit(pd.Series(walk))
     assert ours.aic_ <= SARIMAX(walk, order=(1, 1, 1)).fit(disp=False).aic + 1e-3
+
+
+@pytest.mark.parametrize("length", [5, 6, 10])
+def test_search_continues_a_short_line(length):
+    forecast = AutoARIMAForecaster().fit(pd.Series(np.arange(1.0, length + 1))).predict([1, 2])
+    np.testing.assert_allclose(forecast, [length + 1, length + 2])
+
+
+def test_season_is_found_unless_the_orders_leave_it_out():
+    y = load_airline()
+    for make in (ARIMAForecaster, AutoARIMAForecaster):
+        forecaster = make().fit(y[:-12])
+        assert forecaster.season_length_ == 12
+        assert np.abs(forecaster.predict(range(1, 13)) - y[-12:]).mean() < 20
+    assert ARIMAForecaster(order=(1, 1, 1)).fit(y).seasonal_order_ == (0, 0, 0)
+    with pytest.raises(ValueError, match=r"season_length above 1\. The data shows 1"):
+        ARIMAForecaster(seasonal_order=(0, 1, 1)).fit(np.random.default_rng(0).normal(size=99))
+
+
+def test_interval_allows_for_the_error_of_the_drift():
+    y = pd.Series(np.random.default_rng(0).normal(1, 1, 11).cumsum())
+    forecaster, steps = ARIMAForecaster(order=(0, 1, 0), constant=True).fit(y), np.arange(1, 21)
+    variances = forecaster.predict_var(steps).squeeze().to_numpy()
+    # The drift is the mean of ten changes.
+    np.testing.assert_allclose(variances / variances[0], (steps + steps**2 / 10) / 1.1)

@@ -13,6 +13,7 @@ from statsmodels.tsa.api import VAR, AutoReg, ETSModel, seasonal_decompose
 import tsext.darts
 import tsext.sktime
 from helpers import sine
+from tsext.core import Record
 from tsext.darts import HoltWintersModel, Naive2Model, ProphetModel
 from tsext.sktime import HoltWintersForecaster, Naive2Forecaster, ProphetForecaster, VARForecaster
 
@@ -232,3 +233,19 @@ def test_default_backtest_counts_encoded_covariates_and_the_widest_series():
     ]
     model = tsext.darts.VARModel(add_encoders={"cyclic": {"future": ["dayofweek"]}})
     assert [len(one) for one in model.historical_forecasts(series)] == [2, 2]
+
+
+@pytest.mark.parametrize("name", ["ARIMA", "AutoARIMA", "VAR"])
+def test_intervals_from_eight_steps_of_a_line_cover(name):
+    rows = np.arange(50, 62) + np.random.default_rng(0).normal(0, 0.5, (40, 12))
+    records = [Record(row[:8, None], number=number) for number, row in enumerate(rows)]
+    core = getattr(tsext.sktime, f"{name}Forecaster")._core_class(n_jobs=1).fit(records)
+    low, high = core.quantiles(records, [np.array([8])] * 40, 4, np.array([0.025, 0.975])).T[:, 0]
+    assert np.mean((low < rows.T[8:]) & (rows.T[8:] < high)) > 0.88
+
+
+def test_baselines_find_the_season():
+    y = load_airline()
+    for make in (tsext.sktime.SeasonalNaiveForecaster, Naive2Forecaster):
+        found, given = (make(season_length=one).fit(y).predict(FH) for one in (None, 12))
+        pd.testing.assert_series_equal(found, given)

@@ -1,6 +1,7 @@
 """What the cores of both bridges share."""
 
 import dataclasses
+import functools
 import inspect
 import warnings
 from collections.abc import Sequence
@@ -40,6 +41,7 @@ class Wrapper(Forecaster):
     is_transparent = True
 
     @classmethod
+    @functools.cache
     def parameters(cls) -> list[Parameter]:
         """A bridge's own; those of the base are left to the model that it wraps."""
         return [one for one in super().parameters() if one.name in inspect.get_annotations(cls)]

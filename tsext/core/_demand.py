@@ -34,6 +34,12 @@ def looks_like_demand(windows: FloatArray) -> NDArray[np.bool_]:
     return np.asarray(is_often & ~(windows < 0).any(axis=1))
 
 
+def intermittency(windows: FloatArray) -> FloatArray:
+    """For (window, time, channel) values: 0 without zeros, up to 1 if a fifth or more are zero."""
+    is_zero = np.where(np.isnan(windows), np.nan, windows == 0)
+    return np.minimum(5 * observed_mean(is_zero, axis=1), 1)
+
+
 def mean_keeping_shift(means: FloatArray, deviations: FloatArray) -> FloatArray:
     """How far to move a bell-shaped distribution, so that a floor at 0 leaves its mean as it is."""
     ratios = np.divide(means, deviations, out=np.zeros(means.shape), where=deviations > 0)

@@ -121,10 +121,15 @@ class OwnDistribution:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class FlooredDistribution:
-    """A distribution whose negative values are raised to 0, for some (origin, channel) pairs."""
+    """A distribution whose negative values are raised to 0, for some (origin, channel) pairs.
+
+    On an intermittent series, a floor alone would raise the mean by much, and paths would add up to
+    far more than the points. So a bell is first moved down, by as much as keeps its mean.
+    """
 
     whole: Distribution
     is_floored: NDArray[np.bool_]
+    intermittency: FloatArray
     is_symmetric = False
 
     @property
@@ -147,8 +152,7 @@ class FlooredDistribution:
 
     @property
     def _shifts(self) -> FloatArray | float:
-        """A floor alone would raise the mean, and paths would add up to more than the points."""
-        if not self.whole.is_symmetric:
+        if not self.whole.is_symmetric or not self.intermittency.any():
             return 0.0
         shifts = mean_keeping_shift(self.whole.points, np.sqrt(self.whole.variance()))
-        return (shifts * self.is_floored[:, None])[..., None]
+        return (shifts * (self.is_floored * self.intermittency)[:, None])[..., None]

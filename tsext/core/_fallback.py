@@ -7,7 +7,7 @@ import numpy as np
 
 from tsext.core._batches import Batch
 from tsext.core._panel import Origins, Panel
-from tsext.core._past_errors import PastErrors, Prior, observed_mean
+from tsext.core._past_errors import PastErrors, Prior, blend, observed_mean
 from tsext.core._record import FloatArray, Record
 from tsext.core._scaling import divide
 
@@ -86,8 +86,7 @@ def prior_errors(batch: Batch, fallback: Fallback | None) -> Prior:
     borrowed = np.where(relative > 0, relative, fallback.absolute_error)
     counts = np.sum(~np.isnan(changes), axis=1)
     weights = (_ENOUGH_VALUES - counts).clip(0) / 4
-    sizes = (np.nansum(changes, axis=1) + weights * borrowed) / (counts + weights)
-    return Prior(sizes, fallback.growth)
+    return Prior(blend(np.nansum(changes, axis=1), counts, borrowed, weights), fallback.growth)
 
 
 def _seasonal_indices(records: Sequence[Record], period: int) -> FloatArray:

@@ -474,7 +474,7 @@ class Forecaster(Core):
         for part in filter(None, (records, validation)):
             lengths = Panel.of(part).lengths
             number = lengths.argmax() if "short_series" in self.capabilities else lengths.argmin()
-            self.check_length(part[number], lengths[number], self.min_train_length, "to fit")
+            self.check_length(part[int(number)], lengths[number], self.min_train_length, "to fit")
 
     def _check_size(self, count: int, horizon: int, width: int, n_paths: int) -> None:
         # The host's copy is as large as ours.

@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsext.core._batches import SEEDING_STEPS, Batch, Predictor
-from tsext.core._calibration import LEAST_ERROR
-from tsext.core._demand import looks_like_demand
+from tsext.core._demand import intermittency, looks_like_demand
 from tsext.core._distributions import (
     Distribution,
     ErrorDistribution,
@@ -18,6 +17,7 @@ from tsext.core._distributions import (
     OwnDistribution,
 )
 from tsext.core._fallback import prior_errors
+from tsext.core._optimism import LEAST_ERROR
 from tsext.core._past_errors import N_EARLIER, PastErrors
 from tsext.core._record import FloatArray, IntArray
 
@@ -62,7 +62,8 @@ class Forecasting:
                 batch = self.batch.take(chosen)
                 distribution = distribution_of(batch)
                 if (is_floored := self._is_floored(batch)).any():
-                    distribution = FlooredDistribution(distribution, is_floored)
+                    zeros = _of_recent_values(intermittency, batch)
+                    distribution = FlooredDistribution(distribution, is_floored, zeros)
                 yield chosen, statistic(distribution, batch)
 
         return self._joined(parts())
@@ -155,18 +156,15 @@ class Forecasting:
             return points
         chosen = np.flatnonzero((points < 0).any(axis=(1, 2)))
         floors = np.full((len(points), 1, points.shape[2]), -np.inf)
-        floors[chosen, 0] = np.where(self._is_floored(self.batch, chosen), 0, -np.inf)
+        floors[chosen, 0] = np.where(self._is_floored(self.batch.take(chosen)), 0, -np.inf)
         return np.maximum(points, floors)
 
-    def _is_floored(self, batch: Batch, chosen: IntArray | None = None) -> NDArray[np.bool_]:
+    def _is_floored(self, batch: Batch) -> NDArray[np.bool_]:
         """Whether each (origin, channel) forecast must not be negative."""
-        chosen = np.arange(len(batch)) if chosen is None else chosen
-        has_negatives = self.core._calibration.has_negatives
-        if self.core.non_negative is not None or np.all(has_negatives):
-            return np.full((len(chosen), batch.shape[2]), bool(self.core.non_negative))
-        groups = batch.groups(chosen, -(-4 * DEMAND_STEPS // batch.horizon))
-        found = [looks_like_demand(batch.take(one).recent_values(DEMAND_STEPS)) for one in groups]
-        return np.asarray(np.concatenate(found) & ~np.asarray(has_negatives))
+        has_negatives = np.asarray(self.core._calibration.has_negatives)
+        if self.core.non_negative is not None or has_negatives.all():
+            return np.full((len(batch), batch.shape[2]), bool(self.core.non_negative))
+        return np.asarray(_of_recent_values(looks_like_demand, batch) & ~has_negatives)
 
     def _joined(self, parts: Iterable[tuple[IntArray, FloatArray]]) -> FloatArray:
         """The answers for groups of forecasts, in the order of the batch."""
@@ -182,3 +180,14 @@ class Forecasting:
             joined = joined if len(joined) else np.empty((len(self.batch), *answer.shape[1:]))
             joined[chosen] = answer
         return joined
+
+
+def _of_recent_values(
+    statistic: Callable[[FloatArray], NDArray[Any]], batch: Batch
+) -> NDArray[Any]:
+    """An (origin, channel) statistic of the values that decide whether a series is demand."""
+    windows = dataclasses.replace(batch, horizon=DEMAND_STEPS)
+    groups = windows.groups(np.arange(len(batch)), n_copies=4)
+    return np.concatenate(
+        [statistic(batch.take(one).recent_values(DEMAND_STEPS)) for one in groups]
+    )

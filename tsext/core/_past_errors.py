@@ -18,8 +18,8 @@ _SMOOTHING = 4.0
 _ENOUGH_ERRORS = 16
 # With fewer errors than this at a step, paths go on as random walks.
 _FEWEST_TO_CORRELATE = 4
+# A size from n independent errors is widened by this over n + 2.
 _SMALL_SAMPLE = 0.7
-_LEVEL_SHRINK = 4.0
 
 
 class Prior(NamedTuple):
@@ -32,6 +32,16 @@ class Prior(NamedTuple):
 def observed_mean(values: FloatArray, axis: int) -> FloatArray:
     """The mean of the values that are not NaN; 0 where there is none."""
     return divide(np.nansum(values, axis=axis), np.sum(~np.isnan(values), axis=axis))
+
+
+def blend(
+    totals: FloatArray, counts: IntArray, prior: FloatArray, weight: FloatArray
+) -> FloatArray:
+    """The mean size of some errors, with a prior that counts as `weight` of them.
+
+    While the prior has weight, errors that are all 0 tell nothing: the series has yet to move.
+    """
+    return divide(totals + weight * prior, counts * (totals > 0) + weight)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -81,7 +91,7 @@ class PastErrors:
         sizes = np.empty(totals.shape)
         expected, weight = prior.size, (_ENOUGH_ERRORS - counts[:, 0]).clip(0) / 5
         for step in range(sizes.shape[1]):
-            sizes[:, step] = (totals[:, step] + weight * expected) / (counts[:, step] + weight)
+            sizes[:, step] = blend(totals[:, step], counts[:, step], expected, weight)
             expected = sizes[:, step] * ((step + 2) / (step + 1)) ** prior.growth
             weight = np.full(weight.shape, _SMOOTHING)
         return sizes * self._allowance_for_few() * self._effect_of_level(points)
@@ -111,7 +121,7 @@ class PastErrors:
     def _effect_of_level(self, points: FloatArray) -> FloatArray:
         """The factor for errors that are larger where the forecast is higher.
 
-        It is a regression over all steps so far, shrunk by the evidence for it.
+        It is a regression over all steps so far, shrunk by its squared t statistic.
         """
         forecasts = np.where(np.isnan(self.errors), np.nan, self.forecasts)
         usual, sizes = observed_mean(forecasts, axis=1), np.abs(self.errors)
@@ -121,5 +131,5 @@ class PastErrors:
             np.einsum("oksc,oksc->osc", *pair).cumsum(axis=1) for pair in ((x, x), (x, y), (y, y))
         )
         evidence = divide(xy**2, xx * yy) * self.counts[:, :1]
-        slope = divide(xy, xx).clip(0) * evidence / (evidence + _LEVEL_SHRINK)
+        slope = divide(xy, xx).clip(0) * evidence / (evidence + 1)
         return np.asarray((1 + slope * (points - usual) * (self.counts > 0)).clip(0.3, 3))

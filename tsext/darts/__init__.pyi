@@ -965,7 +965,6 @@ class PatchTSTModel(ModelAdapter):
         device: str = 'auto',
         distributed: bool = True,
         mixed_precision: bool | None = None,
-        random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
         calendar: bool = True,
         likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
@@ -978,6 +977,8 @@ class PatchTSTModel(ModelAdapter):
         n_heads: int = 4,
         n_layers: int = 3,
         dropout: float = 0.3,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
     ) -> None: ...
 

@@ -1141,7 +1141,6 @@ class PatchTSTForecaster(PretrainableAdapter):
         device: str = 'auto',
         distributed: bool = True,
         mixed_precision: bool | None = None,
-        random_state: int | numpy.random.RandomState | None = None,
         verbose: bool | None = None,
         calendar: bool = True,
         likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
@@ -1154,6 +1153,8 @@ class PatchTSTForecaster(PretrainableAdapter):
         n_heads: int = 4,
         n_layers: int = 3,
         dropout: float = 0.3,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
     ) -> None: ...
 
 class PointAdjustedF1(DetectionMetricAdapter):

@@ -214,15 +214,14 @@ class ARIMA(ARIMACore):
 
     order: tuple[int, ...] | None = param(
         None,
-        "(p, d, q): autoregressive lags, differences and moving-average lags. None is (1, 1, 1).",
+        "(p, d, q): autoregressive lags, differences and moving-average lags. None is (1, 1, 1). "
+        "But with no orders at all, a series of two seasons and eight steps or more gets "
+        "(1, 0, 1), a seasonal (0, 1, 1) and a drift.",
         at_least=0,
         search=((1, 0, 0), (0, 1, 1), (1, 1, 1), (2, 1, 2)),
     )
     seasonal_order: tuple[int, ...] | None = param(
-        None,
-        "(P, D, Q): the same, in steps of `season_length`. None is (0, 0, 0); but without an "
-        "`order` it is (0, 1, 1) for a series of two seasons and eight steps or more.",
-        at_least=0,
+        None, "(P, D, Q): the same, in steps of `season_length`. None is (0, 0, 0).", at_least=0
     )
     constant: bool | None = param(
         None, "Fit a mean or, after differences, a drift. None does so only without differences."
@@ -233,23 +232,23 @@ class ARIMA(ARIMACore):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if len(self._order) != 3 or len(self._seasonal_order()) != 3:
+        if len(self._order) != 3 or len(self._seasonal_order) != 3:
             raise ValueError(
                 "ARIMA takes order=(p, d, q) and seasonal_order=(P, D, Q), with the season in "
-                f"season_length. Got {self._order} and {self._seasonal_order()}."
+                f"season_length. Got {self._order} and {self._seasonal_order}."
             )
-        if self.season_length is not None or not any(self._seasonal_order()):
+        if self.season_length is not None or not any(self._seasonal_order):
             self._check_season()
 
     @property
     def context_length(self) -> int:
-        least = self._order[1] + self._seasonal_order()[1] * self.period
+        least = self._order[1] + self._seasonal_order[1] * self.period
         return max(super().context_length, least)
 
     @property
     def min_train_length(self) -> int:
-        lost = max(1, self._order[1] + self._seasonal_order()[1] * self.period)
-        return lost + sum(self._orders(self._seasonal_order())) + 2
+        lost = max(1, self._order[1] + self._seasonal_order[1] * self.period)
+        return lost + sum(self._orders) + 2
 
     @property
     def _order(self) -> tuple[int, ...]:
@@ -257,28 +256,33 @@ class ARIMA(ARIMACore):
 
     @property
     def _may_be_seasonal(self) -> bool:
-        return self.order is None if self.seasonal_order is None else any(self.seasonal_order)
+        return any(self._seasonal_order) or (self.order is None and self.seasonal_order is None)
 
     @property
     def _is_centred(self) -> bool:
-        seasonal = self._seasonal_order()
-        return bool(self._orders(seasonal).constant or self._order[1] or seasonal[1])
+        return bool(self._orders.constant or self._order[1] or self._seasonal_order[1])
 
-    def _seasonal_order(self, length: int = 0) -> tuple[int, ...]:
-        if self.seasonal_order is not None:
-            return self.seasonal_order
-        is_seasonal = self.order is None and self.period > 1 and length >= 2 * self.period + 8
-        fits = state_size(self._order, (0, 1, 1), self.period) <= LARGEST_STATE
-        return (0, 1, 1) if is_seasonal and fits else (0, 0, 0)
+    @property
+    def _seasonal_order(self) -> tuple[int, ...]:
+        return (0, 0, 0) if self.seasonal_order is None else self.seasonal_order
 
-    def _orders(self, seasonal: tuple[int, ...]) -> Orders:
-        (p, d, q), (big_p, big_d, big_q) = self._order, seasonal
+    @property
+    def _orders(self) -> Orders:
+        (p, d, q), (big_p, big_d, big_q) = self._order, self._seasonal_order
         return Orders(
             p, q, big_p, big_q, d + big_d == 0 if self.constant is None else self.constant
         )
 
+    def _specification(self, record: Record) -> tuple[Problem, Orders]:
+        is_open = self.order is None and self.seasonal_order is None and self.period > 1
+        fits = state_size((1, 0, 1), (0, 1, 1), self.period) <= LARGEST_STATE
+        if is_open and fits and len(record) >= 2 * self.period + 8:
+            has_drift = self.constant is None or self.constant
+            return Problem(record, 0, 1, self.period), Orders(1, 1, 0, 1, has_drift)
+        return Problem(record, self._order[1], self._seasonal_order[1], self.period), self._orders
+
     def _check_season(self) -> None:
-        order, seasonal = self._order, self._seasonal_order()
+        order, seasonal = self._order, self._seasonal_order
         reach = max([1, *(order[k] for k in (0, 2) if seasonal[k])])
         if any(seasonal) and self.period <= reach:
             raise ValueError(
@@ -292,9 +296,8 @@ class ARIMA(ARIMACore):
             )
 
     def _choose(self, record: Record) -> tuple[Problem, Fit]:
-        seasonal = self._seasonal_order(len(record))
-        problem = Problem(record, self._order[1], seasonal[1], self.period)
-        orders, settings = self._orders(seasonal), (self.max_iter, TOLERANCE)
+        problem, orders = self._specification(record)
+        settings = self.max_iter, TOLERANCE
         fits = [problem.fit(orders, *settings)]
         # Mixed models have several maxima, so they also start from each of their halves.
         if orders.p and orders.q:
