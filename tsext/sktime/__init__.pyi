@@ -87,7 +87,7 @@ class AutoARIMAForecaster(ProbabilisticAdapter):
     summary: collections.abc.Callable[..., typing.Any]
 
 class AutoClassifier(ClassifierAdapter):
-    """Search the installed classifiers and their parameters, and average the best."""
+    """A blend of the installed classifiers, weighted by their out-of-fold probabilities."""
 
     def __init__(
         self,
@@ -101,7 +101,7 @@ class AutoClassifier(ClassifierAdapter):
         storage: str | None = None,
         n_jobs: int = 1,
         random_state: int | numpy.random.RandomState | None = None,
-        n_splits: int = 3,
+        n_splits: int = 5,
     ) -> None: ...
 
 class AutoForecaster(ProbabilisticAdapter):
@@ -125,6 +125,23 @@ class AutoForecaster(ProbabilisticAdapter):
         n_splits: int = 1,
         random_state: int | numpy.random.RandomState | None = None,
         non_negative: bool | None = None,
+    ) -> None: ...
+
+class AutoRegressor(RegressorAdapter):
+    """A blend of the installed regressors, weighted by their out-of-fold errors."""
+
+    def __init__(
+        self,
+        *,
+        models: collections.abc.Sequence[str] | None = None,
+        model_params: collections.abc.Mapping[str, typing.Any] | None = None,
+        n_trials: int | None = None,
+        time_budget: float | None = None,
+        ensemble_size: int = 10,
+        storage: str | None = None,
+        n_jobs: int = 1,
+        random_state: int | numpy.random.RandomState | None = None,
+        n_splits: int = 5,
     ) -> None: ...
 
 class AutoformerForecaster(PretrainableAdapter):

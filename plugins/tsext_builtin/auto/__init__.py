@@ -1,13 +1,13 @@
 """Auto: an ensemble of whichever registered models do best on validation data."""
 
 from tsext import hookimpl
-from tsext_builtin.auto.classifier import AutoClassifier
 from tsext_builtin.auto.forecaster import AutoForecaster
+from tsext_builtin.auto.supervised import AutoClassifier, AutoRegressor
 
-__all__ = ["AutoClassifier", "AutoForecaster"]
+__all__ = ["AutoClassifier", "AutoForecaster", "AutoRegressor"]
 
 
 @hookimpl
 def register_estimators() -> list[type]:
     """Offer Auto for each of its tasks."""
-    return [AutoClassifier, AutoForecaster]
+    return [AutoClassifier, AutoForecaster, AutoRegressor]

@@ -1,4 +1,4 @@
-"""What the automatic forecaster and classifier share."""
+"""What the automatic forecaster, classifier and regressor share."""
 
 import functools
 import math
@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import tsext
 from tsext.core import Core, RandomState, draw_seed, param, worker_count
-from tsext_builtin.auto.problem import Choices, Problem, is_timed, taken
+from tsext_builtin.auto.journal import Journal
+from tsext_builtin.auto.problem import Choices, Outcome, Problem, is_timed, taken
 
 if TYPE_CHECKING:
     from tsext_builtin.auto.search import Search
@@ -53,28 +54,37 @@ class AutoCore(Core):
 
     def _search(self, data: object, pose: Callable[[int], Problem], power: int) -> None:
         """Search the problem that `pose` makes of a seed, and fit the ensemble."""
-        is_unlimited = self.time_budget is None and self.n_trials is None
-        budget = _DEFAULT_SECONDS if is_unlimited else self.time_budget
-        deadline = time.perf_counter() + (budget or math.inf)
-        import joblib
-
-        from tsext_builtin.auto.journal import Journal
+        deadline, models, journal = self._deadline(), self._models(), self._journal(data)
         from tsext_builtin.auto.search import Search
 
-        models = self._models()
-        settings = {p.name: getattr(self, p.name) for p in self.parameters()}
-        identity = data, {name: settings[name] for name in settings if name not in _LIMITS}
-        name = f"{self.task}-{joblib.hash(identity) if self.storage else ''}"
-        journal = Journal(self.storage, name, draw_seed(self.random_state))
-        common = {"random_state": journal.seed, "verbose": False, "distributed": False}
-        fixed = {
-            name: taken(model, common | dict(self.model_params or {}))
-            for name, model in models.items()
-        }
+        fixed = self._fixed_params(models, journal.seed)
         options: dict[str, Any] = {"power": power, "ensemble_size": self.ensemble_size}
         search = Search(pose(journal.seed), models, fixed, journal, deadline=deadline, **options)
         search.run(self.n_trials or math.inf, worker_count(self.n_jobs))
         self._refit(search)
+
+    def _deadline(self) -> float:
+        """When a fit that starts now has to end, by `time.perf_counter`."""
+        is_unlimited = self.time_budget is None and self.n_trials is None
+        budget = _DEFAULT_SECONDS if is_unlimited else self.time_budget
+        return time.perf_counter() + (budget or math.inf)
+
+    def _journal(self, data: object) -> Journal:
+        """The trials so far on this data with these settings."""
+        import joblib
+
+        settings = {p.name: getattr(self, p.name) for p in self.parameters()}
+        identity = data, {name: settings[name] for name in settings if name not in _LIMITS}
+        name = f"{self.task}-{joblib.hash(identity) if self.storage else ''}"
+        return Journal(self.storage, name, draw_seed(self.random_state))
+
+    def _fixed_params(self, models: Mapping[str, type[Any]], seed: int) -> dict[str, Choices]:
+        """For each model, the values that are not searched."""
+        common = {"random_state": seed, "verbose": False, "distributed": False}
+        return {
+            name: taken(model, common | dict(self.model_params or {}))
+            for name, model in models.items()
+        }
 
     def _available(self) -> dict[str, tsext.Estimator]:
         return {one.name: one for one in tsext.all_estimators(self.task) if one.available}
@@ -110,12 +120,20 @@ class AutoCore(Core):
                 seconds = 0.93 * share * (search.deadline - time.perf_counter())
                 choices |= {"time_budget": max(seconds, costs[number] / search.problem.n_folds / 2)}
             try:
-                fitted[number] = _member(search.problem.fit(model, choices, None), choices)
+                fitted[number] = as_member(search.problem.fit(model, choices, None), choices)
             except Exception as error:
                 search.outcomes[number] = outcome.failed(error)
-        weights = search.weights()
+        self._keep(search.outcomes, search.weights(), fitted)
+
+    def _keep(
+        self,
+        outcomes: Sequence[Outcome],
+        weights: Mapping[int, float],
+        fitted: Mapping[int, dict[str, Any]],
+    ) -> None:
+        """Set the members and the leaderboard, from weights and members by trial number."""
         if not weights:
-            causes = {outcome.model: outcome.failure for outcome in search.outcomes}
+            causes = {outcome.model: outcome.failure for outcome in outcomes}
             listed = "".join(f"\n- {name}: {cause}" for name, cause in causes.items())
             raise ValueError(f"{self.name()} found no model that fits this data.{listed}")
         self.members_: list[dict[str, Any]] = [fitted[n] | {"weight": weights[n]} for n in weights]
@@ -128,7 +146,7 @@ class AutoCore(Core):
                 "choices": outcome.choices,
                 "failure": outcome.failure,
             }
-            for number, outcome in enumerate(search.outcomes)
+            for number, outcome in enumerate(outcomes)
         ]
         self.leaderboard_ = sorted(rows, key=lambda row: (bool(row["failure"]), row["loss"]))
         vars(self).pop("_fitted", None)
@@ -149,7 +167,7 @@ class AutoCore(Core):
         return cores
 
 
-def _member(core: Core, choices: Choices) -> dict[str, Any]:
+def as_member(core: Core, choices: Choices) -> dict[str, Any]:
     """A fitted model as plain data, with all its parameters, since defaults may change."""
     params = {p.name: getattr(core, p.name) for p in core.parameters() if p.name != "callbacks"}
     extra = {name: value for name, value in choices.items() if name not in {*params, "callbacks"}}
