@@ -82,7 +82,10 @@ nav:
       - Statistical:
           - models/arima.md
           - models/autoarima.md
+          - models/autoets.md
           - models/holtwinters.md
+          - models/theta.md
+          - models/intermittent.md
           - models/prophet.md
           - models/var.md
       - Networks:

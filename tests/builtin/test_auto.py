@@ -99,7 +99,7 @@ def test_all_suitable_models_take_part_by_default():
     core.n_series_ = 2
     everything = {one.name for one in tsext.all_estimators("forecast") if one.package == "tsext"}
     left_out = {"Auto", "NAS", "ARIMA", "AutoARIMA", "HoltWinters", "Prophet", "VAR"}
-    assert everything - core._models().keys() == left_out
+    assert everything - core._models().keys() == left_out | {"AutoETS", "Theta"}
 
 
 def test_survives_failing_and_slow_models(install_plugin, clock):

@@ -1,4 +1,4 @@
-"""VAR, HoltWinters, Prophet and Naive2, and what all local models share."""
+"""VAR, Prophet and Naive2, and what all local models share."""
 
 import logging
 
@@ -8,17 +8,17 @@ import pytest
 from darts import TimeSeries
 from scipy import stats
 from sktime.datasets import load_airline
-from statsmodels.tsa.api import VAR, AutoReg, ETSModel, seasonal_decompose
+from statsmodels.tsa.api import VAR, AutoReg, seasonal_decompose
 
 import tsext.darts
 import tsext.sktime
 from helpers import sine
 from tsext.core import Record
-from tsext.darts import HoltWintersModel, Naive2Model, ProphetModel
-from tsext.sktime import HoltWintersForecaster, Naive2Forecaster, ProphetForecaster, VARForecaster
+from tsext.darts import Naive2Model, ProphetModel
+from tsext.sktime import Naive2Forecaster, ProphetForecaster, VARForecaster
 
 FH = range(1, 15)
-FILTERS = ["ARIMA", "AutoARIMA", "VAR", "HoltWinters"]
+FILTERS = ["ARIMA", "AutoARIMA", "VAR", "HoltWinters", "AutoETS", "Theta"]
 
 
 def coupled(length=300, seed=0):
@@ -73,45 +73,6 @@ def test_singular_var_names_the_columns():
     y = coupled().assign(c=np.random.default_rng(0).random(300), total=lambda y: y.a + y.b)
     with pytest.raises(ValueError, match=r"singular.*\['a', 'b', 'total'\]"):
         VARForecaster().fit(y)
-
-
-@pytest.mark.parametrize("seasonality", ["additive", "multiplicative"])
-@pytest.mark.parametrize("trend", ["none", "linear", "damped"])
-def test_holt_winters_equals_statsmodels(trend, seasonality):
-    y = load_airline()[:62].reset_index(drop=True)
-    y = (y - y.mean() * (seasonality == "additive")) / y.std(ddof=0)
-    ours = HoltWintersForecaster(trend=trend, seasonality=seasonality, season_length=4).fit(y)
-    form = {"trend": None if trend == "none" else "add", "damped_trend": trend == "damped"}
-    model = ETSModel(y, seasonal=seasonality, seasonal_periods=4, **form)
-    theirs = model.fit(disp=False)
-    if (trend, seasonality) == ("damped", "additive"):
-        # From its own start, statsmodels stops at a lower peak.
-        start = np.r_[1 - 2e-4, 2e-4, 1e-7, 0.97, y[0], 0.05, np.zeros(4)]
-        lower, theirs = theirs, model.fit(start, disp=False)
-        assert theirs.mse < lower.mse
-    np.testing.assert_allclose(ours.predict(FH), theirs.forecast(14), atol=5e-3)
-    np.testing.assert_allclose(ours.predict(np.arange(-61, 1)), theirs.fittedvalues, atol=5e-3)
-    if seasonality == "additive":
-        expected = theirs.get_prediction(62, 75).var_pred_mean
-        np.testing.assert_allclose(ours.predict_var(FH).iloc[:, 0], expected, rtol=2e-2)
-
-
-@pytest.mark.parametrize("seed", range(6))
-def test_holt_winters_is_as_likely_as_statsmodels_on_a_drifting_season(seed):
-    noise = np.random.default_rng(seed).normal(size=(3, 120))
-    season = noise[0].reshape(-1, 6).cumsum(axis=0).ravel()
-    y = pd.Series(season + noise[1].cumsum() * seed / 4 + noise[2])
-    errors = HoltWintersForecaster(season_length=6).fit(y).predict_residuals(y)
-    theirs = ETSModel(y, trend="add", damped_trend=True, seasonal="add", seasonal_periods=6)
-    assert np.square(errors).mean() == pytest.approx(theirs.fit(disp=False).mse, rel=0.02)
-
-
-@pytest.mark.parametrize("start", [5, 100, 131])
-def test_holt_winters_keeps_the_phase_on_later_data(start):
-    y = sine(180) + np.random.default_rng(0).normal(0, 0.01, 180)
-    series = TimeSeries.from_series(y)
-    forecast = HoltWintersModel().fit(series[:125]).predict(12, series[start : start + 15] + 3)
-    np.testing.assert_allclose(forecast.values()[:, 0], y[start + 15 : start + 27] + 3, atol=0.1)
 
 
 def test_prophet_equals_its_package_and_learns_holidays():

@@ -17,6 +17,8 @@ def random_result(driver, seed):
         return driver.core(**driver.params(random_state=seed)).profile(Record(test.to_numpy()))
     # PyOD's default detector draws nothing.
     inner = {"estimator": IForest(3)} if driver.estimator.name == "PyOD" else {}
+    # Some forecasters take no negative values.
+    train += 5 * (driver.estimator.task == "forecast")
     model = driver.fit(driver.make(random_state=seed, n_segments=3, **inner), train)
     if driver.estimator.task == "forecast":
         return model._core.sample([Record(train.to_numpy())], [np.array([200])], 3, 5)

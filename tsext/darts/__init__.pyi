@@ -78,6 +78,23 @@ class AutoClassifier(ClassifierAdapter):
         n_splits: int = 5,
     ) -> None: ...
 
+class AutoETSModel(ModelAdapter):
+    """The best of the error, trend and season models, by AICc, for each series and column."""
+
+    def __init__(
+        self,
+        *,
+        n_jobs: int = -1,
+        season_length: int | collections.abc.Sequence[int] | None = None,
+        error: typing.Literal['auto', 'additive', 'multiplicative'] = 'auto',
+        trend: typing.Literal['auto', 'damped', 'linear', 'none'] = 'auto',
+        seasonality: typing.Literal['auto', 'additive', 'multiplicative'] = 'auto',
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
+        add_encoders: dict[str, typing.Any] | None = None,
+    ) -> None: ...
+    predict_components: collections.abc.Callable[..., typing.Any]
+
 class AutoModel(ModelAdapter):
     """Search the installed forecasters, their parameters, the window and a log; blend the best."""
 
@@ -348,6 +365,7 @@ class HoltWintersModel(ModelAdapter):
         random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
     ) -> None: ...
+    predict_components: collections.abc.Callable[..., typing.Any]
 
 class HybridRNNClassifier(ClassifierAdapter):
     """Classify from the last state of a stack of Elman, GRU or LSTM cells."""
@@ -520,6 +538,20 @@ class InceptionTimeRegressor(RegressorAdapter):
         kernel_size: int = 40,
     ) -> None: ...
     class_activation_maps: collections.abc.Callable[..., typing.Any]
+
+class IntermittentModel(ModelAdapter):
+    """A flat rate of demand, by Croston's method or one of its successors."""
+
+    def __init__(
+        self,
+        *,
+        method: typing.Literal['croston', 'sba', 'tsb', 'adida', 'imapa'] = 'imapa',
+        alpha: float = 0.1,
+        probability_alpha: float = 0.1,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
+        add_encoders: dict[str, typing.Any] | None = None,
+    ) -> None: ...
 
 class KMeansClusterer(ClustererAdapter):
     """k-means under DTW, whose centres are averages of aligned series."""
@@ -1395,6 +1427,21 @@ class TSOneClassSVMScorer(ScorerAdapter):
         n_landmarks: int = 1024,
         difference: typing.Literal['absolute', 'signed'] = 'absolute',
     ) -> None: ...
+
+class ThetaModel(ModelAdapter):
+    """Exponential smoothing that drifts along a regression line, on seasonally adjusted data."""
+
+    def __init__(
+        self,
+        *,
+        n_jobs: int = -1,
+        season_length: int | None = None,
+        method: typing.Literal['auto', 'standard', 'optimized', 'dynamic', 'dynamic_optimized'] = 'auto',
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
+        add_encoders: dict[str, typing.Any] | None = None,
+    ) -> None: ...
+    predict_components: collections.abc.Callable[..., typing.Any]
 
 class TimesNetClassifier(ClassifierAdapter):
     """Classify from TimesNet's whole hidden sequence."""

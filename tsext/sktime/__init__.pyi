@@ -104,6 +104,22 @@ class AutoClassifier(ClassifierAdapter):
         n_splits: int = 5,
     ) -> None: ...
 
+class AutoETSForecaster(ProbabilisticAdapter):
+    """The best of the error, trend and season models, by AICc, for each series and column."""
+
+    def __init__(
+        self,
+        *,
+        n_jobs: int = -1,
+        season_length: int | collections.abc.Sequence[int] | None = None,
+        error: typing.Literal['auto', 'additive', 'multiplicative'] = 'auto',
+        trend: typing.Literal['auto', 'damped', 'linear', 'none'] = 'auto',
+        seasonality: typing.Literal['auto', 'additive', 'multiplicative'] = 'auto',
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
+    ) -> None: ...
+    predict_components: collections.abc.Callable[..., typing.Any]
+
 class AutoForecaster(ProbabilisticAdapter):
     """Search the installed forecasters, their parameters, the window and a log; blend the best."""
 
@@ -461,6 +477,7 @@ class HoltWintersForecaster(ProbabilisticAdapter):
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
     ) -> None: ...
+    predict_components: collections.abc.Callable[..., typing.Any]
 
 class HybridRNNClassifier(ClassifierAdapter):
     """Classify from the last state of a stack of Elman, GRU or LSTM cells."""
@@ -631,6 +648,19 @@ class InceptionTimeRegressor(RegressorAdapter):
         kernel_size: int = 40,
     ) -> None: ...
     class_activation_maps: collections.abc.Callable[..., typing.Any]
+
+class IntermittentForecaster(ProbabilisticAdapter):
+    """A flat rate of demand, by Croston's method or one of its successors."""
+
+    def __init__(
+        self,
+        *,
+        method: typing.Literal['croston', 'sba', 'tsb', 'adida', 'imapa'] = 'imapa',
+        alpha: float = 0.1,
+        probability_alpha: float = 0.1,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
+    ) -> None: ...
 
 class KMeansClusterer(ClustererAdapter):
     """k-means under DTW, whose centres are averages of aligned series."""
@@ -1652,6 +1682,20 @@ class TSOneClassSVMDetector(DetectorAdapter):
         gamma: float = 4.0,
         n_landmarks: int = 1024,
     ) -> None: ...
+
+class ThetaForecaster(ProbabilisticAdapter):
+    """Exponential smoothing that drifts along a regression line, on seasonally adjusted data."""
+
+    def __init__(
+        self,
+        *,
+        n_jobs: int = -1,
+        season_length: int | None = None,
+        method: typing.Literal['auto', 'standard', 'optimized', 'dynamic', 'dynamic_optimized'] = 'auto',
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
+    ) -> None: ...
+    predict_components: collections.abc.Callable[..., typing.Any]
 
 class TimesNetClassifier(ClassifierAdapter):
     """Classify from TimesNet's whole hidden sequence."""

@@ -1,4 +1,4 @@
-"""Holt-Winters exponential smoothing, on statsmodels' state-space form."""
+"""Holt-Winters exponential smoothing."""
 
 from tsext import hookimpl
 from tsext_builtin.holt_winters.holt_winters import HoltWinters

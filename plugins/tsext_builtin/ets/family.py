@@ -1,0 +1,132 @@
+"""The base of forecasters that fit forms of the error, trend and season family."""
+
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from tsext.core import FloatArray, IntArray, Origins, Record, in_threads
+from tsext_builtin.ets.base import SmoothingForecaster
+from tsext_builtin.ets.columns import Columns
+from tsext_builtin.ets.outlook import Models
+
+RATES = "alpha", "beta", "gamma", "phi"
+# The basic operations that fitting one form takes for each value.
+_WORK = 2000
+
+
+class Form(NamedTuple):
+    """A member of the family, in the words of the parameters; `seasonality` may be "none"."""
+
+    error: str
+    trend: str
+    seasonality: str
+
+    @property
+    def flags(self) -> tuple[bool, ...]:
+        """The form as the estimation takes it."""
+        return (
+            self.error == "multiplicative",
+            self.trend != "none",
+            self.trend == "damped",
+            self.seasonality != "none",
+            self.seasonality == "multiplicative",
+        )
+
+
+class ETSForecaster(SmoothingForecaster):
+    """Fits each of `forms` by maximum likelihood, and keeps the one with the lowest AICc."""
+
+    n_leading = 3
+    #: A longer season's initial values come from a decomposition, and are not searched.
+    longest_fitted_season: ClassVar[int] = 24
+
+    def forms(self, has_season: bool) -> list[Form]:
+        """The forms to try on a column that has room for a season, or on one that has not."""
+        raise NotImplementedError
+
+    def check_positive(self, record: Record, part: str) -> None:
+        """Refuse values that a multiplicative `part` can't take."""
+        if (is_refused := record.values <= 0).any():
+            row, channel = np.argwhere(is_refused)[0]
+            raise ValueError(
+                f"{self.name()} needs positive values for a multiplicative {part}, but "
+                f"{record.locate(channel)} has {record.values[row, channel]:g} at "
+                f"{record.moment(row)}. Use an additive one."
+            )
+
+    def _estimate(
+        self, columns: Columns, seasons: Sequence[Sequence[int]], chosen: IntArray
+    ) -> Models:
+        from tsext_builtin.ets.estimation import fit_best_form
+
+        periods = np.array([own[0] for own in seasons])
+        periods[2 * periods > columns.bounds[1:] - columns.starts] = 1
+        plain, seasonal = (
+            np.array([one.flags for one in self.forms(has)]) for has in (False, True)
+        )
+        fits = np.tile([-1.0, 1, 0, 0, 1, 0, 0], (len(periods), 1))
+        initial = np.zeros((len(periods), self.n_leading + periods.max()))
+        initial[:, 0], initial[:, 2] = columns.values[columns.starts], np.inf
+
+        def fit(part: IntArray) -> None:
+            for column, period in zip(
+                chosen[part].tolist(), periods[chosen[part]].tolist(), strict=True
+            ):
+                forms, longest = seasonal if period > 1 else plain, self.longest_fitted_season
+                with np.errstate(all="ignore"):
+                    fit_best_form(
+                        columns.observed(column),
+                        period,
+                        forms,
+                        longest,
+                        fits[column],
+                        initial[column],
+                    )
+
+        if len(chosen):
+            in_threads(fit, len(chosen), self.n_jobs, _WORK * len(seasonal) * len(columns.values))
+        # The last row is for the columns that no form was fitted to.
+        table = np.vstack([plain, seasonal, np.zeros_like(plain[0])])
+        numbers = fits[:, 0].astype(int)
+        flags = table[np.where(numbers < 0, -1, numbers + len(plain) * (periods > 1))]
+        periods = np.where(flags[:, 3], periods, 1)
+        return dict(zip((*RATES, "variance", "n_parameters"), fits.T[1:], strict=True)) | {
+            "period": periods,
+            "is_relative": flags[:, 0],
+            "has_trend": flags[:, 1],
+            "is_multiplicative": flags[:, 4],
+            "initial": initial[:, : self.n_leading + periods.max()],
+            "restart_count": np.zeros(len(periods)),
+        }
+
+    def _filter(
+        self, columns: Columns, models: Models, initial: FloatArray, ends: Origins, width: int
+    ) -> FloatArray:
+        from tsext_builtin.ets.recursion import filter_states
+
+        states = np.empty((len(ends.rows), self.n_leading + width))
+        with np.errstate(all="ignore"):
+            filter_states(
+                columns.values,
+                columns.starts,
+                ends.rows,
+                ends.bounds,
+                np.ascontiguousarray(initial),
+                models["period"],
+                np.ascontiguousarray(models["is_multiplicative"]),
+                np.column_stack([models[name] for name in RATES]),
+                states,
+            )
+        return states
+
+    def _restart(self, models: Models, nearest: FloatArray, adjusted: FloatArray) -> FloatArray:
+        trend = nearest[:, 1]
+        levels = adjusted - trend[:, None] * np.arange(1, adjusted.shape[1] + 1)
+        return np.column_stack([np.nanmean(levels, axis=1), trend, models["restart_count"]])
+
+    def _extrapolate(
+        self, models: Models, states: FloatArray, horizon: int
+    ) -> tuple[FloatArray, FloatArray]:
+        slope = np.cumsum(models["phi"] ** np.arange(1, horizon + 1), axis=1)
+        return states[:, :1], states[:, 1:2] * slope
