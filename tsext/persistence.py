@@ -6,7 +6,7 @@ from typing import Any
 from tsext import registry
 from tsext.adapters import namespace
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def restore(host: str, name: str, package: str) -> Any:
@@ -28,11 +28,15 @@ def reduce(estimator: Any) -> tuple[Callable[..., Any], tuple[str, ...], Any] | 
     return restore, (cls._host, cls.__name__, package), estimator.__getstate__()
 
 
-def upgrade(state: dict[str, Any], name: str) -> dict[str, Any]:
-    """Bring a saved state to the current format."""
+def upgrade(state: dict[str, Any], cls: Any) -> dict[str, Any]:
+    """Bring an adapter's saved state to the current format."""
     if state["format"] > FORMAT_VERSION:
         raise ValueError(
-            f"This {name} was saved in format {state['format']}, but this release of tsext reads "
-            f"up to format {FORMAT_VERSION}. Upgrade tsext."
+            f"This {cls.__name__} was saved in format {state['format']}, but this release of "
+            f"tsext reads up to format {FORMAT_VERSION}. Upgrade tsext."
         )
+    if state["format"] == 1:
+        from tsext.adapters import format_1
+
+        state = format_1.upgrade(state, cls._host, cls._core_class)
     return state

@@ -35,10 +35,11 @@ def test_array_continues_a_stream_by_its_own_step():
     pd.testing.assert_frame_equal(scores, expected)
 
 
-def test_array_after_chunks_with_times_is_refused():
-    detector = sktime.MahalanobisDetector(causal=True).fit(Y[:600]).update(Y[600:700])
-    with pytest.raises(ValueError, match="an array has no times"):
-        detector.update(Y[700:].to_numpy())
+def test_array_follows_chunks_with_times():
+    detector = sktime.MahalanobisDetector(causal=True).fit(Y[:600])
+    expected = detector.transform_scores(Y)[700:]
+    scores = detector.update(Y[600:700]).update_scores(Y[700:].to_numpy())
+    pd.testing.assert_frame_equal(scores, expected)
 
 
 def test_pipeline_takes_arrays_as_following_the_training_data():

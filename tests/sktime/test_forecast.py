@@ -97,7 +97,7 @@ def test_irregular_or_repeated_times_are_named():
     y = sine(30)
     with pytest.raises(ValueError, match="2020-01-05 00:00:00 occurs more than once"):
         SeasonalNaiveForecaster().fit(pd.concat([y[:5], y[4:]]))
-    jitter = pd.to_timedelta(np.random.default_rng(0).integers(3000, size=30), "s")
+    jitter = pd.to_timedelta(np.random.default_rng(0).integers(30_000, size=30), "s")
     with pytest.raises(ValueError, match="no regular spacing"):
         SeasonalNaiveForecaster().fit(y.set_axis(y.index + jitter))
     model = SeasonalNaiveForecaster().fit(y)

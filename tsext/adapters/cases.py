@@ -3,13 +3,30 @@
 import functools
 import inspect
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from tsext.adapters.classes import Adapter
 from tsext.core import CaseLearner, Cases, FloatArray, IntArray
+
+
+class ColumnKeeper(Adapter):
+    """Saves the names that the columns had in training."""
+
+    _columns: Sequence[Any]
+    _rebuilt: ClassVar[frozenset[str]] = frozenset({"_columns"})
+
+    def _saved(self) -> dict[str, Any]:
+        columns = {"columns": list(self._columns)} if "_columns" in vars(self) else {}
+        return super()._saved() | columns
+
+    def _restore(self, saved: dict[str, Any]) -> None:
+        super()._restore(saved)
+        if "columns" in saved:
+            self._columns = saved["columns"]
 
 
 def exposed_methods(core: type[CaseLearner]) -> dict[str, Callable[..., Any]]:

@@ -19,8 +19,16 @@ class Adapter:
     _core_class: ClassVar[Any]
     #: Constructor arguments that belong to the host, not to the core.
     _host_parameters: ClassVar[Sequence[Parameter]] = ()
+    #: The attributes that `_restore` and the host's own methods make anew, and that are therefore
+    #: not saved. Each class names its own.
+    _rebuilt: ClassVar[frozenset[str]] = frozenset({"_core", "_parent_callback_ctx"})
     #: The docstring's example; `{name}` is the class and `{call}` makes a tiny instance.
     _example: ClassVar[str]
+
+    @classmethod
+    def _host_parameters_for(cls, core: type[Core]) -> Sequence[Parameter]:
+        """Those of `_host_parameters` that a core has a use for."""
+        return cls._host_parameters
 
     def _init_host(self) -> None:
         """Call the host's constructor; the parameters are already set."""
@@ -43,6 +51,9 @@ class Adapter:
     def _core_params(self) -> dict[str, Any]:
         return {p.name: vars(self)[p.name] for p in self._core_class.parameters()}
 
+    def _all_params(self) -> dict[str, Any]:
+        return self._core_params() | {p.name: vars(self)[p.name] for p in self._host_parameters}
+
     def _new_core(self, **overrides: Any) -> Any:
         return self._core_class(**self._core_params() | overrides)
 
@@ -62,24 +73,46 @@ class Adapter:
         return persistence.reduce(self) or super().__reduce_ex__(protocol)
 
     def __getstate__(self) -> dict[str, Any]:
-        params, host = self._core_params(), dict(vars(self))
-        core = host.pop("_core", None)
+        params = self._all_params()
+        made = vars(self._blank(params)).keys() | {
+            name for base in type(self).__mro__ for name in vars(base).get("_rebuilt", ())
+        }
         # An untrained estimator keeps them, as it may be on its way to a worker.
         if self._is_trained():
             params.pop("callbacks", None)
+        core = vars(self).get("_core")
         return {
             "format": persistence.FORMAT_VERSION,
             "params": params,
             "fitted": None if core is None else core.fitted_state(),
-            "host": {name: host[name] for name in host if name not in self._core_params()},
+            "host": self._saved(),
+            "attributes": {name: vars(self)[name] for name in vars(self).keys() - made},
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = persistence.upgrade(state, type(self).__name__)
-        vars(self).update({p.name: p.default for p in self._core_class.parameters()})
-        vars(self).update(state["params"], **state["host"])
+        state = persistence.upgrade(state, type(self))
+        # The core's own upgrade may rename or change parameters too.
+        own = dict(state["params"])
+        params = {p.name: own.pop(p.name, p.default) for p in self._host_parameters}
+        core = self._core_class.from_state(own, state["fitted"] or {})
+        params |= {p.name: vars(core)[p.name] for p in core.parameters()}
+        vars(self).update(vars(self._blank(params)))
         if state["fitted"] is not None:
-            self._core = self._core_class.from_state(self._core_params(), state["fitted"])
+            self._core = core
+        self._restore(state["host"])
+        vars(self).update(state["attributes"])
+
+    def _saved(self) -> dict[str, Any]:
+        """All that `_restore` needs besides the parameters and the core, as plain data."""
+        return {}
+
+    def _restore(self, saved: dict[str, Any]) -> None:
+        """Set the adapter's and the host's attributes, on an estimator that was just made."""
+
+    @classmethod
+    def _blank(cls, params: dict[str, Any]) -> Any:
+        """A new instance of the public class, whose constructor sets the host's attributes."""
+        return next(base for base in cls.__mro__ if "_core_class" in vars(base))(**params)
 
 
 @contextlib.contextmanager
@@ -96,7 +129,8 @@ def unchanged_on_failure(estimator: object) -> Iterator[None]:
 
 def make_class(base: type[Adapter], core: type[Core], **attributes: Any) -> type[Any]:
     """Derive the public class of `core` from one of a host's adapters."""
-    name, parameters = core.public_name(base._host), [*core.parameters(), *base._host_parameters]
+    name, host_parameters = core.public_name(base._host), base._host_parameters_for(core)
+    parameters = [*core.parameters(), *host_parameters]
     signature = inspect.Signature(
         [inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD), *keywords(parameters)]
     )
@@ -115,6 +149,7 @@ def make_class(base: type[Adapter], core: type[Core], **attributes: Any) -> type
         "__module__": f"tsext.{base._host}",
         "__doc__": docstring(core, parameters, example),
         "_core_class": core,
+        "_host_parameters": host_parameters,
     }
     metaclass: Any = type(base)
     made: type[Any] = metaclass(name, (base,), attributes)

@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from tsext.adapters import timeline
+from tsext.adapters.clock import Clock
 
 
 def as_frame(data: Any) -> pd.DataFrame:
@@ -22,11 +23,7 @@ def check_frame(frame: pd.DataFrame) -> None:
     """Refuse a frame that is empty, has no time index or holds more than numbers."""
     if frame.empty:
         raise ValueError("The series is empty.")
-    if frame.index.dtype.kind not in "iuMm" and not isinstance(frame.index, pd.PeriodIndex):
-        raise ValueError(
-            f"The index must hold times or integers, but holds {frame.index.dtype}. Convert it, "
-            "for example with pandas.to_datetime."
-        )
+    Clock.of(frame.index)
     for name, dtype in frame.dtypes.items():
         if not pd.api.types.is_numeric_dtype(dtype):
             raise ValueError(f"The column {name!r} holds {dtype}, not numbers. Leave it out.")
@@ -35,4 +32,5 @@ def check_frame(frame: pd.DataFrame) -> None:
 def as_regular_frame(data: Any) -> pd.DataFrame:
     """The same, with a row of NaN for each missing time."""
     frame = as_frame(data)
-    return frame.reindex(timeline.regular(frame.index, "the series"))
+    index, values = timeline.on_grid(frame.index, frame.to_numpy(), "the series")
+    return pd.DataFrame(values, index, frame.columns)

@@ -18,7 +18,7 @@ BRIDGES = {
     },
     "darts": {"SktimeModel": "tsext.bridges.sktime_model"},
 }
-_SUBMODULES = {"sktime": ("adapters", "compose"), "darts": ("adapters",)}
+_SUBMODULES = {"sktime": ("adapters", "compose", "target_pipeline"), "darts": ("adapters",)}
 #: What the namespaces hold besides estimators.
 RESERVED = frozenset({"Any", "add_safe_globals", "namespace", "persistence"}).union(
     *BRIDGES.values(), *_SUBMODULES.values()

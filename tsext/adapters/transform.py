@@ -1,137 +1,344 @@
-"""Running a transformer on one series, in the context of what it has seen."""
+"""Running a transformer on series, each with its own fit and after what came before it."""
 
 import dataclasses
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from tsext.adapters import timeline
-from tsext.core import Cases, Embedder, FloatArray, IntArray, Record, Transformer
+from tsext.adapters import blocks
+from tsext.adapters.blocks import Fits, State
+from tsext.adapters.history import Chunk, History
+from tsext.adapters.roster import Roster, sketch_of
+from tsext.adapters.rows import Rows
+from tsext.core import FloatArray, IntArray, Record, Transformer, ranges
 
-_STEPS_COMPARED = 32
 
+@dataclasses.dataclass(frozen=True, eq=False)
+class Transformation:
+    """A fitted transformer in either host. It never changes.
 
-@dataclasses.dataclass
-class Run:
-    """A fitted core with the original values seen of its series, from the start of training.
-
-    `history` is None for a core that needs none, and for a series that it has not seen.
+    Attributes
+    ----------
+    core : Transformer
+        An unfitted core with the parameters.
+    columns : sequence
+        The columns' names in training.
+    known : Roster, optional
+        The series of `fits`: a `History`, unless the core is pointwise. None if training had
+        cases, which no later series continues.
+    fits : Fits
+        Each known series' state.
+    is_shared : bool
+        Whether one state serves every series, new ones too.
     """
 
     core: Transformer
-    history: timeline.Track | None
-    label: str
     columns: Sequence[Any]
+    known: Roster | None
+    fits: Fits
+    is_shared: bool = False
 
-    def transform(self, index: pd.Index, values: FloatArray) -> FloatArray:
-        """Transform a regular series; one that continues the history gets it as context."""
-        offset, before = self._offset(index), values[:0]
-        if self.history is not None and offset > 0:
-            needs_history = "needs_history" in self.core.capabilities
-            if needs_history and offset > len(self.history[1]):
-                raise ValueError(
-                    f"{self.core.name()} last saw {self.history[0][-1]}, and {self.label} starts "
-                    f"at {index[0]}. It needs the steps between: pass them too."
-                )
-            length = self.core.context_length
-            before = context_before(self.history, offset, None if needs_history else values, length)
-        return self.core.transform(self._record(index, offset, before, values))[len(before) :]
+    @classmethod
+    def fit(
+        cls, core: Transformer, rows: Rows, *, pooled: bool = False, cases: bool = False
+    ) -> Self:
+        """Fit each series, or all of them together."""
+        blank = cls(core, rows.columns, None, Fits.shared({}))
+        chunk, known = blank._place(rows, np.full(len(rows), -1)), None
+        if not cases:
+            known = History.of(chunk) if chunk.grids else Roster(rows.keys, sketch_of(rows))
+        everyone = np.arange(len(rows))
+        if "global" in core.capabilities:
+            records = [blank._record(chunk, one, is_dated=True) for one in everyone[:, None]]
+        elif pooled:
+            records = [blank._pooled(chunk, known)]
+        else:
+            return cls(core, rows.columns, known, blank._fit_each(chunk, everyone))
+        state = blank.core_with({}).fit(records).fitted_state()
+        return cls(core, rows.columns, known, Fits.shared(state, len(rows)), is_shared=True)
+
+    @property
+    def history(self) -> History | None:
+        """The known series' values, if the core needs them."""
+        return self.known if isinstance(self.known, History) else None
+
+    def core_with(self, state: State) -> Any:
+        """A core with a fitted state."""
+        return self.core.from_state(vars(self.core), state)
+
+    def each_core(self) -> Iterator[Any]:
+        """The fitted core of each known series, or the one that they share."""
+        for series in np.arange(1 if self.is_shared else len(self.fits.blocks))[:, None]:
+            yield self.core_with(self.fits.state(series))
+
+    def identify(self, rows: Rows) -> IntArray:
+        """Each series' number among the known ones; -1 if it is new."""
+        return np.full(len(rows), -1) if self.known is None else self.known.identify(rows)
+
+    def look_up(self, rows: Rows) -> IntArray:
+        """The same, by the keys alone."""
+        return np.full(len(rows), -1) if self.known is None else self.known.look_up(rows)
+
+    def extended(self, rows: Rows) -> Self:
+        """With more rows in the history. What was fitted stays, and a new series gets its fit."""
+        if self.known is None:
+            return self
+        series, history = self.look_up(rows), self.history
+        if history is None:
+            chunk, (known, numbers) = Chunk.untimed(rows, series), self.known.enrolled(rows, series)
+        else:
+            history.refuse_renumbered(chunk := history.place(history.following(rows), series))
+            known, numbers = history.extended(_from_training_start(history, chunk))
+        fits = self.fits
+        if len(new := np.flatnonzero(series < 0)):
+            own = fits.take(0 * new) if self.is_shared else self._fit_each(chunk, new)
+            fits = fits.replaced(numbers[new], own)
+        return dataclasses.replace(self, known=known, fits=fits)
+
+    def transform(self, rows: Rows, series: IntArray) -> FloatArray:
+        """Transform some series; a known one after its history, and a new one on its own."""
+        history = self.history
+        chunk = self._place(self._timed(rows, history), series)
+        fits, starts = self._fits_of(chunk), chunk.values.starts
+        firsts = starts
+        if history and (series >= 0).any():
+            self._refuse_break(chunk)
+            cores = (self.core_with(fits.states[block]) for block in np.unique(fits.blocks))
+            lengths = {core.context_length for core in cores}
+            firsts = history.context_starts(chunk, None if None in lengths else max(lengths))
+        offsets, contexts = self._offsets(chunk), starts - firsts
+
+        def run(members: IntArray, is_dated: bool) -> FloatArray:
+            before = None
+            if history and (count := int(contexts[members[0]])):
+                rows = blocks.rows_of(history.values, series[members], firsts[members], count)
+                before = blocks.side_by_side(history.values.values, rows)
+            record = self._record(chunk, members, offsets[members[0]], before, is_dated=is_dated)
+            result = self.core_with(fits.state(members)).transform(record)
+            return np.asarray(result[contexts[members[0]] :])
+
+        return self._by_block(chunk, run, fits.blocks, offsets, contexts)
 
     def inverse(
-        self, index: pd.Index, values: FloatArray, earlier: timeline.Track | None = None
+        self, rows: Rows, series: IntArray, earlier: Rows | None = None, *, one_step: bool = False
     ) -> FloatArray:
-        """Invert a series; `earlier` holds the transformed values that lead up to it."""
-        offset, before = self._offset(index), values[:0]
-        if earlier is not None and 0 < (count := offset - self._offset(earlier[0])) <= len(
-            earlier[1]
-        ):
-            before = earlier[1][:count]
-        known = Record(values[:0] if self.history is None else self.history[1])
-        record = self._record(index, offset, before, values)
-        return self.core.inverse_transform(record, known)[len(before) :]
+        """Invert some series.
 
-    def _offset(self, index: pd.Index) -> int:
-        return 0 if self.history is None else offset_in(self.history, index)
+        `earlier` holds the transformed values that lead up to each. With `one_step`, the rows
+        within the history are forecasts that each follow the true values before them.
+        """
+        if "invertible" not in self.core.capabilities:
+            return rows.values
+        if not self.is_shared and (series < 0).any():
+            raise ValueError(
+                f"{self.core.name()} can't invert {rows.label(int(series.argmin()))}, which it "
+                "was not fitted on. Include it in fit or, in Darts, set global_fit=True."
+            )
+        reads_history = "needs_history" in self.core.capabilities
+        rows = self._timed(rows, self._transformed_history() if rows.is_array else None)
+        if earlier is not None and reads_history:
+            chunk = self._after(self._place(earlier, series), rows)
+        else:
+            chunk = self._place(rows, series, may_skip=True)
+        fits, offsets = self._fits_of(chunk), self._offsets(chunk)
+        history, lengths = self.history if reads_history else None, 0 * series
+        if history:
+            lengths = np.where(series < 0, 0, history.values.lengths[series])
+
+        def run(members: IntArray, is_dated: bool) -> FloatArray:
+            core, length = self.core_with(fits.state(members)), int(lengths[members[0]])
+            record = self._record(chunk, members, offsets[members[0]], is_dated=is_dated)
+            n_known = min(max(length - record.offset, 0), len(record)) if one_step else 0
+            parts = [record.rows(row, row + 1) for row in range(n_known)]
+            parts += [record.rows(n_known, None)] * (n_known < len(record))
+            return np.concatenate(
+                [
+                    core.inverse_transform(part, self._before(core, part, series[members], length))
+                    for part in parts
+                ]
+            )
+
+        return self._by_block(chunk, run, fits.blocks, offsets, lengths)
+
+    def components(self) -> Iterator[tuple[IntArray, pd.DataFrame]]:
+        """For each known series, its training ticks and its parts, by column and part."""
+        starts = [0] if self.history is None else self.history.values.starts
+        for core, start in zip(self.each_core(), starts, strict=False):
+            parts = core.components()
+            names = pd.MultiIndex.from_product([self.columns, parts], names=[None, "component"])
+            values = np.stack(list(parts.values()), axis=2).reshape(-1, len(names))
+            yield start + np.arange(len(values)), pd.DataFrame(values, columns=names)
+
+    def _timed(self, rows: Rows, compared: History | None) -> Rows:
+        """Give an array its times, by the history whose values it may repeat."""
+        if compared is None or not (rows := compared.repeating(rows)).is_array:
+            return rows
+        if compared.keys is None and next(self.each_core()).is_seasonal:
+            raise ValueError(
+                f"{self.core.name()} needs to know where in the season the values lie, but an "
+                "array has no times, and this one repeats neither the training data nor the last "
+                "update. Pass a pandas object with its times, or give the array to update first."
+            )
+        return compared.following(rows)
+
+    def _transformed_history(self) -> History | None:
+        if (history := self.history) is None or history.keys is not None:
+            return None
+        only, packed = np.zeros(1, dtype=np.int64), history.values
+        ticks = np.arange(packed.starts[0], packed.stops[0])
+        rows = Rows.of(history.grids.index(0, ticks), packed.select(only).values, self.columns)
+        rows = rows.with_values(self.transform(rows, only), self.columns)
+        return History.of(history.place(rows, only))
+
+    def _place(self, rows: Rows, series: IntArray, *, may_skip: bool = False) -> Chunk:
+        if "pointwise" in self.core.capabilities:
+            return Chunk.untimed(rows, series)
+        if self.history is None or not (self.is_shared or (series >= 0).any()):
+            is_readable = self.history and self.history.clock.can_read(rows.clock)
+            if self.history and is_readable:
+                return Chunk.alone(rows, self.history.clock, self.history.grids.steps)
+            return Chunk.alone(rows)
+        return self.history.place(rows, series, may_shift=True, may_skip=may_skip)
+
+    def _after(self, earlier: Chunk, rows: Rows) -> Chunk:
+        """The rows of each series, after the earlier values that lead up to them."""
+        own = np.arange(len(rows))
+        chunk = History.of(earlier, is_sketched=False, is_kept=False).place(
+            rows, own, may_skip=True
+        )
+        new, old = chunk.values, earlier.values
+        leads_up = (old.starts < new.starts) & (new.starts <= old.stops)
+        chunk = chunk.after(old, own, np.where(leads_up, old.starts, new.starts))
+        return dataclasses.replace(chunk, series=earlier.series, is_shifted=earlier.is_shifted)
+
+    def _before(self, core: Transformer, record: Record, series: IntArray, length: int) -> Record:
+        """The original values that the inverse of a record may read."""
+        if self.history is None or not length:
+            return Record(record.values[:0])
+        first, stop, reach = 0, length, core.inverse_context_length
+        if reach is not None:
+            first = max(min(record.offset, length) - reach, 0)
+            stop = min(max(record.offset, reach), length)
+        packed = self.history.values
+        rows = blocks.rows_of(packed, series, packed.starts[series] + first, stop - first)
+        return Record(blocks.side_by_side(packed.values, rows), first)
+
+    def _offsets(self, chunk: Chunk) -> IntArray:
+        """The steps from the start of training to each series' first, which fix its phase."""
+        history, starts = self.history, chunk.values.starts
+        if history is None or chunk.grids is None:
+            return 0 * starts
+        own, series = np.arange(len(starts)), chunk.series.clip(0)
+        if self.is_shared and self.core_with(self.fits.states[0]).is_seasonal:
+            return starts - chunk.grids.locate(own, np.full(len(own), history.earliest))[0]
+        if np.any(chunk.is_shifted):
+            starts = history.grids.locate(series, chunk.grids.times(own, starts))[0]
+        return np.where(chunk.series < 0, 0, starts - history.values.starts[series])
+
+    def _refuse_break(self, chunk: Chunk) -> None:
+        history = self.history
+        assert history is not None
+        assert chunk.grids is not None
+        if "needs_history" in self.core.capabilities:
+            stops = history.values.stops[chunk.series]
+            if (is_late := (chunk.series >= 0) & (chunk.values.starts > stops)).any():
+                number = int(is_late.argmax())
+                raise ValueError(
+                    f"{self.core.name()} last saw "
+                    f"{history.grids.show(chunk.series[number], stops[number] - 1)}, and "
+                    f"{chunk.rows.label(number)} starts at "
+                    f"{chunk.grids.show(number, chunk.values.starts[number])}. It needs the steps "
+                    "between: pass them too."
+                )
+
+    def _fits_of(self, chunk: Chunk) -> Fits:
+        """The fit of each series of a chunk; a new one is fitted now, unless all share one."""
+        fits, new = self.fits.take(chunk.series.clip(0)), np.flatnonzero(chunk.series < 0)
+        if len(new) and not self.is_shared:
+            return fits.replaced(new, self._fit_each(chunk, new))
+        return fits
+
+    def _fit_each(self, chunk: Chunk, some: IntArray) -> Fits:
+        def fit(members: IntArray, is_dated: bool) -> State:
+            record = self._record(chunk, members, is_dated=is_dated)
+            return dict(self.core_with({}).fit([record]).fitted_state())
+
+        fits = Fits([], [], *np.zeros((2, len(chunk.series)), dtype=np.int64))
+        for members in self._blocks(chunk, some):
+            fits.blocks[members], fits.places[members] = len(fits.states), np.arange(len(members))
+            fits.states.append(blocks.naming_the_series(fit, members))
+            fits.sizes.append(len(members))
+        return fits.take(some)
+
+    def _pooled(self, chunk: Chunk, known: Roster | None) -> Record:
+        """All series as one: end to end, or their mean at each step if the order matters."""
+        packed, core = chunk.values, self.core
+        if "needs_history" not in core.capabilities and not core.is_seasonal:
+            return Record(packed.values, label="the series together", columns=self.columns)
+        offsets = 0 * packed.starts
+        if isinstance(known, History) and core.is_seasonal:
+            own = np.arange(len(packed))
+            offsets = packed.starts - known.grids.locate(own, np.full(len(own), known.earliest))[0]
+        steps = ranges(offsets, packed.lengths)
+        means = pd.DataFrame(packed.values).groupby(steps).mean().reindex(range(steps.max() + 1))
+        return Record(means.to_numpy(), label="the mean of the series", columns=self.columns)
+
+    def _blocks(self, chunk: Chunk, some: IntArray, *keys: IntArray) -> Iterator[IntArray]:
+        """Those of some series that the core can take side by side."""
+        packed, keys = chunk.values, (chunk.values.lengths, *keys)
+        if not self.core.is_columnwise:
+            keys = (np.arange(len(packed)),)
+        elif chunk.grids and "dateless" not in self.core.capabilities:
+            keys += packed.starts, chunk.grids.choices, chunk.grids.shifts
+        cells = packed.lengths[some] * packed.values.shape[1]
+        return (some[members] for members in blocks.group(cells, *(key[some] for key in keys)))
+
+    def _by_block(
+        self, chunk: Chunk, run: Callable[[IntArray, bool], FloatArray], *keys: IntArray
+    ) -> FloatArray:
+        """Run each block of a chunk, and give the result of each row."""
+        packed, everyone = chunk.values, np.arange(len(chunk.series))
+        if len(everyone) == 1:
+            return chunk.pick(blocks.naming_the_series(run, everyone))
+        results = np.empty(packed.values.shape)
+        for members in self._blocks(chunk, everyone, *keys):
+            result = blocks.naming_the_series(run, members)
+            rows = blocks.rows_of(packed, members, packed.starts[members], len(result))
+            shape = len(result), *(() if isinstance(rows, slice) else (len(members),)), -1
+            results[rows] = result.reshape(shape)
+        return chunk.pick(results)
 
     def _record(
-        self, index: pd.Index, offset: int, before: FloatArray, values: FloatArray
+        self,
+        chunk: Chunk,
+        members: IntArray,
+        offset: int = 0,
+        before: FloatArray | None = None,
+        *,
+        is_dated: bool,
     ) -> Record:
-        times = timeline.wall_clock(index)
-        if len(before):
+        """A block's record, after some earlier rows."""
+        packed, first = chunk.values, int(members[0])
+        start, stop = int(packed.starts[first]), int(packed.stops[first])
+        rows = blocks.rows_of(packed, members, packed.starts[members], stop - start)
+        values, times = blocks.side_by_side(packed.values, rows), None
+        if before is not None:
             values = np.concatenate([before, values])
-            if times is not None:
-                rows = np.arange(offset - len(before), offset)
-                times = np.concatenate([self._times_at(rows, times.dtype), times])
-        return Record(values, offset - len(before), times, label=self.label, columns=self.columns)
-
-    def _times_at(self, rows: IntArray, dtype: Any) -> Any:
-        """The history's times at some rows, and NaT outside it."""
-        known = None if self.history is None else timeline.wall_clock(self.history[0])
-        known = np.empty(0, dtype) if known is None else known
-        return np.append(known, np.array("NaT", dtype))[np.clip(rows, -1, len(known))]
+        n_before = len(values) - (stop - start)
+        if is_dated or self.core.capabilities.isdisjoint({"dateless", "pointwise"}):
+            times = chunk.wall_clock(first, start - n_before, stop)
+        label, columns = chunk.rows.label(first), list(chunk.rows.columns) * len(members)
+        return Record(values, int(offset) - n_before, times, label=label, columns=columns)
 
 
-def offset_in(history: timeline.Track, index: pd.Index) -> int:
-    """How many steps after the history's start a series starts."""
-    known = history[0]
-    if index is known:
-        return 0
-    if not timeline.is_comparable(known[0], index):
-        raise ValueError(
-            f"Training had times like {known[0]!r}, but this series has times like {index[0]!r}. "
-            "Use one kind of index, and a time zone in both or neither."
-        )
-    return timeline.steps_from(known[0], index)
-
-
-def context_before(
-    history: timeline.Track, offset: int, values: FloatArray | None, length: int | None
-) -> FloatArray:
-    """Up to `length` steps of the history before a series at `offset` that continues it.
-
-    If its `values` contradict the history wherever both have one, it is another series.
-    """
-    known = history[1]
-    if not 0 < offset <= len(known):
-        return known[:0]
-    if values is not None:
-        shared = min(len(known) - offset, len(values), _STEPS_COMPARED)
-        differences = np.abs(known[offset : offset + shared] - values[:shared])
-        if (differences > 0).sum() > 1 and not (
-            differences <= 1e-6 * np.abs(values[:shared])
-        ).any():
-            return known[:0]
-    return known[0 if length is None else max(offset - length, 0) : offset]
-
-
-def embed_after(
-    core: Embedder, history: timeline.Track | None, track: timeline.Track
-) -> FloatArray:
-    """The features of a series, with the history that it continues as their context."""
-    if history is None:
-        return core.embed(Cases.of([track[1]]))
-    whole = timeline.on_grid(track[0], timeline.step_of(history[0]), "the series")
-    values = timeline.place(*track, whole)
-    context = context_before(history, offset_in(history, whole), values, core.context_length)
-    features = core.embed(Cases.of([np.concatenate([context, values])]))
-    return timeline.pick(whole, features[len(context) :], track[0])
-
-
-def keeps_history(core: type[Transformer]) -> bool:
-    """Whether a core's results depend on where a series lies in its own past."""
-    return "pointwise" not in core.capabilities
-
-
-def feature_names(features: FloatArray) -> list[str]:
-    """Names for the columns of an embedding."""
-    return [f"feature_{number}" for number in range(features.shape[1])]
-
-
-def component_frame(core: Any, index: pd.Index, columns: Sequence[Any]) -> pd.DataFrame:
-    """A decomposing core's parts of the training series, under (column, component) labels."""
-    parts = core.components()
-    names = pd.MultiIndex.from_product([columns, list(parts)], names=[None, "component"])
-    values = np.stack(list(parts.values()), axis=2)
-    return pd.DataFrame(values.reshape(len(values), -1), index[: len(values)], names)
+def _from_training_start(history: History, chunk: Chunk) -> Chunk:
+    """The chunk without what comes before its series' training, whose start fixes the phase."""
+    packed = chunk.values
+    firsts = np.where(chunk.series < 0, packed.starts, history.values.starts[chunk.series])
+    if (packed.starts >= firsts).all():
+        return chunk
+    starts = np.maximum(packed.starts, firsts)
+    stops = np.maximum(packed.stops, starts + 1)
+    return dataclasses.replace(chunk, values=packed.select(np.arange(len(packed)), starts, stops))

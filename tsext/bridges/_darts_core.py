@@ -176,7 +176,8 @@ def _covariates(record: Dated, chosen: dict[int, str]) -> TimeSeries:
     whole = np.flatnonzero(~np.isnan(values).any(axis=1))
     span = slice(whole[0], whole[-1] + 1) if len(whole) else slice(None)
     times, values, names = times[span], values[span], list(chosen.values())
-    for row, column in np.argwhere(np.isnan(values))[:1]:
+    if np.isnan(values).any():
+        row, column = np.argwhere(np.isnan(values))[0]
         raise ValueError(
             f"DartsForecaster needs X without gaps, but column {names[column]!r} of {record.label} "
             f"has no value at {times[row]}. Fill the gaps first, for example with Imputer."

@@ -133,12 +133,12 @@ class SktimeModel(Wrapper):
         if record.future is None:
             return None
         values = record.future[start:stop]
-        if "missing_values" not in self.capabilities:
-            for row, _ in np.argwhere(np.isnan(values))[:1]:
-                raise ValueError(
-                    f"SktimeModel needs future_covariates from {record.axis[start]} to "
-                    f"{record.axis[stop - 1]}, but one has no value at {record.axis[start + row]}."
-                )
+        if "missing_values" not in self.capabilities and np.isnan(values).any():
+            row = np.isnan(values).any(axis=1).argmax()
+            raise ValueError(
+                f"SktimeModel needs future_covariates from {record.axis[start]} to "
+                f"{record.axis[stop - 1]}, but one has no value at {record.axis[start + row]}."
+            )
         return pd.DataFrame(
             values, _index(record.axis)[start:stop], record.covariate_names, copy=True
         )

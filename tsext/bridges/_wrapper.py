@@ -10,8 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tsext.adapters.timeline import Track
+from tsext.adapters.dataset import Dataset
 from tsext.core import FloatArray, Forecaster, IntArray, Parameter, Record
+
+#: A time index and its (time, column) values.
+Track = tuple[pd.Index, FloatArray]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -31,6 +34,12 @@ class Dated(Record):
     axis: pd.Index = None
     covariates: Track | None = None
     covariate_names: Sequence[str] = ()
+
+
+def dated(data: Dataset, series: int, record: Record, lead: int, **more: Any) -> Dated:
+    """A whole series' record, with an index that reaches `lead` steps beyond it."""
+    ticks = data.history.values.starts[series] + np.arange(len(record) + lead)
+    return Dated(**vars(record), axis=data.history.grids.index(series, ticks), **more)
 
 
 class Wrapper(Forecaster):

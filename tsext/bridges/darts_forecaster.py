@@ -1,18 +1,20 @@
 """Any Darts forecasting model as an sktime forecaster."""
 
-from collections.abc import Hashable, Mapping, Sequence
+import dataclasses
+from collections.abc import Hashable, Sequence
 from typing import Any, ClassVar, Self
 
+import numpy as np
 import pandas as pd
 from darts.models.forecasting.forecasting_model import ForecastingModel
 from sktime.utils.deep_equals import deep_equals
 
-from tsext.adapters import timeline
-from tsext.adapters.timeline import Track
+from tsext.adapters.dataset import Covariates, Dataset
+from tsext.adapters.history import History
 from tsext.bridges import _darts_core, _nested
-from tsext.bridges._wrapper import Dated
-from tsext.core import FloatArray, Forecaster, IntArray, RandomState, Record
-from tsext.sktime import _frames as frames
+from tsext.bridges._wrapper import dated
+from tsext.core import Forecaster, IntArray, Origins, RandomState, Record
+from tsext.sktime._exogenous import Exogenous
 from tsext.sktime._forecast import ProbabilisticAdapter
 
 
@@ -54,6 +56,7 @@ class DartsForecaster(ProbabilisticAdapter):
         "authors": "tsext",
         "maintainers": "tsext",
         "python_dependencies": "darts",
+        "capability:categorical_in_X": False,
         "capability:insample": False,
         "capability:non_contiguous_X": False,
         "capability:pred_int": True,
@@ -103,40 +106,51 @@ class DartsForecaster(ProbabilisticAdapter):
 
         return [{"model": Theta()}, {"model": LinearRegressionModel(lags=2)}]
 
-    def _train(self, fh: Any) -> Forecaster:
-        core: _darts_core.DartsForecaster = self._new_core()
-        core.assign_covariates([] if self._exog_columns is None else list(self._exog_columns))
-        ends = {key: self._end(key) for key in self._history}
-        return core.fit(
-            [
-                self._record(key, index[: ends[key]], values[: ends[key]], self._exog)
-                for key, (index, values) in self._history.items()
-            ]
-        )
+    def _assign_roles(self, X: pd.DataFrame) -> Exogenous:
+        # The core divides the columns into past and future ones, as its model takes them.
+        return Exogenous(future=list(X))
 
-    def _with_exog(self, X: pd.DataFrame | None) -> dict[frames.Key, Track]:
-        if X is not None and self._exog_columns is not None:
+    def _read_exogenous(
+        self, X: pd.DataFrame | None, history: History, times: pd.Index | None = None
+    ) -> tuple[Covariates, dict[str, Any]]:
+        if X is not None and self._exogenous is not None:
             # What is known only up to the present may be left out of a forecast's X.
             X = X.reindex(columns=X.columns.union(list(self.past_covariates or ()), sort=False))
-        return super()._with_exog(X)
+        return super()._read_exogenous(X, history, times)
 
-    def _record(
+    def _training_records(self, core: Forecaster) -> Sequence[Record]:
+        assert isinstance(core, _darts_core.DartsForecaster)
+        core.assign_covariates(list(self._data.schema.covariates.get("future", ())))
+        panel = dataclasses.replace(self._data, covariates={}).training_panel(core, self._stops)
+        return _dated(self._data, np.arange(len(panel)), panel, 0)
+
+    def _forecast_records(
         self,
-        key: frames.Key,
-        axis: pd.Index,
-        values: FloatArray,
-        exog: Mapping[frames.Key, Track],
-        required: IntArray | None = None,
-    ) -> Record:
-        # Only the model knows which lags of X it reads, so it gets them all, and checks the range.
-        label, covariates = frames.label(key), None
-        if key in exog:
-            whole = timeline.on_grid(exog[key][0], timeline.step_of(axis), f"X for {label}")
-            covariates = whole, timeline.place(*exog[key], whole)
-        times = timeline.wall_clock(axis)
-        return Dated(
-            values, 0, times, label=label, columns=self._columns, axis=axis, covariates=covariates
-        )
+        data: Dataset,
+        series: IntArray,
+        origins: Origins,
+        steps: IntArray,
+        given: Covariates,
+        *,
+        is_whole: bool = True,
+    ) -> tuple[Sequence[Record], Origins]:
+        targets = dataclasses.replace(data, covariates={})
+        panel, rows = targets.forecast_panel(self._core, series, origins, steps, {})
+        data = data.extended(data.history, self._stops, given)
+        return _dated(data, series, panel, panel.lead), rows
+
+
+def _dated(data: Dataset, series: IntArray, records: Sequence[Record], lead: int) -> list[Record]:
+    """Records with all of X: only the model knows which lags it reads, and checks the range."""
+    packed, results = data.covariates.get("future"), list[Record]()
+    for number, record in zip(series, records, strict=True):
+        covariates = None
+        if packed is not None and packed.lengths[number]:
+            ticks = np.arange(packed.starts[number], packed.stops[number])
+            values = packed.select(np.array([number])).values[:, :-1]
+            covariates = data.history.grids.index(number, ticks), values
+        results.append(dated(data, number, record, lead, covariates=covariates))
+    return results
 
 
 def _checked(model: Any) -> Any:

@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from darts import TimeSeries
 from sktime.forecasting.base import BaseForecaster
 
-from tsext.adapters import timeline
+from tsext.adapters.dataset import Dataset
 from tsext.bridges import _sktime_core
-from tsext.bridges._wrapper import Dated
-from tsext.core import Record
+from tsext.bridges._wrapper import dated
+from tsext.core import Origins, Record
 from tsext.darts._forecast import ModelAdapter
-from tsext.darts._private import Covariates, time_axis
 
 
 class SktimeModel(ModelAdapter):
@@ -87,14 +85,18 @@ class SktimeModel(ModelAdapter):
         future = (first, 0) if self.supports_future_covariates else (None, None)
         return first, -1, None, None, *future, 0
 
-    def _records(
-        self, series: Sequence[TimeSeries], past: Covariates, future: Covariates, **options: Any
-    ) -> list[Record]:
-        records: list[Record] = []
-        beyond = options.get("horizon", 0) + self._core.chunk_length
-        for one, record in zip(
-            series, super()._records(series, past, future, **options), strict=True
-        ):
-            axis = timeline.extend(time_axis(one), len(one) + beyond)
-            records.append(Dated(**vars(record), axis=axis, covariate_names=self._components[2]))
-        return records
+    def _training_records(self, data: Dataset) -> Sequence[Record]:
+        return self._dated(data, super()._training_records(data), 0)
+
+    def _forecast_records(
+        self, data: Dataset, origins: Origins, horizon: int, is_whole: bool
+    ) -> tuple[Sequence[Record], Origins]:
+        records, rows = super()._forecast_records(data, origins, horizon, is_whole)
+        return self._dated(data, records, horizon), rows
+
+    def _dated(self, data: Dataset, records: Sequence[Record], horizon: int) -> list[Record]:
+        lead, names = horizon + self._core.chunk_length, self._inputs.components[2]
+        return [
+            dated(data, number, record, lead, covariate_names=names)
+            for number, record in enumerate(records)
+        ]

@@ -24,7 +24,7 @@ from tsext.core._params import Parameter, RandomState, draw_seed, param
 from tsext.core._periods import common_period, dominant_periods, periodogram
 from tsext.core._quantile_grid import QuantileGrid
 from tsext.core._quiet import quietly
-from tsext.core._ragged import bounds_of, last_observed, ranges
+from tsext.core._ragged import batches_of, bounds_of, last_observed, ranges
 from tsext.core._record import Checkpoint, FloatArray, IntArray, Record
 from tsext.core._scaling import Normalization, Normalized, divide, moments, normalize
 from tsext.core._seasons import calendar_periods, find_season, find_seasons
@@ -82,6 +82,7 @@ __all__ = [
     "WindowInputs",
     "WindowShape",
     "Windows",
+    "batches_of",
     "bounds_of",
     "calendar_periods",
     "carry_forward",

@@ -200,6 +200,18 @@ class Forecaster(Core):
         """What a ``stateful`` core makes of the values before a row, for a later `Checkpoint`."""
         raise NotImplementedError(f"{type(self).__name__} must implement state_at.")
 
+    def states_at(self, records: Sequence[Record], rows: IntArray) -> Sequence[Any]:
+        """`state_at` of each record; None for one that it refuses, as `predict` then will."""
+
+        def state(record: Record, row: int) -> Any:
+            try:
+                self.check_values(record)
+                return self.state_at(record, row)
+            except ValueError:
+                return None
+
+        return list(map(state, records, rows.tolist()))
+
     def fit(
         self,
         records: Sequence[Record],

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsext.core._ragged import bounds_of, last_observed, ranges
-from tsext.core._record import FloatArray, IntArray, Record
+from tsext.core._record import Checkpoint, FloatArray, IntArray, Record
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -29,6 +29,8 @@ class Panel(Sequence[Record]):
         Makes the record of a series, by its number.
     make_times : callable
         Makes `times`.
+    numbers, offsets : ndarray of shape (number of series,)
+        Each series' `Record.number` and `Record.offset`.
     past, future : ndarray of shape (total length + lead * number of series, covariate), optional
         The covariates, from the rows in `covariate_bounds`.
     lead : int
@@ -37,17 +39,22 @@ class Panel(Sequence[Record]):
         Each value's weight in training.
     static : mapping
         For each static feature, an array with a number or a string for each series.
+    checkpoints : sequence, optional
+        Each series' `Record.checkpoint`, if any has one.
     """
 
     values: FloatArray
     bounds: IntArray
     make_record: Callable[[int], Record]
     make_times: Callable[[], NDArray[np.datetime64] | None]
+    numbers: IntArray
+    offsets: IntArray
     past: FloatArray | None = None
     future: FloatArray | None = None
     lead: int = 0
     weights: FloatArray | None = None
     static: Mapping[str, NDArray[Any]] = dataclasses.field(default_factory=dict)
+    checkpoints: Sequence[Checkpoint | None] | None = None
 
     @classmethod
     def of(cls, records: Sequence[Record]) -> "Panel":
@@ -66,11 +73,14 @@ class Panel(Sequence[Record]):
             return _joined(arrays[name], lengths + lead) if name in arrays else None
 
         weights = [record.weights for record in records]
+        checkpoints = [record.checkpoint for record in records]
         return Panel(
             _joined([record.values for record in records], lengths),
             bounds_of(lengths),
             records.__getitem__,
             lambda: packed("times"),
+            np.array([record.number for record in records]),
+            np.array([record.offset for record in records]),
             packed("past"),
             packed("future"),
             lead,
@@ -79,6 +89,7 @@ class Panel(Sequence[Record]):
                 name: np.array([record.static.get(name) for record in records], dtype=object)
                 for name in records[0].static
             },
+            checkpoints if any(checkpoints) else None,
         )
 
     def __len__(self) -> int:
@@ -134,7 +145,12 @@ class Panel(Sequence[Record]):
         rows = ranges(self.bounds[:-1], lengths)
         covariate_rows = ranges(self.covariate_bounds[:-1], lengths) if self.lead else rows
         return self._select(
-            rows, covariate_rows, lengths, lambda one: self[one].head(lengths[one]), lead=0
+            rows,
+            covariate_rows,
+            lengths,
+            lambda one: self[one].head(lengths[one]),
+            lead=0,
+            checkpoints=None,
         )
 
     def take(self, numbers: IntArray) -> Self:
@@ -147,6 +163,9 @@ class Panel(Sequence[Record]):
             covariate_rows,
             lengths,
             lambda one: self[numbers[one]],
+            numbers=self.numbers[numbers],
+            offsets=self.offsets[numbers],
+            checkpoints=self.checkpoints and [self.checkpoints[one] for one in numbers],
             static={name: column[numbers] for name, column in self.static.items()},
         )
 

@@ -31,6 +31,7 @@ class ARIMAModel(ModelAdapter):
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
+        categorical_covariates: collections.abc.Sequence[str] | None = None,
     ) -> None: ...
     summary: collections.abc.Callable[..., typing.Any]
 
@@ -57,6 +58,7 @@ class AutoARIMAModel(ModelAdapter):
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
+        categorical_covariates: collections.abc.Sequence[str] | None = None,
     ) -> None: ...
     summary: collections.abc.Callable[..., typing.Any]
 
@@ -117,6 +119,7 @@ class AutoModel(ModelAdapter):
         random_state: int | numpy.random.RandomState | None = None,
         non_negative: bool | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
+        categorical_covariates: collections.abc.Sequence[str] | None = None,
     ) -> None: ...
 
 class AutoRegressor(RegressorAdapter):
@@ -175,6 +178,7 @@ class AutoformerModel(ModelAdapter):
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
+        categorical_covariates: collections.abc.Sequence[str] | None = None,
     ) -> None: ...
 
 class BoxCoxTransformer(TransformerAdapter):
@@ -186,6 +190,7 @@ class BoxCoxTransformer(TransformerAdapter):
         shift: float | None = None,
         lmbda: float | None = None,
         columns: str | list[str] | None = None,
+        global_fit: bool = False,
     ) -> None: ...
 
 class ChronosModel(ModelAdapter):
@@ -220,6 +225,7 @@ class ChronosModel(ModelAdapter):
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
+        categorical_covariates: collections.abc.Sequence[str] | None = None,
     ) -> None: ...
 
 class ClaSPSegmenter(SegmenterAdapter):
@@ -242,6 +248,7 @@ class CountPostprocessor(TransformerAdapter):
         self,
         *,
         columns: str | list[str] | None = None,
+        global_fit: bool = False,
     ) -> None: ...
 
 class DeepARModel(ModelAdapter):
@@ -280,6 +287,7 @@ class DeepARModel(ModelAdapter):
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
+        categorical_covariates: collections.abc.Sequence[str] | None = None,
     ) -> None: ...
 
 class Differencer(TransformerAdapter):
@@ -292,6 +300,7 @@ class Differencer(TransformerAdapter):
         season_length: int | None = None,
         seasonal_order: int = 1,
         columns: str | list[str] | None = None,
+        global_fit: bool = False,
     ) -> None: ...
 
 class ExponentialSmoother(SmootherAdapter):
@@ -306,6 +315,7 @@ class ExponentialSmoother(SmootherAdapter):
         gamma: float = 0.1,
         season_length: int | None = None,
         columns: str | list[str] | None = None,
+        global_fit: bool = False,
     ) -> None: ...
 
 class GlobalRNNModel(ModelAdapter):
@@ -349,6 +359,7 @@ class GlobalRNNModel(ModelAdapter):
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
+        categorical_covariates: collections.abc.Sequence[str] | None = None,
     ) -> None: ...
 
 class HoltWintersModel(ModelAdapter):
@@ -434,6 +445,7 @@ class HybridRNNModel(ModelAdapter):
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
+        categorical_covariates: collections.abc.Sequence[str] | None = None,
     ) -> None: ...
 
 class HybridRNNRegressor(RegressorAdapter):
@@ -476,6 +488,7 @@ class Imputer(TransformerAdapter):
         value: float = 0.0,
         window: int = 7,
         columns: str | list[str] | None = None,
+        global_fit: bool = False,
     ) -> None: ...
 
 class InceptionTimeClassifier(ClassifierAdapter):
@@ -617,6 +630,7 @@ class KNNImputer(TransformerAdapter):
         window: int | None = None,
         max_windows: int = 4096,
         columns: str | list[str] | None = None,
+        global_fit: bool = False,
     ) -> None: ...
 
 class KNeighborsClassifier(ClassifierAdapter):
@@ -735,6 +749,7 @@ class LSTNetModel(ModelAdapter):
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
+        categorical_covariates: collections.abc.Sequence[str] | None = None,
     ) -> None: ...
 
 class LSTNetRegressor(RegressorAdapter):
@@ -792,6 +807,7 @@ class LogTransformer(TransformerAdapter):
         *,
         shift: float | None = None,
         columns: str | list[str] | None = None,
+        global_fit: bool = False,
     ) -> None: ...
 
 class MahalanobisScorer(ScorerAdapter):
@@ -816,6 +832,7 @@ class MeanNormalizer(TransformerAdapter):
         self,
         *,
         columns: str | list[str] | None = None,
+        global_fit: bool = False,
     ) -> None: ...
 
 class MedianSmoother(SmootherAdapter):
@@ -827,6 +844,7 @@ class MedianSmoother(SmootherAdapter):
         window: int = 5,
         center: bool = False,
         columns: str | list[str] | None = None,
+        global_fit: bool = False,
     ) -> None: ...
 
 class MovingAverageSmoother(SmootherAdapter):
@@ -838,6 +856,7 @@ class MovingAverageSmoother(SmootherAdapter):
         window: int = 5,
         center: bool = False,
         columns: str | list[str] | None = None,
+        global_fit: bool = False,
     ) -> None: ...
 
 class NASClassifier(ClassifierAdapter):
@@ -905,6 +924,7 @@ class NASModel(ModelAdapter):
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
+        categorical_covariates: collections.abc.Sequence[str] | None = None,
     ) -> None: ...
 
 class NASRegressor(RegressorAdapter):
@@ -975,6 +995,7 @@ class NBEATSModel(ModelAdapter):
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
+        categorical_covariates: collections.abc.Sequence[str] | None = None,
     ) -> None: ...
     predict_components: collections.abc.Callable[..., typing.Any]
 
@@ -1052,6 +1073,7 @@ class ProphetModel(ModelAdapter):
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
+        categorical_covariates: collections.abc.Sequence[str] | None = None,
     ) -> None: ...
 
 class PyODScorer(ScorerAdapter):
@@ -1166,6 +1188,7 @@ class STLImputer(TransformerAdapter):
         robust: bool = False,
         seasonality: typing.Literal['additive', 'multiplicative'] = 'additive',
         columns: str | list[str] | None = None,
+        global_fit: bool = False,
     ) -> None: ...
 
 class STLTransformer(DecomposerAdapter):
@@ -1180,6 +1203,7 @@ class STLTransformer(DecomposerAdapter):
         robust: bool = False,
         seasonality: typing.Literal['additive', 'multiplicative'] = 'additive',
         columns: str | list[str] | None = None,
+        global_fit: bool = False,
     ) -> None: ...
 
 class SavitzkyGolaySmoother(SmootherAdapter):
@@ -1192,6 +1216,7 @@ class SavitzkyGolaySmoother(SmootherAdapter):
         center: bool = False,
         degree: int = 2,
         columns: str | list[str] | None = None,
+        global_fit: bool = False,
     ) -> None: ...
 
 class SeasonalNaiveModel(ModelAdapter):
@@ -1272,6 +1297,7 @@ class TS2VecModel(ModelAdapter):
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
+        categorical_covariates: collections.abc.Sequence[str] | None = None,
     ) -> None: ...
 
 class TS2VecRegressor(RegressorAdapter):
@@ -1507,6 +1533,7 @@ class TimesNetImputer(TransformerAdapter):
         dropout: float = 0.0,
         window: int | None = None,
         columns: str | list[str] | None = None,
+        global_fit: bool = False,
     ) -> None: ...
 
 class TimesNetModel(ModelAdapter):
@@ -1548,6 +1575,7 @@ class TimesNetModel(ModelAdapter):
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
+        categorical_covariates: collections.abc.Sequence[str] | None = None,
     ) -> None: ...
 
 class TimesNetScorer(ScorerAdapter):
@@ -1635,6 +1663,7 @@ class VARModel(ModelAdapter):
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
+        categorical_covariates: collections.abc.Sequence[str] | None = None,
     ) -> None: ...
 
 class YeoJohnsonTransformer(TransformerAdapter):
@@ -1645,6 +1674,7 @@ class YeoJohnsonTransformer(TransformerAdapter):
         *,
         lmbda: float | None = None,
         columns: str | list[str] | None = None,
+        global_fit: bool = False,
     ) -> None: ...
 
 def affiliation_f1(

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from darts import TimeSeries
 from darts.dataprocessing import Pipeline
 from darts.dataprocessing.transformers import InvertibleDataTransformer, MissingValuesFiller
 from darts.utils.ts_utils import series2seq
 
-from tsext.adapters import timeline
 from tsext.darts._private import forecast_series
 
 
@@ -94,6 +94,10 @@ def _from_the_past(
 
 def _last_points(forecasts: Sequence[TimeSeries], stride: int) -> TimeSeries:
     first = forecasts[0]
-    times = timeline.grid(first.time_index[-1:], first.freq * stride, periods=len(forecasts))
+    start, step, name = first.end_time(), first.freq * stride, first.time_index.name
+    if first.has_range_index:
+        times = pd.RangeIndex(start, start + len(forecasts) * step, step, name=name)
+    else:
+        times = pd.date_range(start, periods=len(forecasts), freq=step, name=name, unit=start.unit)
     values = np.stack([forecast.all_values(copy=False)[-1] for forecast in forecasts])
     return forecast_series(values, first, time_index=times)

@@ -7,8 +7,7 @@ import numpy as np
 from darts import TimeSeries
 from sklearn.base import BaseEstimator
 
-from tsext.adapters.cases import is_array_list, pack_arrays
-from tsext.adapters.classes import Adapter
+from tsext.adapters.cases import ColumnKeeper, is_array_list, pack_arrays
 from tsext.core import Cases, Supervised
 from tsext.darts import _series
 
@@ -30,7 +29,7 @@ def as_cases(X: Any, columns: Sequence[str] = ()) -> Cases:
     return Cases.of(arrays, columns)
 
 
-class CaseAdapter(Adapter, BaseEstimator):
+class CaseAdapter(ColumnKeeper, BaseEstimator):
     """Darts has no tasks on whole series, so these estimators are scikit-learn's kind."""
 
     _columns: Sequence[str]

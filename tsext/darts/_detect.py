@@ -10,8 +10,7 @@ from darts.utils.ts_utils import series2seq
 
 from tsext.adapters.classes import make_class, unchanged_on_failure
 from tsext.adapters.stream import StreamingAdapter
-from tsext.adapters.timeline import Track
-from tsext.core import Detector, FloatArray, Parameter, Record
+from tsext.core import Detector, Parameter, Record
 from tsext.darts import _series
 from tsext.darts._private import time_axis
 
@@ -71,7 +70,7 @@ class ScorerAdapter(StreamingAdapter, FittableAnomalyScorer):
     def update(self, series: TimeSeries) -> Self:
         """Add a chunk to the stream of a causal scorer. The model stays as it is."""
         self._require_fit()
-        self._remember(self._track(series, "the series"), "the series")
+        self._remember(_series.read(series2seq(series), self._columns))
         return self
 
     def update_scores(self, series: TimeSeries) -> TimeSeries:
@@ -79,27 +78,26 @@ class ScorerAdapter(StreamingAdapter, FittableAnomalyScorer):
         return self.update(series).score(series)
 
     def _fit_core(self, series: Sequence[TimeSeries]) -> None:
-        self._columns = list(series[0].components)
-        labels = [_series.label(number, len(series)) for number in range(len(series))]
-        tracks = {label: self._track(one, label) for label, one in zip(labels, series, strict=True)}
-        self._fit_tracks(tracks, self._columns)
+        self._fit_rows(_series.read(series, list(series[0].components)))
 
     def _score_core(self, series: Sequence[TimeSeries]) -> Any:
         return self._each(series, self._core.score, "score")
 
-    def _track(self, series: TimeSeries, label: str) -> Track:
-        return time_axis(series), _series.floats(series, self._columns, label)
-
     def _each(self, given: Any, method: Callable[[Record], Any], name: str | None) -> Any:
         self._require_fit()
-        series, results = series2seq(given), []
-        for number, one in enumerate(series):
-            label = _series.label(number, len(series))
-            record, rows = self._in_context(self._track(one, label), label)
-            values: FloatArray = np.asarray(method(record)[rows], dtype=float)
-            components = [name] if name else self._columns
-            results.append(TimeSeries(time_axis(one), values, components=components, copy=False))
+        rows = _series.read(series := series2seq(given), self._columns)
+        parts = np.split(self._by_row(rows, method).astype(float), rows.bounds[1:-1])
+        components = [name] if name else self._columns
+        results = [
+            TimeSeries(time_axis(one), values, components=components, copy=False)
+            for one, values in zip(series, parts, strict=True)
+        ]
         return results[0] if isinstance(given, TimeSeries) else results
+
+    def _restore(self, saved: dict[str, Any]) -> None:
+        super()._restore(saved)
+        if self._is_trained():
+            self._fit_called, self.width_trained_on = True, len(self._columns)
 
 
 def score_channels(self: ScorerAdapter, series: TimeSeries | Sequence[TimeSeries]) -> Any:

@@ -1,17 +1,19 @@
 """Embeddings in Darts."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from darts import TimeSeries
 
+from tsext.adapters import plain
 from tsext.adapters.classes import make_class
-from tsext.adapters.transform import embed_after, feature_names
-from tsext.core import Embedder, FloatArray
-from tsext.darts._cases import as_cases
-from tsext.darts._private import time_axis
+from tsext.adapters.embed import embed, feature_names, history_for
+from tsext.adapters.history import History
+from tsext.core import Cases, Embedder, FloatArray
+from tsext.darts import _series
+from tsext.darts._private import Fittable, time_axis
 from tsext.darts._transform import FittableAdapter
 
 
@@ -22,6 +24,11 @@ class EmbedderAdapter(FittableAdapter):
     the same times, such as can be a model's past covariates.
     """
 
+    _core: Embedder
+    _components: Sequence[str]
+    #: The training series, which later chunks of causal features continue.
+    _history: History | None
+    _rebuilt: ClassVar[frozenset[str]] = frozenset({"_components", "_history"})
     _example = """
         >>> from darts.utils.timeseries_generation import sine_timeseries
         >>> from tsext.darts import {name}
@@ -34,34 +41,50 @@ class EmbedderAdapter(FittableAdapter):
         """Whether `transform` reads later values."""
         return not self.is_causal
 
-    @classmethod
-    def ts_fit(cls, series: Sequence[TimeSeries], params: Mapping[str, Any]) -> dict[str, Any]:
-        """Return the plain state of a core fitted on all the series."""
-        cases = as_cases(series)
-        core = cls._core_class.from_state(params["fixed"], {}).fit(cases)
-        history = (
-            (time_axis(series[0]), cases.values) if core.is_causal and len(cases) == 1 else None
-        )
-        return {"state": core.fitted_state(), "history": history, "columns": cases.columns}
+    def fit(self, series: Any, *, component_mask: Any = None) -> Self:
+        """Learn the features from all series together."""
+        many = self._masked(series, component_mask)
+        rows = _series.read(many, many[0].components.tolist())
+        core = self._new_core().fit(Cases(rows.values, rows.bounds, rows.columns))
+        self._history, self._core, self._components = history_for(core, rows), core, rows.columns
+        self._mark_fitted()
+        return self
 
-    @classmethod
-    def ts_transform(cls, series: TimeSeries, params: Mapping[str, Any]) -> TimeSeries:
-        """Embed one series."""
-        fitted, core = params["fitted"], cls._fitted_core(params)
-        track = time_axis(series), as_cases(series, fitted["columns"]).values
-        return _as_series(core, embed_after(core, fitted["history"], track), series)
-
-    def transform(self, series: Any, *args: Any, **kwargs: Any) -> Any:
+    def transform(self, series: Any, *, component_mask: Any = None, series_idx: Any = None) -> Any:
         """Embed a series, or each of several."""
-        fitted = self._fitted_series[0] if self._is_trained() else None
-        is_list = isinstance(series, Sequence) and {*map(type, series)} == {TimeSeries}
-        if not is_list or fitted is None or fitted["history"] or args or kwargs:
-            return super().transform(series, *args, **kwargs)
-        # Darts would hand the network one series at a time.
-        core = self._fitted_core(self._first_params())
-        cases = as_cases(series, fitted["columns"])
-        parts = np.split(core.embed(cases), cases.bounds[1:-1] if core.is_per_step else len(cases))
-        return [_as_series(core, *pair) for pair in zip(parts, series, strict=True)]
+        self._require_fit()
+        many, core = self._masked(series, component_mask), self._core
+        rows = _series.read(many, self._components)
+        features = embed(core, self._history, rows)
+        parts = np.split(features, rows.bounds[1:-1] if core.is_per_step else len(rows))
+        results = [_as_series(core, *pair) for pair in zip(parts, many, strict=True)]
+        return results[0] if isinstance(series, TimeSeries) else results
+
+    def _masked(self, series: Any, component_mask: Any) -> Sequence[TimeSeries]:
+        many = self._as_list(series)
+        return (
+            many
+            if component_mask is None
+            else self.apply_component_mask(many, component_mask, True)
+        )
+
+    def _init_host(self) -> None:
+        Fittable.__init__(self, vars(self._new_core()), global_fit=True)
+
+    def _is_trained(self) -> bool:
+        return "_core" in vars(self)
+
+    def _saved(self) -> dict[str, Any]:
+        if not self._is_trained():
+            return super()._saved()
+        known = {"columns": self._components, "series": plain.from_roster(self._history)}
+        return super()._saved() | known
+
+    def _restore(self, saved: dict[str, Any]) -> None:
+        super()._restore(saved)
+        if self._is_trained():
+            self._components, self._history = saved["columns"], plain.to_roster(saved["series"])
+            self._mark_fitted()
 
 
 def _as_series(core: Embedder, features: FloatArray, source: TimeSeries) -> TimeSeries:

@@ -10,14 +10,23 @@ import numpy as np
 from darts import TimeSeries
 from darts.utils.ts_utils import series2seq
 
-from tsext.adapters import timeline
+from tsext.adapters import plain
 from tsext.adapters.classes import Adapter, make_class, unchanged_on_failure
+from tsext.adapters.dataset import Dataset
 from tsext.adapters.forecast import Ask, core_methods
-from tsext.core import Forecaster, IntArray, Parameter, Record
+from tsext.core import Core, Forecaster, IntArray, Origins, Parameter, Record
 from tsext.darts import _backtest, _series
-from tsext.darts._private import Covariates, GlobalModel, forecast_series, time_axis
+from tsext.darts._inputs import Inputs
+from tsext.darts._private import Covariates, GlobalModel, forecast_series, time_axis, with_values
 
 OneOrMany: TypeAlias = TimeSeries | Sequence[TimeSeries]
+
+_CATEGORICAL = Parameter(
+    "categorical_covariates",
+    Sequence[str] | None,
+    None,
+    "The components of the covariates whose numbers stand for categories.",
+)
 
 
 class ModelAdapter(Adapter, GlobalModel):
@@ -41,10 +50,17 @@ class ModelAdapter(Adapter, GlobalModel):
     """
 
     _is_trained = GlobalModel._is_trained
-    #: The names in training of the targets, and of the past and the future covariates.
-    _components: list[list[str]]
+    _inputs: Inputs
+    #: The time axes that the encoders were fitted on, of the targets and of both covariates.
+    _encoded_times: list[list[plain.Plain]] | None = None
+    _rebuilt: ClassVar[frozenset[str]] = frozenset({"_inputs", "_encoded_times", "_widths"})
     #: How many targets and future covariates a backtest has.
     _widths: Sequence[int] = (1, 0)
+
+    @classmethod
+    def _host_parameters_for(cls, core: type[Core]) -> Sequence[Parameter]:
+        has_covariates = core.capabilities & {"past_covariates", "future_covariates"}
+        return [*cls._host_parameters, *[_CATEGORICAL] * bool(has_covariates)]
 
     def _init_host(self) -> None:
         self._core = self._new_core()
@@ -59,6 +75,7 @@ class ModelAdapter(Adapter, GlobalModel):
         val_past_covariates: OneOrMany | None = None,
         val_future_covariates: OneOrMany | None = None,
         verbose: bool | None = None,
+        sample_weight: OneOrMany | str | None = None,
     ) -> Self:
         """Train a new model on one or several series.
 
@@ -72,6 +89,8 @@ class ModelAdapter(Adapter, GlobalModel):
             Data to stop training on, in place of a tail of `series`.
         verbose : bool, optional
             Overrides the parameter of that name.
+        sample_weight : TimeSeries, sequence of TimeSeries, "linear" or "exponential", optional
+            Each step's weight in training, for a model that `supports_sample_weight`.
         """
         with unchanged_on_failure(self):
             has_verbose = verbose is not None and "verbose" in self._core_params()
@@ -83,21 +102,28 @@ class ModelAdapter(Adapter, GlobalModel):
                     f"{type(self).__name__} fits one series, but got {len(data[0])}. Fit a model "
                     "to each, or pass them as a panel to its twin in tsext.sktime."
                 )
-            self.encoders = self.initialize_encoders()
+            if sample_weight is not None and not self.supports_sample_weight:
+                raise ValueError(f"{type(self).__name__} can't use sample_weight. Leave it out.")
+            self.encoders, self._encoded_times = self.initialize_encoders(), None
             if self.encoders.encoding_available:
+                self._encoded_times = [[_axis_of(one) for one in part or ()] for part in data]
                 data = (data[0], *self.generate_fit_encodings(*data))
-            self._components = [part[0].components.tolist() if part else [] for part in data]
-            self._start = min(one.start_time() for one in data[0])
+            categorical = vars(self).get("categorical_covariates")
+            self._inputs, history = Inputs.of(self._core, categorical, *data)
+            targets, past, future = data
+            training = self._inputs.dataset(
+                self._core, history, targets, past, future, weights=sample_weight
+            )
 
-            validation: list[Record] = []
+            validation: Sequence[Record] = ()
             if val_series is not None and "validation" not in self._core.capabilities:
                 warnings.warn(f"{type(self).__name__} has no use for val_series.", stacklevel=2)
             elif val_series is not None:
                 held = self._as_lists(val_series, val_past_covariates, val_future_covariates)
-                validation = self._records(
-                    *self._encode_validation(*data, *held), kind="val_series"
-                )
-            self._core.fit(self._records(*data), validation)
+                targets, past, future = self._encode_validation(*data, *held)
+                held_out = self._dataset(targets, past, future, "val_series")
+                validation = self._training_records(held_out)
+            self._core.fit(self._training_records(training), validation)
             # Darts remembers a lone series, with its covariates, for `predict`.
             super().fit(*(part[0] if part and len(part) == 1 else part for part in data))
         return self
@@ -150,7 +176,7 @@ class ModelAdapter(Adapter, GlobalModel):
             steps = self._whole_chunks(n)
             past, future = self.generate_fit_predict_encodings(steps, targets, past, future)
         super().predict(n, targets, past, future, *checks)
-        origins = [np.array([len(one)]) for one in targets]
+        origins = Origins(np.array([*map(len, targets)]), np.arange(len(targets) + 1))
         forecasts = [only for (only,) in self._forecast(ask, targets, past, future, origins, n)]
         return forecasts[0] if isinstance(series, TimeSeries) else forecasts
 
@@ -203,7 +229,7 @@ class ModelAdapter(Adapter, GlobalModel):
 
     @property
     def supports_sample_weight(self) -> bool:
-        return False
+        return "sample_weight" in self._core.capabilities
 
     @property
     def min_train_samples(self) -> int:
@@ -218,11 +244,39 @@ class ModelAdapter(Adapter, GlobalModel):
         future = (first, last) if self.supports_future_covariates else (None, None)
         return first, last, *past, *future, 0
 
-    def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        if self._is_trained():
-            self._drop_saved_callbacks(state["host"])
-        return state
+    def _saved(self) -> dict[str, Any]:
+        saved = {"arguments": self._own_arguments()}
+        if not self._is_trained():
+            return saved
+        series = self.training_series, self.past_covariate_series, self.future_covariate_series
+        if self._encoded_times is None and self.encoders.encoding_available:
+            saved["encoders"] = self.encoders
+        return (
+            saved
+            | self._inputs.saved()
+            | {
+                "series": [*map(plain.from_series, series)],
+                "is_panel": self._expects_covariates,
+                "static_covariates": plain.from_frame(self.static_covariates),
+                "uses_static_covariates": self.uses_static_covariates,
+                "encoded_times": self._encoded_times,
+            }
+        )
+
+    def _restore(self, saved: dict[str, Any]) -> None:
+        self._set_own_arguments(saved.get("arguments"))
+        if "components" not in saved:
+            return
+        self._inputs, self._encoded_times = Inputs.restored(saved), saved["encoded_times"]
+        if self._encoded_times:
+            # Encoders learn from the times alone, and with the lengths of an unfitted core.
+            core, self._core = self._core, self._new_core()
+            self.encoders, self._core = self.initialize_encoders(), core
+            parts = ([*map(_blank_series, part)] or None for part in self._encoded_times)
+            self.generate_fit_encodings(*parts)
+        self.encoders = saved.get("encoders", self.encoders)
+        self.static_covariates = plain.to_frame(saved["static_covariates"])
+        self._remember_training(saved, [*map(_series.restored, saved["series"])])
 
     def _as_lists(self, *parts: Any) -> tuple[Any, ...]:
         """Targets, past and future covariates as lists of one length."""
@@ -238,51 +292,24 @@ class ModelAdapter(Adapter, GlobalModel):
                 )
         return lists
 
-    def _records(
+    def _dataset(
         self,
         series: Sequence[TimeSeries],
         past: Covariates,
         future: Covariates,
-        *,
-        kind: str = "series",
-        origins: Sequence[IntArray] | None = None,
-        horizon: int = 0,
-    ) -> list[Record]:
-        """Records to train on or, given `origins`, to forecast `horizon` steps from."""
-        columns, *covariate_columns = self._components
-        names = dict(zip(("past", "future"), covariate_columns, strict=True))
-        chunk, records = self._core.chunk_length, []
-        for number, one in enumerate(series):
-            label = _series.label(number, len(series), kind)
-            axis, first, ends = time_axis(one), 0, (len(one) - chunk, len(one))
-            if origins is not None:
-                last = int(origins[number].max())
-                axis = timeline.extend(axis, last + horizon + chunk)
-                first = max(int(origins[number].min()) - self._core.context_length, 0)
-                ends = last + max(horizon - chunk, 0), last + horizon
-            aligned: dict[str, Any] = {"covariate_columns": names}
-            for (name, known), given, end in zip(names.items(), (past, future), ends, strict=True):
-                if given is not None and not known:
-                    raise ValueError(
-                        f"{type(self).__name__} was fitted without {name}_covariates, so it can't "
-                        "use them now. Pass them to fit as well."
-                    )
-                if given is not None:
-                    what = f"{name}_covariates of {label}"
-                    values = _series.floats(given[number], known, f"the {what}")
-                    aligned[name] = timeline.align_covariates(
-                        time_axis(given[number]), values, axis, np.arange(first, end), what
-                    )
-            is_alike = timeline.is_comparable(self._start, axis)
-            offset = timeline.steps_from(self._start, axis) if is_alike else 0
-            values, times = _series.floats(one, columns, label), timeline.wall_clock(axis)
-            static = _series.static_features(one) if self.considers_static_covariates else {}
-            records.append(
-                Record(
-                    values, offset, times, label=label, columns=columns, static=static, **aligned
-                )
-            )
-        return records
+        role: str = "series",
+    ) -> Dataset:
+        history = self._inputs.history(self._core, series, role)
+        return self._inputs.dataset(self._core, history, series, past, future, role=role)
+
+    def _training_records(self, data: Dataset) -> Sequence[Record]:
+        return data.training_panel(self._core)
+
+    def _forecast_records(
+        self, data: Dataset, origins: Origins, horizon: int, is_whole: bool
+    ) -> tuple[Sequence[Record], Origins]:
+        series, steps = np.arange(len(origins)), np.arange(1, horizon + 1)[None]
+        return data.forecast_panel(self._core, series, origins, steps, {}, is_whole=is_whole)
 
     def _forecast(
         self,
@@ -295,27 +322,43 @@ class ModelAdapter(Adapter, GlobalModel):
         last_points_stride: int | None = None,
     ) -> list[Any]:
         """For each series, a forecast from each origin, or one series of their last points."""
-        records = self._records(series, past, future, origins=origins, horizon=horizon)
-        values = ask(records, origins, horizon)
-        parts = np.split(values, np.cumsum([len(rows) for rows in origins])[:-1])
+        data, rows = self._dataset(series, past, future), Origins.of(origins)
+        ticks = Origins(rows.rows + data.history.values.starts[rows.series], rows.bounds)
+        # A curve checks that it is given its own series, by the steps that it was fitted on.
+        is_whole = ask != self._core.predict or "curve" in self._core.capabilities
+        values = ask(*self._forecast_records(data, ticks, horizon, is_whole), horizon)
+        values, grids = values.reshape(*values.shape[:3], -1), data.history.grids
+        if not last_points_stride:
+            indexes = _series.time_indexes(grids, rows.series, ticks.rows, horizon)
         results = []
-        for one, rows, part in zip(series, origins, parts, strict=True):
-            order = _series.component_order(one, self._components[0], "the series")
-            part = (part if order is None else part[:, :, np.argsort(order)]).astype(
-                one.dtype, copy=False
-            )
-            axis = timeline.extend(time_axis(one), int(rows[-1]) + horizon)
+        for number, one in enumerate(series):
+            first, stop = rows.bounds[number : number + 2].tolist()
+            order = _series.component_order(one, self._inputs.components[0], "the series")
+            part = values[first:stop] if order is None else values[first:stop, :, np.argsort(order)]
+            part = part.astype(one.dtype, copy=False)
             if last_points_stride:
-                times = axis[rows[0] + horizon - 1 :: last_points_stride]
+                last = ticks.rows[first, None] + horizon - 1
+                count = (len(part) - 1) * last_points_stride + 1
+                (times,) = _series.time_indexes(grids, np.array([number]), last, count)
+                times = times[::last_points_stride].rename(time_axis(one).name)
                 results.append(forecast_series(part[:, -1], one, time_index=times))
             else:
                 results.append(
                     [
-                        forecast_series(chunk, one, time_index=axis[row : row + horizon])
-                        for row, chunk in zip(rows.tolist(), part, strict=True)
+                        with_values(one, *pair)
+                        for pair in zip(part, indexes[first:stop], strict=True)
                     ]
                 )
         return results
+
+
+def _axis_of(series: TimeSeries) -> plain.Plain:
+    return {"times": plain.from_index(time_axis(series)), "components": series.components.tolist()}
+
+
+def _blank_series(axis: plain.Plain) -> TimeSeries:
+    times, components = plain.to_index(axis["times"]), axis["components"]
+    return TimeSeries(times, np.zeros((len(times), len(components))), components=components)
 
 
 def predict_components(

@@ -37,32 +37,41 @@ def time_axis(series: TimeSeries) -> pd.Index:
     return series._time_index
 
 
-def with_values(series: TimeSeries, values: FloatArray) -> TimeSeries:
-    """A series like this one with values of the same shape, without the constructor's checks."""
+def with_values(
+    series: TimeSeries, values: FloatArray, times: pd.Index | None = None
+) -> TimeSeries:
+    """A series like this one, without the constructor's checks.
+
+    The (time, component, sample) values have its width and type, and any `times` its spacing.
+    """
     twin = object.__new__(type(series))
-    attributes = {name: copy.copy(value) for name, value in series._attrs.items()}
+    attributes = {
+        name: value if value is None else copy.copy(value) for name, value in series._attrs.items()
+    }
     vars(twin).update(vars(series), _values=values, _attrs=attributes)
+    if times is not None:
+        times.name = series._time_index.name
+        vars(twin).update(_time_index=times, _start_time=None, _end_time=None)
     return twin
 
 
 class Fittable(FittableDataTransformer):
-    """Hands a core's parameters to the `ts_` methods as `params["fixed"]`."""
+    """Keeps the attributes that Darts' pipelines and backtests read of a transformer."""
 
     def __init__(self, params: dict[str, Any], **options: Any) -> None:
         super().__init__(name=type(self).__name__, **options)
         self._fixed_params = params
 
-    @property
-    def _fitted_series(self) -> list[Any]:
-        """What `ts_fit` returned for each series."""
-        return vars(self).get("_fitted_params") or []
+    def _mark_fitted(self, n_series: int = 1) -> None:
+        # Darts' backtests count these, to compare with their number of series.
+        self._fit_called, self._fitted_params = True, [None] * (1 if self._global_fit else n_series)
 
-    def _first_params(self) -> dict[str, Any]:
-        """What Darts hands to `ts_transform` with the first series."""
-        return {"fixed": self._fixed_params, "fitted": self._fitted_series[0]}
+    def _mask(self, series: TimeSeries, component_mask: Any) -> Any:
+        """Which components are to be transformed; None for all."""
+        return self._generate_component_mask(series, component_mask, self._columns)
 
-    def _save_params(self, host_state: dict[str, Any], params: dict[str, Any]) -> None:
-        host_state["_fixed_params"] = params
+    def _settings(self) -> dict[str, Any]:
+        return {"verbose": self._verbose, "n_jobs": self._n_jobs}
 
 
 class GlobalModel(GlobalForecastingModel):
@@ -112,9 +121,32 @@ class GlobalModel(GlobalForecastingModel):
         self._expect_past_covariates = self._expect_future_covariates = False
         self._uses_static_covariates = self._expect_static_covariates = False
 
-    def _drop_saved_callbacks(self, host_state: dict[str, Any]) -> None:
-        params = self._model_params.items()
-        host_state["_model_params"] = {name: value for name, value in params if name != "callbacks"}
+    def _remember_training(
+        self, saved: dict[str, Any], series: Sequence[TimeSeries | None]
+    ) -> None:
+        """Leave Darts' attributes as `fit` did, given its lone series and its covariates."""
+        self.training_series, self.past_covariate_series, self.future_covariate_series = series
+        self._uses_past_covariates, self._uses_future_covariates = map(
+            bool, saved["components"][1:]
+        )
+        self._uses_static_covariates, self._fit_called = saved["uses_static_covariates"], True
+        for kind in ("past", "future", "static"):
+            is_used = getattr(self, f"_uses_{kind}_covariates")
+            setattr(self, f"_expect_{kind}_covariates", is_used and saved["is_panel"])
+
+    @property
+    def _expects_covariates(self) -> bool:
+        """Whether it was fitted on several series, with covariates that `predict` must be given."""
+        kinds = "past", "future", "static"
+        return any(getattr(self, f"_expect_{kind}_covariates") for kind in kinds)
+
+    def _own_arguments(self) -> dict[str, Any] | None:
+        """The constructor's arguments, if a subclass has a constructor of its own."""
+        return None if "_core_class" in vars(type(self)) else dict(self._model_params)
+
+    def _set_own_arguments(self, arguments: dict[str, Any] | None) -> None:
+        if arguments is not None:
+            self._model_params = arguments
 
     def _encode_validation(self, *series_and_covariates: Covariates) -> Any:
         return self._process_validation_set(*series_and_covariates)

@@ -7,8 +7,8 @@ from darts import TimeSeries
 from darts.ad.detectors.detectors import Detector
 
 from tsext.adapters.classes import Adapter, make_class
+from tsext.adapters.rows import Rows
 from tsext.adapters.stream import change_marks, segmenter_profile
-from tsext.adapters.timeline import Track
 from tsext.core import IntArray, Segmenter
 from tsext.darts import _series
 from tsext.darts._private import time_axis
@@ -41,16 +41,16 @@ class SegmenterAdapter(Adapter, Detector):
 
     def profile(self, series: TimeSeries) -> TimeSeries:
         """For each step, the evidence that a segment starts there."""
-        values = segmenter_profile(self._core, _track(series), "the series", series.components)
+        values = segmenter_profile(self._core, _rows(series))
         return TimeSeries(time_axis(series), values, components=["score"], copy=False)
 
     def _detect_core(self, series: TimeSeries, name: str = "series") -> TimeSeries:
-        marks = change_marks(self._core, _track(series), f"the {name}", series.components)
+        marks = change_marks(self._core, _rows(series, name))
         return TimeSeries(time_axis(series), marks, components=["label"], copy=False)
 
 
-def _track(series: TimeSeries) -> Track:
-    return time_axis(series), _series.floats(series, list(series.components), "the series")
+def _rows(series: TimeSeries, role: str = "series") -> Rows:
+    return _series.read([series], list(series.components), role)
 
 
 def adapt(core: type[Segmenter]) -> type[Any]:

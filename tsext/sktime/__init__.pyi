@@ -37,6 +37,7 @@ class ARIMAForecaster(ProbabilisticAdapter):
         constant: bool | None = None,
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
+        categorical_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
     ) -> None: ...
     summary: collections.abc.Callable[..., typing.Any]
 
@@ -83,6 +84,7 @@ class AutoARIMAForecaster(ProbabilisticAdapter):
         max_order: int = 5,
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
+        categorical_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
     ) -> None: ...
     summary: collections.abc.Callable[..., typing.Any]
 
@@ -141,6 +143,8 @@ class AutoForecaster(ProbabilisticAdapter):
         n_splits: int = 1,
         random_state: int | numpy.random.RandomState | None = None,
         non_negative: bool | None = None,
+        past_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        categorical_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
     ) -> None: ...
 
 class AutoRegressor(RegressorAdapter):
@@ -198,6 +202,8 @@ class AutoformerForecaster(PretrainableAdapter):
         dropout: float = 0.05,
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
+        past_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        categorical_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
     ) -> None: ...
 
 class BoxCoxTransformer(TransformerAdapter):
@@ -270,6 +276,8 @@ class ChronosForecaster(ProbabilisticAdapter):
         fine_tune: bool = False,
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
+        past_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        categorical_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
     ) -> None: ...
 
 class ClaSPSegmenter(SegmenterAdapter):
@@ -354,6 +362,8 @@ class DeepARForecaster(PretrainableAdapter):
         use_static_covariates: bool = True,
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
+        static_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        categorical_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
     ) -> None: ...
 
 class Differencer(TransformerAdapter):
@@ -455,6 +465,8 @@ class GlobalRNNForecaster(PretrainableAdapter):
         n_estimators: int = 5,
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
+        past_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        categorical_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
     ) -> None: ...
 
 class Hausdorff(DetectionMetricAdapter):
@@ -545,6 +557,8 @@ class HybridRNNForecaster(PretrainableAdapter):
         dropout: float = 0.1,
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
+        past_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        categorical_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
     ) -> None: ...
 
 class HybridRNNRegressor(RegressorAdapter):
@@ -852,6 +866,8 @@ class LSTNetForecaster(PretrainableAdapter):
         dropout: float = 0.2,
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
+        past_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        categorical_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
     ) -> None: ...
 
 class LSTNetRegressor(RegressorAdapter):
@@ -1069,6 +1085,8 @@ class NASForecaster(PretrainableAdapter):
         search_steps: int = 150,
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
+        past_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        categorical_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
     ) -> None: ...
 
 class NASRegressor(RegressorAdapter):
@@ -1138,6 +1156,8 @@ class NBEATSForecaster(PretrainableAdapter):
         n_estimators: int = 3,
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
+        past_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        categorical_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
     ) -> None: ...
     predict_components: collections.abc.Callable[..., typing.Any]
 
@@ -1241,6 +1261,7 @@ class ProphetForecaster(ProbabilisticAdapter):
         holidays_prior_scale: float = 10.0,
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
+        categorical_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
     ) -> None: ...
 
 class PyODDetector(DetectorAdapter):
@@ -1564,6 +1585,8 @@ class TS2VecForecaster(PretrainableAdapter):
         temporal_unit: int = 0,
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
+        past_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        categorical_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
     ) -> None: ...
 
 class TS2VecRegressor(RegressorAdapter):
@@ -1804,6 +1827,8 @@ class TimesNetForecaster(PretrainableAdapter):
         linear_skip: bool = True,
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
+        past_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        categorical_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
     ) -> None: ...
 
 class TimesNetImputer(TransformerAdapter):
@@ -1902,6 +1927,7 @@ class VARForecaster(ProbabilisticAdapter):
         trend: bool = False,
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
+        categorical_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
     ) -> None: ...
 
 class VUSPR(DetectionMetricAdapter):

@@ -10,6 +10,7 @@ class SktimeAdapter(Adapter):
     """Comes before sktime's base class in each adapter."""
 
     _host: ClassVar[str] = "sktime"
+    _rebuilt: ClassVar[frozenset[str]] = frozenset({"_is_fitted"})
 
     @classmethod
     def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:
@@ -23,8 +24,27 @@ class SktimeAdapter(Adapter):
         vars(self).update(marks)
         return self
 
+    def _saved(self) -> dict[str, Any]:
+        # A new estimator has the rest, with the defaults of the sktime that opens the file.
+        blank = self._blank(self._all_params())
+        return super()._saved() | {
+            "is_fitted": getattr(self, "is_fitted", False),
+            "config": _changed(self.get_config(), blank.get_config()),
+            "tags": _changed(self.get_tags(), blank.get_tags()),
+        }
+
+    def _restore(self, saved: dict[str, Any]) -> None:
+        super()._restore(saved)
+        self.set_config(**saved["config"]).set_tags(**saved["tags"])
+        if saved["is_fitted"]:
+            self._is_fitted = True
+
     def _get_fitted_params(self) -> dict[str, Any]:
         return {name[:-1]: value for name, value in self._fitted_state().items()}
+
+
+def _changed(settings: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if value != defaults.get(name)}
 
 
 def sktime_class(

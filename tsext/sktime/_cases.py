@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags
 
-from tsext.adapters import timeline
-from tsext.adapters.cases import exposed_methods, is_array_list, pack_arrays
+from tsext.adapters.cases import ColumnKeeper, exposed_methods, is_array_list, pack_arrays
+from tsext.adapters.columns import column_order, reorder
 from tsext.core import CaseLearner, Cases, Supervised
 from tsext.sktime import _frames as frames
 from tsext.sktime._base import SktimeAdapter, sktime_class
@@ -40,16 +40,16 @@ def as_cases(X: Any, columns: Sequence[Any] = ()) -> Cases:
     if isinstance(X, list):
         return Cases.of([_ordered(one, names) for one in X], names)
     if X.index.nlevels > 1:
-        rows, stops = frames.rows_by_series(X.index)
-        return Cases(_ordered(X, names)[rows], np.r_[0, stops], names)
-    cells = timeline.reorder(X.to_numpy(), timeline.column_order(X.columns, names, "X"))
+        rows = frames.read(X, names, "X")[0]
+        return Cases(rows.values, rows.bounds, names)
+    cells = reorder(X.to_numpy(), column_order(X.columns, names, "X"))
     if cells.dtype != object:
         return Cases.of([cells], names)
     return Cases.of([_side_by_side(row) for row in cells], names)
 
 
 def _ordered(frame: pd.DataFrame, names: Sequence[Any]) -> Any:
-    return timeline.reorder(frames.floats(frame), timeline.column_order(frame.columns, names, "X"))
+    return reorder(frames.floats(frame), column_order(frame.columns, names, "X"))
 
 
 def _side_by_side(cells: Sequence[Any]) -> Any:
@@ -61,7 +61,7 @@ def _side_by_side(cells: Sequence[Any]) -> Any:
     return values
 
 
-class CaseAdapter(SktimeAdapter):
+class CaseAdapter(ColumnKeeper, SktimeAdapter):
     """Comes before sktime's base of classifiers, regressors or clusterers."""
 
     _tags: ClassVar[dict[str, Any]] = {
@@ -70,6 +70,10 @@ class CaseAdapter(SktimeAdapter):
         "capability:unequal_length": True,
         "capability:missing_values": True,
     }
+
+    _rebuilt: ClassVar[frozenset[str]] = frozenset(
+        {"_X_metadata", "_y_metadata", "_y_inner_mtype", "_y_schema", "classifiers_", "regressors_"}
+    )
 
     def __sklearn_tags__(self) -> Tags:
         # sktime's bases lack this, and scikit-learn's searches and cross-validation need it.
@@ -112,6 +116,35 @@ class SupervisedAdapter(CaseAdapter):
 
     def _internal_convert(self, X: Any, y: Any = None) -> Any:
         return super()._internal_convert(as_panel(X), y)  # type: ignore[misc]
+
+    def _saved(self) -> dict[str, Any]:
+        if not self.is_fitted:
+            return super()._saved()
+        members = vars(self).get(self.VECTORIZATION_ATTR)
+        return super()._saved() | {
+            "targets": list(self._y_metadata["feature_names"]),
+            "members": None if members is None else members.to_numpy().ravel().tolist(),
+            "classes": vars(self).get("classes_"),
+            "fit_time": self.fit_time_,
+        }
+
+    def _restore(self, saved: dict[str, Any]) -> None:
+        super()._restore(saved)
+        if "targets" not in saved:
+            return
+        # sktime's check of a stand-in for `y` sets all that it needs to give results that form.
+        targets = pd.DataFrame(0.0, range(2), saved["targets"])
+        _, self._y_metadata, self._y_inner_mtype, schema = self._check_y(targets, True)
+        self.fit_time_, self._is_vectorized = saved["fit_time"], schema is not None
+        if schema is not None:
+            names = dict.fromkeys(["rowname_default", "colname_default"], self.EST_TYPE_PLURAL)
+            members = schema.vectorize_est(self, method="clone", **names)
+            for column, member in enumerate(saved["members"]):
+                members.iat[0, column] = member
+            vars(self).update({"_y_schema": schema, self.VECTORIZATION_ATTR: members})
+        if (classes := saved["classes"]) is not None:
+            self.classes_, self.n_classes_ = classes, len(classes)
+            self._class_dictionary = {label: number for number, label in enumerate(classes)}
 
     def _fit_core(self, X: Any, targets: Any, classes: Sequence[Any] = ()) -> None:
         cases = as_cases(X).with_weights(self._sample__weight)

@@ -2,12 +2,10 @@
 
 from typing import Any, ClassVar, Self
 
-import numpy as np
 import pandas as pd
 
-from tsext.adapters import timeline
+from tsext.adapters.rows import Rows
 from tsext.adapters.stream import StreamingAdapter
-from tsext.adapters.timeline import Track
 from tsext.core import Detector, FloatArray, runs
 from tsext.sktime._base import sktime_class
 from tsext.sktime._events import EventAdapter
@@ -31,11 +29,7 @@ class DetectorAdapter(StreamingAdapter, EventAdapter):
     def update(self, X: Any, y: Any = None) -> Self:
         """Add a chunk to the stream of a causal detector. The model stays as it is."""
         self.check_is_fitted()
-        tracks = self._tracks(self._chunk(X), self._columns)
-        if len(tracks) > 1:
-            raise ValueError("A stream is one series, but update got a panel.")
-        ((label, track),) = tracks.items()
-        self._remember(track, label)
+        self._remember(self._read(self._check_X(X), self._columns)[0])
         return self
 
     def update_scores(self, X: Any) -> pd.DataFrame:
@@ -49,29 +43,20 @@ class DetectorAdapter(StreamingAdapter, EventAdapter):
         return self.update(X := self._chunk(X)).predict(X)
 
     def _chunk(self, X: Any) -> pd.DataFrame:
-        frame = self._check_X(X)
-        if not isinstance(X, np.ndarray) or self._latest is None:
+        """The frame of an update, with the times at which an array goes on."""
+        rows = self._read(frame := self._check_X(X), self._columns)[0]
+        if not rows.is_array:
             return frame
-        if (known := self._latest[0]).dtype.kind not in "iu":
-            raise ValueError(
-                f"The stream has reached {known[-1]}, but an array has no times. Pass a "
-                "pandas object with its times, or call reset_stream first."
-            )
-        return frame.set_axis(timeline.extend(known, len(known) + len(frame))[len(known) :])
+        return pd.DataFrame(frame.to_numpy(), self._timed(rows).indexes[0], frame.columns)
 
     def _fit(self, X: pd.DataFrame) -> None:
-        self._fit_tracks(self._tracks(X, X.columns), X.columns)
+        self._fit_rows(self._read(X, None)[0])
 
     def _transform_scores(self, X: pd.DataFrame) -> pd.DataFrame:
-        def scores(track: Track, label: str, columns: Any) -> FloatArray:
-            record, rows = self._in_context(track, label)
-            return self._core.score(record)[rows]
+        return self._dense(lambda rows: self._by_row(rows, self._core.score), X, ["scores"])
 
-        return self._dense(scores, X, ["scores"])
-
-    def _flags(self, track: Track, label: str, columns: Any) -> FloatArray:
-        record, rows = self._in_context(track, label)
-        return self._core.flags(self._core.score(record))[rows].astype(float)
+    def _flags(self, rows: Rows) -> FloatArray:
+        return self._core.flags(self._by_row(rows, self._core.score)).astype(float)
 
     def _bounds(self, flags: FloatArray) -> tuple[Any, Any]:
         return runs(flags == 1)
@@ -79,13 +64,8 @@ class DetectorAdapter(StreamingAdapter, EventAdapter):
 
 def transform_channel_scores(self: DetectorAdapter, X: Any) -> pd.DataFrame:
     """Each column's error at each row of X; the largest tell which columns are to blame."""
-
-    def scores(track: Track, label: str, columns: Any) -> FloatArray:
-        record, rows = self._in_context(track, label)
-        return self._core.channel_scores(record)[rows]
-
     self.check_is_fitted()
-    return self._dense(scores, X, self._columns)
+    return self._dense(lambda rows: self._by_row(rows, self._core.channel_scores), X, self._columns)
 
 
 def adapt(core: type[Detector]) -> type[Any]:

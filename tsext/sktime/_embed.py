@@ -2,24 +2,27 @@
 
 from typing import Any, ClassVar
 
-import numpy as np
 import pandas as pd
 
-from tsext.adapters.timeline import Track
-from tsext.adapters.transform import embed_after, feature_names
-from tsext.core import Embedder
+from tsext.adapters import plain
+from tsext.adapters.cases import ColumnKeeper
+from tsext.adapters.embed import embed, feature_names, history_for
+from tsext.adapters.history import History
+from tsext.adapters.rows import Rows
+from tsext.core import Cases, Embedder
 from tsext.sktime import _frames as frames
+from tsext.sktime import _marks
 from tsext.sktime._base import sktime_class
-from tsext.sktime._cases import as_cases
 from tsext.sktime._transform import FittableAdapter
 
 
-class EmbedderAdapter(FittableAdapter):
+class EmbedderAdapter(ColumnKeeper, FittableAdapter):
     """Runs an embedding core: a row of features for each series, or for each step."""
 
     _core: Embedder
     #: The training series, which later chunks of causal features continue.
-    _history: dict[frames.Key, Track]
+    _history: History | None = None
+    _rebuilt: ClassVar[frozenset[str]] = frozenset({"_history"})
     _tags: ClassVar[dict[str, Any]] = {
         "X_inner_mtype": frames.FRAME_TYPES,
         "y_inner_mtype": "None",
@@ -43,35 +46,35 @@ class EmbedderAdapter(FittableAdapter):
             self.set_tags(**{"scitype:transform-output": "Series"})
 
     def _fit(self, X: pd.DataFrame, y: None = None) -> None:
-        self._core, self._columns = self._new_core().fit(as_cases(X)), list(X.columns)
-        self._history = {}
-        if self._core.is_causal:
-            self._history = frames.regularize(frames.split(X, X.columns, "X"))
+        rows = frames.read(X, X.columns, "X")[0]
+        self._core = self._new_core().fit(Cases(rows.values, rows.bounds, rows.columns))
+        self._columns, self._history = rows.columns, history_for(self._core, rows)
 
     def _update(self, X: pd.DataFrame, y: None = None) -> None:
-        if self._history:
-            new = frames.split(X, self._columns, "X")
-            self._history = frames.extend_history(self._history, new)
+        if history := self._history:
+            rows = history.following(self._read(X)[0])
+            self._history = history.extended(history.place(rows, history.look_up(rows)))[0]
 
     def _transform(self, X: pd.DataFrame, y: None = None) -> pd.DataFrame:
-        cases, index = as_cases(X, self._columns), X.index
-        if self._core.is_causal:
-            tracks = frames.split(X, cases.columns, "X").items()
-            features = np.concatenate(
-                [embed_after(self._core, self._history.get(key), one) for key, one in tracks]
-            )
+        rows, layout = self._read(X)
+        features, index = embed(self._core, self._history, rows).astype(float), X.index
+        if self._core.is_per_step:
+            features = layout.restore(features)
         else:
-            features = self._core.embed(cases)
-        features = features.astype(float)
-        if index.nlevels > 1:
-            rows, stops = frames.rows_by_series(index)
-            if self._core.is_per_step:
-                features = features[np.argsort(rows)]
-            else:
-                index = index[rows[stops - 1]].droplevel(-1)
-        elif not self._core.is_per_step:
-            index = pd.RangeIndex(1)
+            index = pd.RangeIndex(1) if rows.keys is None else rows.keys
         return pd.DataFrame(features, index, feature_names(features))
+
+    def _read(self, X: pd.DataFrame) -> tuple[Rows, frames.Layout]:
+        # sktime names the columns of each format differently, so other names match by position.
+        columns = X.columns if set(X).isdisjoint(self._columns) else self._columns
+        return frames.read(X, columns, "X", is_array=_marks.note_on(X) == _marks.ARRAY)
+
+    def _saved(self) -> dict[str, Any]:
+        return super()._saved() | {"series": plain.from_roster(self._history)}
+
+    def _restore(self, saved: dict[str, Any]) -> None:
+        super()._restore(saved)
+        self._history = plain.to_roster(saved.get("series"))
 
 
 def adapt(core: type[Embedder]) -> type[Any]:

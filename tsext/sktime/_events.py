@@ -9,16 +9,19 @@ from sktime.detection.base import BaseDetector
 
 from tsext.adapters.classes import unchanged_on_failure
 from tsext.adapters.inputs import check_frame
-from tsext.adapters.timeline import Track
+from tsext.adapters.rows import Rows
 from tsext.core import FloatArray
 from tsext.sktime import _frames as frames
+from tsext.sktime import _marks
 from tsext.sktime._base import SktimeAdapter
 
 
 class EventAdapter(SktimeAdapter, BaseDetector):
     """Gives dense results the input's index, and sparse ones positions within each series."""
 
-    _columns: Any
+    #: The columns of training; None if any will do.
+    _columns: Any = None
+    _rebuilt: ClassVar[frozenset[str]] = frozenset({"_X_metadata"})
     _tags: ClassVar[dict[str, Any]] = {
         "X_inner_mtype": ["pd.DataFrame", "pd-multiindex"],
         "learning_type": "unsupervised",
@@ -68,7 +71,7 @@ class EventAdapter(SktimeAdapter, BaseDetector):
     def _is_trained(self) -> bool:
         return bool(self.is_fitted)
 
-    def _flags(self, track: Track, label: str, columns: Any) -> FloatArray:
+    def _flags(self, rows: Rows) -> FloatArray:
         raise NotImplementedError
 
     def _bounds(self, flags: FloatArray) -> tuple[Any, Any]:
@@ -77,7 +80,7 @@ class EventAdapter(SktimeAdapter, BaseDetector):
     def _check_X(self, X: Any) -> pd.DataFrame:
         # sktime's check takes longer than scoring a chunk, and refuses some good frames.
         if not isinstance(X, pd.Series | pd.DataFrame) or X.index.nlevels > 1:
-            return super()._check_X(X)
+            return _marks.mark(super()._check_X(X), _marks.ARRAY if frames.is_array(X) else None)
         frame = X.to_frame(0 if X.name is None else X.name) if isinstance(X, pd.Series) else X
         check_frame(frame)
         if not frame.index.is_monotonic_increasing:
@@ -88,25 +91,17 @@ class EventAdapter(SktimeAdapter, BaseDetector):
             )
         return frame
 
-    def _tracks(self, X: pd.DataFrame, columns: Any) -> dict[str, Track]:
+    def _read(self, X: pd.DataFrame, columns: Any) -> tuple[Rows, frames.Layout]:
         # An array or a lone column has no name worth matching.
-        is_unnamed = len(columns) == 1 or isinstance(X.columns, pd.RangeIndex)
-        if is_unnamed and len(X.columns) == len(columns):
+        is_unnamed = columns is None or len(columns) == 1 or isinstance(X.columns, pd.RangeIndex)
+        if is_unnamed and (columns is None or len(X.columns) == len(columns)):
             columns = X.columns
-        return {frames.label(key): track for key, track in frames.split(X, columns, "X").items()}
+        return frames.read(X, columns, "X", is_array=_marks.note_on(X) == _marks.ARRAY)
 
-    def _dense(
-        self, method: Callable[[Track, str, Any], FloatArray], X: Any, columns: Any
-    ) -> pd.DataFrame:
+    def _dense(self, method: Callable[[Rows], FloatArray], X: Any, columns: Any) -> pd.DataFrame:
         self.check_is_fitted()
-        X = self._check_X(X)
-        tracks = self._tracks(X, X.columns if self._columns is None else self._columns)
-        values = np.concatenate(
-            [method(track, label, X.columns) for label, track in tracks.items()]
-        )
-        if X.index.nlevels > 1:
-            values = values[np.argsort(frames.rows_by_series(X.index)[0])]
-        return pd.DataFrame(values, X.index, columns)
+        rows, layout = self._read(X := self._check_X(X), self._columns)
+        return pd.DataFrame(layout.restore(method(rows)), X.index, columns)
 
     def _sparse(self, X: Any, events: Callable[[FloatArray], Any]) -> pd.DataFrame:
         labels = self.transform(X)["labels"]

@@ -120,11 +120,10 @@ def _arrays(
 
 def _steps_after(train: pd.DataFrame | None, times: pd.Index) -> IntArray:
     """How far each time lies beyond the training data; 1, 2, 3... if the indexes don't tell."""
-    if train is not None and times.nlevels == 1 and timeline.is_comparable(times[0], train.index):
-        known = timeline.regular(train.index, "y_train")
-        axis = timeline.grid(known[-1:], timeline.step_of(known), end=max(times.max(), known[-1]))
-        if (steps := axis.get_indexer(times)).min() > 0:
-            return np.asarray(steps)
+    if train is not None and times.nlevels == 1:
+        steps = timeline.steps_after(train.index, times, "y_train")
+        if steps is not None and steps.min() > 0:
+            return steps
     return np.arange(1, len(times) + 1)
 
 

@@ -1,32 +1,84 @@
-"""sktime's frames as dicts of series, and back."""
+"""sktime's frames as rows, and back."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import Any
+import dataclasses
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from tsext.adapters import timeline
-from tsext.adapters.timeline import Track
-from tsext.core import FloatArray, IntArray
-
-#: The values of all index levels but time; empty for a single series.
-Key = tuple[Hashable, ...]
+from tsext.adapters.columns import column_order, reorder
+from tsext.adapters.rows import Rows
+from tsext.core import FloatArray, IntArray, bounds_of
 
 FRAME_TYPES = ["pd.DataFrame", "pd-multiindex", "pd_multiindex_hier"]
 
 
-def label(key: Key) -> str:
-    """How an error message refers to a series."""
-    return f"series {key[0] if len(key) == 1 else key!r}" if key else "the series"
+class Layout(NamedTuple):
+    """How the rows of a frame's index form series."""
+
+    #: Without columns.
+    rows: Rows
+    #: The frame's row of each of those; None if each series' rows are together already.
+    order: IntArray | None
+
+    def arrange(self, values: FloatArray, columns: Sequence[Any]) -> Rows:
+        """The rows, with some values that are in the frame's order."""
+        return self.rows.with_values(values if self.order is None else values[self.order], columns)
+
+    def restore(self, results: Any) -> Any:
+        """A result for each row, in the frame's order."""
+        return results if self.order is None else results[np.argsort(self.order)]
 
 
-def floats(frame: pd.DataFrame, *, copy: bool = False) -> FloatArray:
+def layout_of(index: pd.Index, *, is_array: bool = False, role: str = "series") -> Layout:
+    """Find the series of an index, in order of appearance, with no object for each."""
+    blank = np.empty((len(index), 0))
+    if (index.codes[-1] < 0).any() if index.nlevels > 1 else index.hasnans:
+        raise ValueError(f"A row of the {role} has no time. Give it one, or leave it out.")
+    if index.nlevels == 1:
+        return Layout(
+            dataclasses.replace(Rows.of(index, blank, role=role), is_array=is_array), None
+        )
+    # Most panels hold each series in one run of rows, which needs no sorting.
+    changes = np.any([codes[1:] != codes[:-1] for codes in index.codes[:-1]], axis=0)
+    bounds, order = np.r_[0, np.flatnonzero(changes) + 1, len(index)], None
+    numbers = np.zeros(len(bounds) - 1, dtype=np.int64)
+    for codes, level in zip(index.codes[:-1], index.levels, strict=False):
+        numbers = pd.factorize(numbers * (len(level) + 1) + codes[bounds[:-1]])[0]
+    if numbers[-1] != len(numbers) - 1:
+        numbers = numbers.repeat(np.diff(bounds))
+        order, bounds = np.argsort(numbers, kind="stable"), bounds_of(np.bincount(numbers))
+    keys = index[bounds[:-1] if order is None else order[bounds[:-1]]].droplevel(-1)
+    times, codes = index.levels[-1], index.codes[-1] if order is None else index.codes[-1][order]
+    if len(times) > len(codes):
+        # A slice of a long panel keeps all of its times.
+        codes, used = pd.factorize(codes, sort=True)
+        times = times[used]
+    return Layout(Rows(blank, bounds, [times], (), keys, codes, role=role), order)
+
+
+def read(
+    frame: pd.DataFrame, columns: Sequence[Hashable], name: str, *, is_array: bool = False
+) -> tuple[Rows, Layout]:
+    """A frame's series, with the columns in the order of `columns`; an array's go by position."""
+    layout = layout_of(frame.index, is_array=is_array)
+    is_positional = is_array and frame.shape[1] == len(columns)
+    order = None if is_positional else column_order(frame.columns, columns, name)
+    return layout.arrange(reorder(floats(frame), order), list(columns)), layout
+
+
+def floats(frame: pd.DataFrame) -> FloatArray:
     """The values as float64, with NaN for every kind of missing value."""
     values = frame.to_numpy()
     if values.dtype == object:
         values = frame.to_numpy(dtype=float, na_value=np.nan)
-    return np.array(values, dtype=float, order="C", copy=copy or None)
+    return np.ascontiguousarray(values, dtype=float)
+
+
+def is_array(data: Any) -> bool:
+    """Whether it is one series without an index."""
+    return isinstance(data, np.ndarray) and data.ndim < 3
 
 
 def is_plain(data: Any) -> bool:
@@ -39,90 +91,3 @@ def is_plain(data: Any) -> bool:
         and data.columns.is_unique
         and set(data.dtypes) == {np.dtype(float)}
     )
-
-
-def rows_by_series(index: pd.MultiIndex) -> tuple[IntArray, IntArray]:
-    """The rows of a panel, series by series in order of appearance, and each series' end."""
-    # Most panels hold each series in one run of rows, which needs no sorting.
-    changes = np.any([codes[1:] != codes[:-1] for codes in index.codes[:-1]], axis=0)
-    stops = np.r_[np.flatnonzero(changes) + 1, len(index)]
-    if index[stops - 1].droplevel(-1).is_unique:
-        return np.arange(len(index)), stops
-    group = np.zeros(len(index), dtype=np.int64)
-    for codes, level in zip(index.codes[:-1], index.levels[:-1], strict=True):
-        group = pd.factorize(group * (len(level) + 1) + codes)[0]
-    return np.argsort(group, kind="stable"), np.cumsum(np.bincount(group))
-
-
-def split(frame: pd.DataFrame, columns: Sequence[Hashable], name: str) -> dict[Key, Track]:
-    """Copy a frame's series, with the columns in the order of `columns`.
-
-    Series with the same times share one index object, so that work on it is done once.
-    """
-    order, index = timeline.column_order(frame.columns, columns, name), frame.index
-    values = timeline.reorder(floats(frame, copy=index.nlevels == 1), order)
-    if index.nlevels == 1:
-        return {(): (index, values)}
-    rows, stops = rows_by_series(index)
-    starts, values, codes = np.r_[0, stops[:-1]], values[rows], index.codes[-1][rows]
-    tracks, indexes = {}, {}
-    for key, start, stop in zip(index[rows[starts]], starts, stops, strict=True):
-        if (times := codes[start:stop].tobytes()) not in indexes:
-            indexes[times] = index.levels[-1][codes[start:stop]]
-        tracks[key[:-1]] = indexes[times], values[start:stop]
-    return tracks
-
-
-def regularize(tracks: Mapping[Key, Track]) -> dict[Key, Track]:
-    """Give each series a regular index, with NaN in its gaps."""
-    done: dict[Key, Track] = {}
-    wholes: dict[int, pd.Index] = {}
-    hint = None
-    # The longest series shows the spacing best.
-    for key in sorted(tracks, key=lambda key: -len(tracks[key][1])):
-        index, values = tracks[key]
-        if (whole := wholes.get(id(index))) is None:
-            whole = wholes[id(index)] = timeline.regular(index, label(key), hint)
-            hint = hint or timeline.step_of(whole)
-        done[key] = whole, timeline.place(index, values, whole)
-    return {key: done[key] for key in tracks}
-
-
-def merge(old: Mapping[Key, Track], new: Mapping[Key, Track]) -> dict[Key, Track]:
-    """Join the series by time; where both have a value, the new one counts."""
-    merged = {**old, **new}
-    for key in old.keys() & new.keys():
-        index = old[key][0].union(new[key][0]).rename(old[key][0].name)
-        before, after = (timeline.place(*tracks[key], index) for tracks in (old, new))
-        merged[key] = index, np.where(np.isnan(after), before, after)
-    return merged
-
-
-def extend_history(old: Mapping[Key, Track], new: Mapping[Key, Track]) -> dict[Key, Track]:
-    """Merge new rows into regular series, which keep their spacing."""
-    history = dict(old)
-    for key, (times, values) in new.items():
-        known, before = old.get(key, (times[:0], values[:0]))
-        step = timeline.step_of(old.get(key, next(iter(old.values())))[0])
-        timeline.on_grid(times, step, label(key))
-        ends = known[[0, -1]].union(times[[0, -1]].unique()).unique() if len(known) else times
-        whole = timeline.on_grid(ends.rename(known.name), step, label(key))
-        after = timeline.place(times, values, whole)
-        if len(known):
-            after = np.where(np.isnan(after), timeline.place(known, before, whole), after)
-        history[key] = whole, after
-    return history
-
-
-def numbered_from(frame: pd.DataFrame | None, start: int) -> Any:
-    """The frame with its rows counted from `start`."""
-    return None if frame is None else frame.set_axis(pd.RangeIndex(start, start + len(frame)))
-
-
-def join_index(keys: Iterable[Key], times: Sequence[pd.Index], names: Sequence[Any]) -> pd.Index:
-    """The index of a frame that holds each series' times in turn."""
-    if len(names) == 1:
-        return times[0].rename(names[0])
-    repeats = [len(index) for index in times]
-    levels = [pd.Index(level).repeat(repeats) for level in zip(*keys, strict=True)]
-    return pd.MultiIndex.from_arrays([*levels, times[0].append(list(times[1:]))], names=names)

@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from tsext.adapters.rows import Rows
 from tsext.adapters.stream import change_marks, segmenter_profile
-from tsext.adapters.timeline import Track
 from tsext.core import FloatArray, Segmenter
 from tsext.sktime._base import sktime_class
 from tsext.sktime._events import EventAdapter
@@ -30,13 +30,13 @@ class SegmenterAdapter(EventAdapter):
         return self
 
     def _fit(self, X: pd.DataFrame) -> None:
-        self._core, self._columns = self._new_core().fit([]), None
+        self._core = self._new_core().fit([])
 
-    def _flags(self, track: Track, label: str, columns: Any) -> FloatArray:
-        return change_marks(self._core, track, label, columns)
+    def _flags(self, rows: Rows) -> FloatArray:
+        return change_marks(self._core, rows)
 
     def _transform_scores(self, X: pd.DataFrame) -> pd.DataFrame:
-        return self._dense(lambda *series: segmenter_profile(self._core, *series), X, ["scores"])
+        return self._dense(lambda rows: segmenter_profile(self._core, rows), X, ["scores"])
 
     def _bounds(self, flags: FloatArray) -> tuple[Any, Any]:
         breaks = np.r_[0, np.flatnonzero(flags), len(flags)]

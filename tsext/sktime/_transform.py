@@ -1,31 +1,44 @@
 """Transformers in sktime."""
 
+import dataclasses
 from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from sktime.datatypes import convert_to
 from sktime.transformations.base import BaseTransformer
 
-from tsext.adapters import timeline
+from tsext.adapters import plain
 from tsext.adapters.classes import unchanged_on_failure
-from tsext.adapters.timeline import Track
-from tsext.adapters.transform import Run, component_frame, keeps_history
-from tsext.core import FloatArray, Record, Transformer
-from tsext.sktime import _blocks
+from tsext.adapters.columns import column_order, reorder
+from tsext.adapters.packed import NEVER
+from tsext.adapters.rows import Rows
+from tsext.adapters.transform import Transformation
+from tsext.core import FloatArray, Transformer, ranges
 from tsext.sktime import _frames as frames
+from tsext.sktime import _marks
 from tsext.sktime._base import SktimeAdapter, sktime_class
-from tsext.sktime._blocks import Block, Fit, naming_the_series, part_of
+from tsext.sktime._panels import PANEL_FRAMES, stand_in
 
 
 class FittableAdapter(SktimeAdapter, BaseTransformer):
     """What transformers and embeddings share: `update` only extends their history."""
 
+    _rebuilt: ClassVar[frozenset[str]] = frozenset({"_is_vectorized"})
+
     @property
     def is_causal(self) -> bool:
         """Whether, with these parameters, no output depends on a later value."""
         return bool(self._new_core().is_causal)
+
+    def __mul__(self, other: Any) -> Any:
+        from sktime.forecasting.base import BaseForecaster
+
+        if not isinstance(other, BaseForecaster):
+            return super().__mul__(other)
+        from tsext.sktime.target_pipeline import TargetPipeline
+
+        return TargetPipeline.adopt(other.__rmul__(self))
 
     def update(self, X: Any, y: Any = None, update_params: bool = True) -> Self:
         """Add observations to the history. What was fitted stays, whatever `update_params` says.
@@ -38,15 +51,37 @@ class FittableAdapter(SktimeAdapter, BaseTransformer):
             super().update(X, y, update_params=True)
         return self
 
+    def _check_X_y(self, X: Any = None, y: Any = None, return_metadata: bool = False) -> Any:
+        """Note on the frame that sktime makes of the input what kind of input that was."""
+        inner, *rest = super()._check_X_y(checked := stand_in(X), y, return_metadata)
+        if checked is not X:
+            inner = X
+        elif isinstance(inner, pd.DataFrame) and inner is not X:
+            note = _marks.ARRAY if frames.is_array(X) else _marks.note_on(X)
+            _marks.mark(inner, _marks.UNNAMED if _are_cases(X) else note)
+        return inner, *rest
+
+    def _convert_output(self, X: Any, metadata: Any, inverse: bool = False) -> Any:
+        is_panel = metadata and metadata["_X_mtype_last_seen"] in PANEL_FRAMES
+        if is_panel and self.get_tag("scitype:transform-output") == "Series":
+            return X
+        return super()._convert_output(X, metadata, inverse)
+
     def _is_trained(self) -> bool:
         return bool(self.is_fitted)
 
+    def _restore(self, saved: dict[str, Any]) -> None:
+        super()._restore(saved)
+        if self.is_fitted:
+            self._is_vectorized = False
+
 
 class TransformerAdapter(FittableAdapter):
-    """Runs a transformer core on each block, and keeps the history that new chunks continue."""
+    """Runs a transformer core, and keeps the history that new chunks continue."""
 
-    _fits: list[Fit]
-    _are_cases: bool
+    _fitted: Transformation
+    _index_names: list[Any]
+    _rebuilt: ClassVar[frozenset[str]] = frozenset({"_fitted", "_index_names"})
     _tags: ClassVar[dict[str, Any]] = {
         "X_inner_mtype": frames.FRAME_TYPES,
         "y_inner_mtype": "None",
@@ -64,22 +99,10 @@ class TransformerAdapter(FittableAdapter):
         (144,)
     """
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn from each series, for its own later values.
-
-        A panel in an array, list or nested frame holds cases, which have no identity that carries
-        over to other data. An invertible transformer then learns one map for all of them, and
-        another fits each case when it transforms it.
-        """
-        are_cases = _are_cases(X)
-        if are_cases and "invertible" in self._core_class.capabilities:
-            X = convert_to(X, frames.FRAME_TYPES)
-            steps = X.groupby(level=0).cumcount().to_numpy()
-            is_stepwise = keeps_history(self._core_class)
-            X = X.groupby(steps).mean() if is_stepwise else X.reset_index(drop=True)
-        super().fit(X, y)
-        self._are_cases = are_cases
-        return self
+    @property
+    def needs_history(self) -> bool:
+        """Whether the inverse of a step depends on the steps before it."""
+        return "needs_history" in self._core_class.capabilities
 
     def transform(self, X: Any, y: Any = None) -> Any:
         """Transform a series or a panel."""
@@ -88,135 +111,131 @@ class TransformerAdapter(FittableAdapter):
             return self._transform(X)
         return super().transform(X, y)
 
-    def _fitted_state(self) -> dict[str, Any]:
-        fits = vars(self).get("_fits", [])
-        if not fits or fits[0][0] == [()] or self._is_global():
-            return dict(fits[0][1]) if fits else {}
-        states = {
-            key[0] if len(key) == 1 else key: part_of(fit, [member])[1]
-            for fit in fits
-            for member, key in enumerate(fit[0])
-        }
-        return {name: {key: states[key][name] for key in states} for name in fits[0][1]}
+    def inverse_transform(self, X: Any, y: Any = None) -> Any:
+        """Bring transformed values, or forecasts of them, back to the data's units."""
+        note = _marks.note_on(X)
+        return _marks.mark(super().inverse_transform(X, y), None if note == _marks.CASES else note)
 
-    def _is_global(self) -> bool:
-        return "global" in self._core_class.capabilities
+    def _update_transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        """Add rows, and transform them together with the later rows that a correction affects."""
+        before, rows = self._fitted.history, self._read(X)[0]
+        self._update(X)
+        if before is None or (history := self._fitted.history) is None:
+            return self._transform(X)
+        chunk = before.place(rows, before.look_up(rows))
+        if (is_corrected := before.first_changes(chunk) != NEVER).any():
+            series, starts = history.look_up(rows), chunk.values.starts
+            stops = np.where(is_corrected, history.values.stops[series], chunk.values.stops)
+            ticks, values = (
+                ranges(starts, stops - starts),
+                history.values.take(series, starts, stops),
+            )
+            index = history.index(series.repeat(stops - starts), ticks, list(X.index.names))
+            X = pd.DataFrame(values, index, list(rows.columns))[X.columns]
+        return self._transform(X)
+
+    def _inverse_paths(self, frame: pd.DataFrame, paths: FloatArray) -> FloatArray:
+        """Invert (row, column, path) forecasts of a frame's rows and columns."""
+        layout, (_, width, n_paths) = frames.layout_of(frame.index), paths.shape
+        order = column_order(frame.columns, self._columns_of(frame), "the forecast")
+        paths = reorder(
+            np.moveaxis(paths if layout.order is None else paths[layout.order], 2, 0), order
+        )
+        owners = np.tile(np.arange(len(layout.rows)), n_paths)
+        rows = layout.rows.take(owners).with_values(paths.reshape(-1, width), self._fitted.columns)
+        values = self._fitted.inverse(
+            rows, self._fitted.look_up(layout.rows)[owners], one_step=True
+        )
+        values = reorder(values.reshape(paths.shape), order, undo=True)
+        return np.asarray(layout.restore(np.moveaxis(values, 0, 2)))
+
+    def _fitted_state(self) -> dict[str, Any]:
+        if "_fitted" not in vars(self):
+            return {}
+        known, states = (
+            self._fitted.known,
+            [core.fitted_attributes() for core in self._fitted.each_core()],
+        )
+        if known is None or known.keys is None or self._fitted.is_shared:
+            return dict(states[0])
+        return {
+            name: dict(zip(known.keys, (state[name] for state in states), strict=True))
+            for name in states[0]
+        }
 
     def _fit(self, X: pd.DataFrame, y: None = None) -> None:
-        self._columns, self._index_names = list(X.columns), list(X.index.names)
-        is_kept = keeps_history(self._core_class) or _is_numbered(X.index)
-        blocks = self._split(X, self._columns, copy=is_kept)
-        tracks = self._regular(blocks)
-        if self._is_global():
-            records = [*map(self._record, blocks, tracks)]
-            states = [self._new_core().fit(records).fitted_state()] * len(blocks)
-        else:
-            states = [*map(self._fit_block, blocks, tracks)]
-        self._fits = [
-            (block.keys, state, track if is_kept else None)
-            for block, state, track in zip(blocks, states, tracks, strict=True)
-        ]
+        # Cases have no identity that carries over to other data. An invertible transformer learns
+        # one map for all of them, and another fits each case when it transforms it.
+        cases = _marks.note_on(X) == _marks.UNNAMED
+        pooled = cases and "invertible" in self._core_class.capabilities
+        rows = frames.read(X, X.columns, "X")[0]
+        rows = rows.counted() if pooled else rows
+        self._fitted = Transformation.fit(self._new_core(), rows, pooled=pooled, cases=cases)
+        self._index_names = list(X.index.names)
 
     def _update(self, X: pd.DataFrame, y: None = None) -> None:
-        if self._are_cases or self._fits[0][2] is None:
-            return
-        extend = frames.extend_history if keeps_history(self._core_class) else frames.merge
-        fits: list[Fit] = []
-        for block, fit in self._with_fits(self._split(X, self._columns)):
-            # The history starts where training did, which fixes the phase.
-            if fit and fit[2] and (rows := block.times >= fit[2][0][0]).any():
-                key, new = block.keys[0], (block.times[rows], block.values[rows])
-                fits.append((*fit[:2], extend({key: fit[2]}, {key: new})[key]))
-        updated = {key for keys, _, _ in fits for key in keys}
-        for fit in self._fits:
-            if others := [member for member, key in enumerate(fit[0]) if key not in updated]:
-                fits.append(part_of(fit, others))
-        self._fits = fits
+        self._fitted = self._fitted.extended(self._read(X)[0])
 
     def _transform(self, X: pd.DataFrame, y: None = None) -> pd.DataFrame:
-        return self._map(X, Run.transform)
+        fitted, has_cases = self._fitted, False
+
+        def transform(rows: Rows) -> FloatArray:
+            nonlocal has_cases
+            series = fitted.identify(rows)
+            has_cases = bool((series < 0).any() and (fitted.look_up(rows)[series < 0] >= 0).any())
+            return fitted.transform(rows, series)
+
+        result = self._map(X, transform)
+        is_lost = has_cases and not fitted.is_shared and "invertible" in fitted.core.capabilities
+        return _marks.mark(result, _marks.CASES if is_lost else None)
 
     def _inverse_transform(self, X: pd.DataFrame, y: None = None) -> pd.DataFrame:
-        return self._map(X, Run.inverse)
-
-    def _map(self, X: pd.DataFrame, apply: Callable[..., FloatArray]) -> pd.DataFrame:
-        # Columns may lose or change their names on their way through a pipeline.
-        is_renamed = X.shape[1] == len(self._columns) and set(X).isdisjoint(self._columns)
-        columns = list(X) if is_renamed and (self._are_cases or X.shape[1] == 1) else self._columns
-        values, pairs = (
-            np.empty(X.shape),
-            self._with_fits(self._split(X, columns), apply is Run.transform),
-        )
-        params, grids = self._core_params(), dict[tuple[int, int], pd.Index]()
-
-        def run(block: Block, fit: Fit | None) -> FloatArray:
-            history = fit[2] if fit and keeps_history(self._core_class) else None
-            if history is None:
-                index, regular = self._regular([block])[0]
-            else:
-                if (index := grids.get(pair := (id(block.times), id(history[0])))) is None:
-                    step = timeline.step_of(history[0])
-                    index = grids[pair] = timeline.on_grid(block.times, step, block.label)
-                regular = timeline.place(block.times, block.values, index)
-            if fit is None and apply is not Run.transform:
-                raise ValueError(
-                    f"{type(self).__name__} can't invert {block.label}, which it was not fitted "
-                    "on. Include it in fit."
-                )
-            state = fit[1] if fit else self._fit_block(block, (index, regular))
-            core = self._core_class.from_state(params, state)
-            result = apply(
-                Run(core, history, block.label, columns * len(block.keys)), index, regular
+        fitted, note = self._fitted, _marks.note_on(X)
+        if note == _marks.QUANTILES and self.needs_history:
+            raise ValueError(
+                f"{type(self).__name__} can't invert quantiles, since those of a sum are not the "
+                "sum of the quantiles. Build the pipeline with *, as in transformer * forecaster, "
+                "which inverts whole sample paths."
             )
-            return timeline.pick(index, result, block.times)
 
-        for block, fit in pairs:
-            result = naming_the_series(run, block, fit)
-            if block.rows is None:
-                # What came back unchanged may still be the user's own array.
-                is_lent = np.may_share_memory(result, block.values) or not result.flags.writeable
-                values = result.copy() if is_lent else result
-            else:
-                values[block.rows] = result.reshape(*block.rows.shape, -1)
-        values = timeline.reorder(values, timeline.column_order(X.columns, columns, "X"), undo=True)
-        return pd.DataFrame(values, X.index, X.columns, copy=False)
+        def invert(rows: Rows) -> FloatArray:
+            series = np.full(len(rows), -1) if note == _marks.CASES else fitted.look_up(rows)
+            return fitted.inverse(rows, series, one_step=note == _marks.ONE_STEP)
 
-    def _split(self, X: pd.DataFrame, columns: list[Any], *, copy: bool = False) -> list[Block]:
-        order = timeline.column_order(X.columns, columns, "X")
-        values = timeline.reorder(frames.floats(X, copy=copy and X.index.nlevels == 1), order)
-        return _blocks.split(X.index, values, together=self._new_core().is_columnwise)
+        return self._map(X, invert)
 
-    def _regular(self, blocks: list[Block]) -> list[Track]:
-        tracks = {block.keys[0]: (block.times, block.values) for block in blocks}
-        if keeps_history(self._core_class):
-            tracks = frames.regularize(tracks)
-        return list(tracks.values())
+    def _map(self, X: pd.DataFrame, apply: Callable[[Rows], FloatArray]) -> pd.DataFrame:
+        rows, layout = self._read(X)
+        values = layout.restore(apply(rows))
+        values = reorder(values, column_order(X.columns, rows.columns, "X"), undo=True)
+        # What came back unchanged may still be the user's own array.
+        is_lent = np.may_share_memory(values, rows.values) or not values.flags.writeable
+        return pd.DataFrame(values, X.index, X.columns, copy=is_lent)
 
-    def _with_fits(
-        self, blocks: list[Block], may_be_new: bool = False
-    ) -> list[tuple[Block, Fit | None]]:
-        if self._are_cases and "invertible" in self._core_class.capabilities:
-            singles = (one for block in blocks for one in block.singles())
-            return [
-                (one._replace(times=pd.RangeIndex(len(one.times))), self._fits[0])
-                for one in singles
-            ]
-        shared: Fit | None = ([()], self._fits[0][1], None) if self._is_global() else None
-        if self._are_cases:
-            return [(block, shared) for block in blocks]
-        pairs = _blocks.match(blocks, self._fits, may_be_new)
-        return [(block, fit or shared) for block, fit in pairs]
+    def _read(self, X: pd.DataFrame) -> tuple[Rows, frames.Layout]:
+        is_array = _marks.note_on(X) == _marks.ARRAY
+        rows, layout = frames.read(X, self._columns_of(X), "X", is_array=is_array)
+        is_counted = self._fitted.known is None and self._fitted.is_shared
+        return dataclasses.replace(rows.counted(), is_array=False) if is_counted else rows, layout
 
-    def _fit_block(self, block: Block, track: Track) -> dict[str, Any]:
-        def fit(part: Block, _: object) -> dict[str, Any]:
-            core: Transformer = self._core_class.from_state(self._core_params(), {})
-            return core.fit([self._record(part, (part.times, part.values))]).fitted_state()
+    def _columns_of(self, X: pd.DataFrame) -> Any:
+        """The columns of training, which may lose or change their names within a pipeline."""
+        columns = self._fitted.columns
+        is_renamed = X.shape[1] == len(columns) and set(X).isdisjoint(columns)
+        is_nameless = self._fitted.known is None or _marks.note_on(X) == _marks.ARRAY
+        return list(X) if is_renamed and (is_nameless or X.shape[1] == 1) else columns
 
-        return naming_the_series(fit, block._replace(times=track[0], values=track[1]), None)
+    def _saved(self) -> dict[str, Any]:
+        if "_fitted" not in vars(self):
+            return super()._saved()
+        fitted = plain.from_transformation(self._fitted)
+        return super()._saved() | {"transformation": fitted, "index_names": self._index_names}
 
-    def _record(self, block: Block, track: Track) -> Record:
-        columns, times = self._columns * len(block.keys), timeline.wall_clock(track[0])
-        return Record(track[1], 0, times, label=block.label, columns=columns)
+    def _restore(self, saved: dict[str, Any]) -> None:
+        super()._restore(saved)
+        if "transformation" in saved:
+            self._fitted = plain.to_transformation(saved["transformation"], self._new_core())
+            self._index_names = saved["index_names"]
 
 
 class DecomposerAdapter(TransformerAdapter):
@@ -225,24 +244,19 @@ class DecomposerAdapter(TransformerAdapter):
     def components(self) -> pd.DataFrame:
         """The parts of the training data, with (column, component) labels."""
         self.check_is_fitted()
-        parts = {}
-        for fit in self._fits:
-            for member, key in enumerate(fit[0]):
-                core = self._core_class.from_state(self._core_params(), part_of(fit, [member])[1])
-                parts[key] = component_frame(core, fit[2] and fit[2][0], self._columns)
-        index = frames.join_index(parts, [part.index for part in parts.values()], self._index_names)
-        return pd.concat(parts.values(), ignore_index=True).set_axis(index)
+        ticks, parts = zip(*self._fitted.components(), strict=True)
+        frame, history = pd.concat(parts, ignore_index=True), self._fitted.history
+        if history is None:
+            return frame
+        series = np.arange(len(ticks)).repeat([*map(len, ticks)])
+        return frame.set_axis(history.index(series, np.concatenate(ticks), self._index_names))
 
 
 def _are_cases(X: Any) -> bool:
+    """Whether it is a panel in an array, a list or a nested frame."""
     if isinstance(X, pd.DataFrame):
         return bool(X.size) and isinstance(X.iat[0, 0], pd.Series | np.ndarray)
     return isinstance(X, list) or np.ndim(X) == 3
-
-
-def _is_numbered(index: pd.Index) -> bool:
-    """Whether a panel's series have numbers, and no names."""
-    return index.nlevels == 2 and index.levels[0].dtype.kind in "iu"
 
 
 def adapt(core: type[Transformer]) -> type[Any]:

@@ -2,11 +2,10 @@
 
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 from sktime.detection.compose import DetectorPipeline
 
-from tsext.sktime._frames import numbered_from
+from tsext.sktime._frames import is_array
 
 
 class ScoringPipeline(DetectorPipeline):
@@ -40,12 +39,6 @@ class ScoringPipeline(DetectorPipeline):
     def threshold_(self) -> float:
         """The detector's threshold."""
         return float(self.estimator_.threshold_)
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit each step on the output of the one before."""
-        super().fit(X, y)
-        self._first_row, self._n_training_rows = self._check_X(X)[:1].to_numpy().copy(), len(X)
-        return self
 
     def reset_stream(self) -> None:
         """Forget the chunks that the detector was given by `update`."""
@@ -86,47 +79,36 @@ class ScoringPipeline(DetectorPipeline):
     def update(self, X: Any, y: Any = None) -> Self:
         """Add a chunk to the stream of every step. No step is fitted again."""
         self.check_is_fitted()
-        X = self._chunk(X)
-        for _, _, transformer in self._iter_transformers():
-            X = transformer.update(X, update_params=False).transform(X)
-        self.estimator_.update(X)
+        self.estimator_.update(self._updated(X))
         return self
 
     def update_scores(self, X: Any) -> pd.DataFrame:
         """Add a chunk to the stream, and score it."""
         self.check_is_fitted()
-        return self.update(X := self._chunk(X)).transform_scores(X)
+        return self.estimator_.update_scores(self._updated(X))
 
     def update_predict(self, X: Any, y: Any = None) -> pd.DataFrame:
         """Add a chunk to the stream, and give the anomalous positions in it."""
         self.check_is_fitted()
-        return self.update(X := self._chunk(X)).predict(X)
+        return self.estimator_.update_predict(self._updated(X))
 
-    def _chunk(self, X: Any) -> pd.DataFrame:
-        """Once a stream has begun, the detector knows where an array goes on."""
-        has_begun = getattr(self.estimator_, "_latest", None) is not None
-        return self.estimator_._chunk(X) if has_begun else self._placed(X)
+    def _updated(self, X: Any) -> Any:
+        """Add a chunk to each transformer's history, and give what the last makes of it."""
+        X = self._as_given(X)
+        for _, _, transformer in self._iter_transformers():
+            X = transformer.update(X, update_params=False).transform(X)
+        return X
 
-    def _placed(self, X: Any) -> pd.DataFrame:
-        """An array has no times: it follows the training data, unless it starts as that does."""
-        frame = self._check_X(X)
-        if not _is_array(X):
-            return frame
-        start = 0 if np.array_equal(frame[:1], self._first_row) else self._n_training_rows
-        return numbered_from(frame, start)
+    def _as_given(self, X: Any) -> Any:
+        """An array stays one, so that each step places it in time by the one rule for arrays."""
+        return X if is_array(X) else self._check_X(X)
 
     def _through(self, method: str, X: Any) -> pd.DataFrame:
         self.check_is_fitted()
-        transformed = self._transform(placed := self._placed(X))
-        if len(transformed) != len(placed):
+        transformed = self._transform(X := self._as_given(X))
+        if len(transformed) != len(X):
             raise ValueError(
-                f"The transformers made {len(transformed)} rows of {len(placed)}, so the "
-                "detector's positions would not be those of X. Use steps that keep every row."
+                f"The transformers made {len(transformed)} rows of {len(X)}, so the detector's "
+                "positions would not be those of X. Use steps that keep every row."
             )
-        result = getattr(self.estimator_, method)(transformed)
-        return result.reset_index(drop=True) if _is_array(X) else result
-
-
-def _is_array(X: Any) -> bool:
-    """Whether it is one series without an index."""
-    return isinstance(X, np.ndarray) and X.ndim < 3
+        return getattr(self.estimator_, method)(transformed)

@@ -58,7 +58,7 @@ class STLCore(Transformer):
 
     @property
     def is_seasonal(self) -> bool:
-        return bool(self.periods_)
+        return True
 
     @property
     def is_columnwise(self) -> bool:

@@ -1,0 +1,30 @@
+"""Notes on a frame that say what it holds, where sktime's conversions and pipelines don't."""
+
+from typing import Any
+
+import pandas as pd
+
+#: The rows up to the cutoff are one-step forecasts, each from the true values before it.
+ONE_STEP = "one-step forecasts"
+#: The values are quantiles, which can't be added up from step to step.
+QUANTILES = "quantiles"
+#: Some of the series were cases, transformed by a fit of their own that was not kept.
+CASES = "cases"
+#: sktime made the frame of an array, which has no times.
+ARRAY = "array"
+#: sktime made the frame of a panel of cases in an array, a list or a nested frame.
+UNNAMED = "unnamed"
+
+_KEY = "tsext"
+
+
+def mark(data: Any, note: str | None) -> Any:
+    """Put a note, if there is one, on a pandas object, and return the object."""
+    if note and isinstance(data, pd.Series | pd.DataFrame):
+        data.attrs = {**data.attrs, _KEY: note}
+    return data
+
+
+def note_on(data: Any) -> str | None:
+    """The note on some data."""
+    return data.attrs.get(_KEY) if isinstance(data, pd.Series | pd.DataFrame) else None

@@ -1,0 +1,283 @@
+"""Fitting, point forecasts and backtests in sktime."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sktime.forecasting.base import ForecastingHorizon
+
+from tsext.adapters.classes import unchanged_on_failure
+from tsext.adapters.clock import Clock
+from tsext.adapters.dataset import Covariates, Dataset
+from tsext.adapters.forecast import Ask
+from tsext.adapters.history import Chunk
+from tsext.adapters.stream import records_of
+from tsext.core import (
+    ChunkForecaster,
+    Core,
+    FloatArray,
+    Forecaster,
+    IntArray,
+    Origins,
+    Parameter,
+    Record,
+    bounds_of,
+    ranges,
+)
+from tsext.sktime import _cutoffs, _exogenous, _marks
+from tsext.sktime import _frames as frames
+from tsext.sktime._forecast_history import HistoryKeeper
+
+
+class ForecasterAdapter(HistoryKeeper):
+    """Runs a forecasting core on all series of a panel at once."""
+
+    _tags: ClassVar[dict[str, Any]] = {
+        "y_inner_mtype": frames.FRAME_TYPES,
+        "X_inner_mtype": frames.FRAME_TYPES,
+        "capability:multivariate": True,
+        "capability:categorical_in_X": True,
+        "capability:update": True,
+        "requires-fh-in-fit": False,
+        "X-y-must-have-same-index": False,
+    }
+    _example = """
+        >>> from sktime.datasets import load_airline
+        >>> from tsext.sktime import {name}
+        >>> forecaster = {call}
+        >>> forecaster.fit(load_airline(), fh=[1, 2, 3]).predict().shape
+        (3,)
+    """
+
+    @classmethod
+    def _host_parameters_for(cls, core: type[Core]) -> Sequence[Parameter]:
+        return _exogenous.parameters_for(core)
+
+    def __mul__(self, other: Any) -> Any:
+        from tsext.sktime.target_pipeline import TargetPipeline
+
+        return TargetPipeline.adopt(super().__mul__(other))
+
+    def __rmul__(self, other: Any) -> Any:
+        from tsext.sktime.target_pipeline import TargetPipeline
+
+        return TargetPipeline.adopt(super().__rmul__(other))
+
+    def fit(self, y: Any, X: Any = None, fh: Any = None) -> Self:
+        """Fit one model to a series, or to all series of a panel or hierarchy."""
+        if X is not None and not self.get_tag("capability:exogenous"):
+            warnings.warn(f"{type(self).__name__} can't use X, and ignores it.", stacklevel=2)
+        is_pandas = isinstance(y, pd.Series | pd.DataFrame)
+        if is_pandas and not self.get_tag("capability:missing_values") and y.isna().any(axis=None):
+            self._refuse_gaps(pd.DataFrame(y))
+        super().fit(y, X, fh)
+        return self
+
+    def fit_predict(self, y: Any, X: Any = None, fh: Any = None, X_pred: Any = None) -> Any:
+        """Fit, then forecast `fh`."""
+        return self.fit(y, X, fh).predict(X=X if X_pred is None else X_pred)
+
+    def predict(self, fh: Any = None, X: Any = None) -> Any:
+        """Forecast the steps in `fh`; those up to the cutoff are one-step forecasts."""
+        forecast = super().predict(fh, X)
+        is_ahead = self.fh.is_relative and self.fh.to_pandas().dtype.kind == "i" and self.fh[0] > 0
+        if not is_ahead and (self._ticks(self.fh) < self._stops[:, None]).any():
+            _marks.mark(forecast, _marks.ONE_STEP)
+        return forecast
+
+    def update(self, y: Any, X: Any = None, update_params: bool = True) -> Self:
+        """Add observations; with `update_params`, also train again on the whole history."""
+        with unchanged_on_failure(self):
+            super().update(y, X, update_params)
+        return self
+
+    def update_predict(
+        self,
+        y: Any,
+        cv: Any = None,
+        X: Any = None,
+        update_params: bool = True,
+        reset_forecaster: bool = True,
+    ) -> Any:
+        """Forecast from each cutoff that `cv` sets in `y`. An array follows the present cutoff."""
+        self.check_is_fitted()
+        with _cutoffs.arrays_as_frames(self, y, X) as (y, X):
+            return super().update_predict(y, cv, X, update_params, reset_forecaster)
+
+    def _refuse_gaps(self, y: pd.DataFrame) -> None:
+        """Raise the core's error, which says where the gap is; sktime's does not."""
+        rows, core = frames.read(y, y.columns, "y")[0], self._new_core()
+        for record in records_of(Chunk.untimed(rows, 0 * rows.lengths)):
+            core.check_values(record)
+
+    def _is_trained(self) -> bool:
+        return bool(self.state != "new")
+
+    def _fit(self, y: pd.DataFrame, X: pd.DataFrame | None, fh: ForecastingHorizon | None) -> None:
+        self._take_training_data(y, X)
+        self._core = self._train(fh)
+        self._data = self._data.checkpointed(self._core, self._stops)
+
+    def _update(self, y: pd.DataFrame, X: pd.DataFrame | None, update_params: bool) -> None:
+        self._take_new_data(y, X)
+        if update_params:
+            self._core = self._train(ForecastingHorizon(self._core.chunk_length))
+            self._data = self._data.without_checkpoints()
+        self._data = self._data.checkpointed(self._core, self._stops)
+
+    def _predict(self, fh: ForecastingHorizon, X: pd.DataFrame | None) -> pd.DataFrame:
+        index, values = self._answers(self._core.predict, fh, X)
+        return pd.DataFrame(values[..., 0], index, self._columns, copy=False)
+
+    def _train(self, fh: ForecastingHorizon | None) -> Forecaster:
+        pretrained, core = getattr(self, "pretrained_state_", None), self._new_core()
+        is_open = fh is not None and not pretrained
+        if is_open and isinstance(core, ChunkForecaster) and core.output_chunk_length is None:
+            reach = int((self._ticks(fh)[:, -1] - self._stops).max()) + 1
+            usual = int(np.median(self._stops - self._data.history.values.starts))
+            core = core.with_horizon(reach, usual)
+        trained: Forecaster = core.fit(self._training_records(core), pretrained=pretrained)
+        return trained
+
+    def _training_records(self, core: Forecaster) -> Sequence[Record]:
+        return self._data.training_panel(core, self._stops)
+
+    def _forecast_records(
+        self,
+        data: Dataset,
+        series: IntArray,
+        origins: Origins,
+        steps: IntArray,
+        given: Covariates,
+        *,
+        is_whole: bool = False,
+    ) -> tuple[Sequence[Record], Origins]:
+        if "past" in data.covariates and steps.max() > self._core.chunk_length:
+            raise ValueError(
+                f"{type(self).__name__} forecasts {self._core.chunk_length} steps at once, and "
+                f"would need later values of {list(data.schema.covariates['past'])} for "
+                f"{steps.max()}. Raise output_chunk_length, or pass the longest fh to fit."
+            )
+        return data.forecast_panel(self._core, series, origins, steps, given, is_whole=is_whole)
+
+    def _answers(
+        self, ask: Ask, fh: ForecastingHorizon, X: pd.DataFrame | None, width: int = 1
+    ) -> tuple[pd.Index, FloatArray]:
+        """The index of a forecast, and the core's `width` numbers for each row and column."""
+        ticks, stops, history = self._ticks(fh), self._stops, self._data.history
+        times = self._times_of_array(X, stops[0], ticks[0]) if self._takes_arrays else None
+        given, static = self._read_exogenous(X, history, times)
+        data, steps = self._data.with_static(static), ticks - stops[:, None] + 1
+        values = np.full((*ticks.shape, len(self._columns), width), np.nan)
+
+        def answers(series: IntArray, origins: Origins, wanted: IntArray) -> FloatArray:
+            records, rows = self._forecast_records(
+                data, series, origins, wanted, given, is_whole=ask != self._core.predict
+            )
+            return ask(records, rows, int(wanted.max())).reshape(
+                len(rows.rows), -1, *values.shape[2:]
+            )
+
+        if len(series := np.flatnonzero(steps[:, -1] > 0)):
+            wanted = np.where(steps[series] > 0, steps[series], steps[series, -1:])
+            ahead = answers(series, Origins(stops[series], np.arange(len(series) + 1)), wanted)
+            values[series] = ahead[np.arange(len(series))[:, None], wanted - 1]
+        if (is_past := steps < 1).any():
+            # In-sample steps are one-step forecasts, and NaN where too little comes before them.
+            values[is_past] = np.nan
+            is_past &= ticks >= self._first_origins()[:, None]
+            if len(series := np.flatnonzero(is_past.any(axis=1))):
+                origins = Origins(ticks[is_past], bounds_of(is_past[series].sum(axis=1)))
+                values[is_past] = answers(series, origins, np.ones((len(series), 1), int))[:, 0]
+        series = np.arange(len(stops)).repeat(ticks.shape[1])
+        index = history.index(series, ticks.ravel(), self._index_names)
+        return index, values.reshape(len(index), *values.shape[2:])
+
+    def _predict_moving_cutoff(
+        self,
+        y: pd.DataFrame,
+        cv: Any,
+        X: pd.DataFrame | None = None,
+        update_params: bool = True,
+        reset_forecaster: bool = True,
+    ) -> Any:
+        """Serve `update_predict`, in one batched call unless the model is to be trained again."""
+        fh, (rows, layout) = cv.get_fh(), frames.read(y, self._columns, "y")
+        is_ahead = fh.is_relative and fh.to_pandas().dtype.kind == "i" and fh[0] > 0
+        if (
+            update_params
+            or not is_ahead
+            or not (counts := _cutoffs.rows_before_cutoffs(cv, rows)).size
+        ):
+            return super()._predict_moving_cutoff(y, cv, X, update_params, reset_forecaster)
+        later = object.__new__(type(self))
+        later.__dict__.update(vars(self))
+        later._take_new_data(y, X)
+        history, steps = later._data.history, fh.to_numpy()
+        series = history.look_up(rows)
+        chunk = history.place(rows, series)
+        ticks = chunk.pick(ranges(chunk.values.starts, chunk.values.lengths))
+        origins = ticks[rows.bounds[:-1, None] + (counts - 1).clip(0)] + (counts > 0)
+        packed = Origins(origins.ravel(), np.arange(len(series) + 1) * origins.shape[1])
+        wanted = np.tile(steps, (len(series), 1))
+        records = later._forecast_records(later._data, series, packed, wanted, {})
+        forecasts = self._core.predict(*records, int(steps.max()))[:, steps - 1]
+        result = later._by_cutoff(series, origins, steps, forecasts)
+        if not reset_forecaster:
+            is_reached = ranges(0 * rows.lengths, rows.lengths) < counts[:, -1].repeat(rows.lengths)
+            self._update(y[layout.restore(is_reached)], X, update_params=False)
+        return result
+
+    def _by_cutoff(
+        self, series: IntArray, origins: IntArray, steps: IntArray, forecasts: FloatArray
+    ) -> Any:
+        history, is_series = self._data.history, self._y_metadata["mtype"] == "pd.Series"
+        ticks = origins[..., None] + steps - 1
+        if len(series) == len(steps) == 1:
+            owners = series.repeat(ticks.size)
+            frame = self._frame(owners, ticks.ravel(), forecasts[:, 0], self._columns)
+            name = self._converter_store_y.get("name", self._columns[0])
+            return frame.iloc[:, 0].rename(name) if is_series else frame
+        owners = series.repeat(origins.shape[1])
+        times = history.grids.times(owners, origins.ravel() - 1).reshape(origins.shape)
+        return _cutoffs.by_cutoff(
+            history,
+            series,
+            ticks,
+            forecasts.reshape(*ticks.shape, -1),
+            history.clock.index(times.max(axis=0)),
+            self._index_names,
+            None if is_series else self._columns,
+        )
+
+    def _ticks(self, fh: ForecastingHorizon) -> IntArray:
+        """The (series, step) ticks that a horizon asks for."""
+        wanted, history, last = fh.to_pandas(), self._data.history, self._stops[:, None] - 1
+        if fh.is_relative and wanted.dtype.kind in "iu":
+            return np.asarray(last + wanted.to_numpy(dtype=np.int64))
+        series, grids = np.arange(len(last)).repeat(len(wanted)), history.grids
+        if fh.is_relative:
+            cutoffs = history.clock.index(grids.times(series, last[series, 0]))
+            wanted = cutoffs + np.tile(wanted, len(last))
+        if not history.clock.can_read(Clock.of(wanted)):
+            raise ValueError(f"fh has {Clock.of(wanted)}, but the series have {history.clock}.")
+        times = np.resize(history.clock.numbers(wanted), len(series))
+        ticks, is_near = grids.locate(series, times)
+        if not is_near.all():
+            number = series[stray := is_near.argmin()]
+            raise ValueError(
+                f"fh asks for {history.clock.show(times[stray])}, which is not a step of "
+                f"{history.label(number)}: that starts at "
+                f"{grids.show(number, history.values.starts[number])} and goes on by "
+                f"{grids.step(number)}."
+            )
+        return ticks.reshape(len(last), -1)
+
+    def _first_origins(self) -> IntArray:
+        """Each series' first tick with enough before it for a forecast."""
+        panel = self._data.targets_panel()
+        needed = np.array([*map(self._core.min_history, panel)])
+        firsts = np.maximum(needed, panel.first_observed.max(axis=1) + 1)
+        return np.asarray(self._data.history.values.starts + np.where(needed > 0, firsts, 0))
