@@ -65,6 +65,7 @@ nav:
       - detection.md
       - change-points.md
       - preprocessing.md
+      - time.md
       - pipelines.md
       - exploration.md
       - metrics.md

@@ -115,7 +115,8 @@ class DartsForecaster(ProbabilisticAdapter):
     ) -> tuple[Covariates, dict[str, Any]]:
         if X is not None and self._exogenous is not None:
             # What is known only up to the present may be left out of a forecast's X.
-            X = X.reindex(columns=X.columns.union(list(self.past_covariates or ()), sort=False))
+            past = [name for name in self.past_covariates or () if name in self._exogenous.future]
+            X = X.reindex(columns=X.columns.union(past, sort=False))
         return super()._read_exogenous(X, history, times)
 
     def _training_records(self, core: Forecaster) -> Sequence[Record]:

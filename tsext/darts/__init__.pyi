@@ -1050,6 +1050,7 @@ class PatchTSTModel(ModelAdapter):
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
+        categorical_covariates: collections.abc.Sequence[str] | None = None,
     ) -> None: ...
 
 class ProphetModel(ModelAdapter):

@@ -1222,6 +1222,8 @@ class PatchTSTForecaster(PretrainableAdapter):
         dropout: float = 0.3,
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
+        past_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        categorical_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
     ) -> None: ...
 
 class PointAdjustedF1(DetectionMetricAdapter):
