@@ -59,6 +59,7 @@ nav:
       - forecasting.md
       - statistical.md
       - uncertainty.md
+      - explanations.md
       - classification.md
       - clustering.md
       - distances.md
@@ -146,5 +147,6 @@ nav:
       - tsext.datasets: api/datasets.md
       - tsext.bench: api/bench.md
       - tsext.explore: api/explore.md
+      - tsext.inspection: api/inspection.md
       - tsext.plotting: api/plotting.md
       - tsext.tuning: api/tuning.md

@@ -156,7 +156,7 @@ def test_val_series_equals_a_validation_tail():
 def test_unusable_input_is_refused():
     y = series(50)
     with pytest.raises(ValueError, match="can't use past_covariates"):
-        LinearModel().fit(y, past_covariates=y)
+        SeasonalNaiveModel().fit(y, past_covariates=y)
     with pytest.raises(ValueError, match="1 future_covariates for 2 series"):
         TimesNetModel(**TINY).fit([y, y], future_covariates=[y])
     with pytest.raises(ValueError, match="fitted without future_covariates"):

@@ -7,6 +7,7 @@ from tsext.core._cases import Cases
 from tsext.core._chunk_forecaster import ChunkForecaster
 from tsext.core._clusterer import Clusterer
 from tsext.core._compute import compiled, in_threads, worker_count
+from tsext.core._covariate_forecaster import CovariateWindowForecaster
 from tsext.core._demand import looks_like_demand
 from tsext.core._detection_metric import DetectionMetric, Flags, runs
 from tsext.core._detector import Detector, SlidingWindows, ThresholdMargins
@@ -14,8 +15,10 @@ from tsext.core._distance import Distance
 from tsext.core._feature_detector import FeatureDetector, squared_distances
 from tsext.core._forecaster import Forecaster, Lookback, Preprocessed
 from tsext.core._gaps import carry_forward, end_to_end, interpolate, nan_median
+from tsext.core._holidays import count_dates, holiday_inputs, step_in_days
 from tsext.core._hooks import hook, published_members
 from tsext.core._imputer import BaseImputer
+from tsext.core._linear_map import LinearMap, LinearParts
 from tsext.core._local import LocalForecaster, Model, estimation_widening
 from tsext.core._memory import check_memory
 from tsext.core._metric import CompositeMetric, ForecastMetric, SampleMetric
@@ -26,16 +29,19 @@ from tsext.core._quantile_grid import QuantileGrid
 from tsext.core._quiet import quietly
 from tsext.core._ragged import batches_of, bounds_of, last_observed, ranges
 from tsext.core._record import Checkpoint, FloatArray, IntArray, Record
-from tsext.core._scaling import Normalization, Normalized, divide, moments, normalize
+from tsext.core._scaling import QUIET_SHARE, Normalization, Normalized, divide, moments, normalize
 from tsext.core._seasons import calendar_periods, find_season, find_seasons
 from tsext.core._segmenter import Segmenter
+from tsext.core._static import describe_static, encode_static
 from tsext.core._supervised import CaseLearner, Classifier, Embedder, Regressor, Supervised
+from tsext.core._traits import has_intermittent_series, is_intermittent
 from tsext.core._transformer import Transformer
 from tsext.core._weights import draw_by_weight
 from tsext.core._window_forecaster import WindowForecaster, WindowShape
 from tsext.core._windows import TrainingWindows, WindowInputs, Windows
 
 __all__ = [
+    "QUIET_SHARE",
     "SEEDING_STEPS",
     "BaseImputer",
     "CaseLearner",
@@ -46,6 +52,7 @@ __all__ = [
     "Clusterer",
     "CompositeMetric",
     "Core",
+    "CovariateWindowForecaster",
     "DetectionMetric",
     "Detector",
     "Distance",
@@ -57,6 +64,8 @@ __all__ = [
     "Forecaster",
     "Generators",
     "IntArray",
+    "LinearMap",
+    "LinearParts",
     "LocalForecaster",
     "Lookback",
     "Model",
@@ -89,17 +98,23 @@ __all__ = [
     "check_memory",
     "common_period",
     "compiled",
+    "count_dates",
+    "describe_static",
     "divide",
     "dominant_periods",
     "draw_by_weight",
     "draw_seed",
+    "encode_static",
     "end_to_end",
     "estimation_widening",
     "find_season",
     "find_seasons",
+    "has_intermittent_series",
+    "holiday_inputs",
     "hook",
     "in_threads",
     "interpolate",
+    "is_intermittent",
     "last_observed",
     "looks_like_demand",
     "moments",
@@ -113,5 +128,6 @@ __all__ = [
     "ranges",
     "runs",
     "squared_distances",
+    "step_in_days",
     "worker_count",
 ]

@@ -12,14 +12,16 @@ from tsext.core._panel import Panel
 from tsext.core._params import param
 from tsext.core._record import Record
 
+_NEW_SERIES = 16
+
 
 class ChunkForecaster(Forecaster):
     """Base of forecasters whose `_fit` settles `input_length_` and `output_length_`."""
 
     input_chunk_length: int | None = param(
         None,
-        "Steps of history in a window. None takes the larger of 96 and two output chunks, "
-        "or a third of the usual series length if that is less.",
+        "Steps of history in a window. None takes at least 96, two output chunks and the seasons "
+        "that the data shows, or a third of the usual series length if that is less.",
         at_least=1,
     )
     output_chunk_length: int | None = param(
@@ -54,18 +56,31 @@ class ChunkForecaster(Forecaster):
         return dataclasses.replace(self, output_chunk_length=max(1, min(horizon, room)))
 
     @hook
+    def _seasonal_length(self, most: int) -> int:
+        """The window, of up to `most` steps, that the data's seasons call for."""
+        return 0
+
+    @hook
     def _choose_lengths(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
         """Set `input_length_` and `output_length_` from the parameters and the data."""
         lengths = Panel.of(records).lengths
-        usual, shortest = int(np.median(lengths)), min([int(lengths.min()), *map(len, validation)])
+        # New series have no say, and are padded or get the fallback.
+        lengths = lengths[lengths >= min(_NEW_SERIES, lengths.max() // 4)]
+        usual = int(np.median(lengths))
+        limit = min(usual, max(map(len, validation), default=usual))
+        room = limit - (self.input_chunk_length or 1)
+        shortest = min([limit, *map(len, validation)])
         if "short_series" in self.capabilities:
-            shortest = min(usual, max(map(len, validation), default=usual))
-        room = shortest - (self.input_chunk_length or 1)
+            shortest = limit
         self.output_length_ = self.output_chunk_length or max(
             1, min(24, usual // 8, shortest // 2, room)
         )
-        wanted = min(max(96, 2 * self.output_length_), usual // 3, usual - self.output_length_)
-        # One short series may halve the window of all; a shorter one is refused by name.
+        wanted = max(96, 2 * self.output_length_, self._seasonal_length(usual // 3))
+        wanted = min(wanted, usual // 3, usual - self.output_length_)
         floor = min(wanted, *map(len, validation), usual) // 2
+        # The window shrinks by up to half, to serve nine in ten of the series that it then can.
+        served = lengths[lengths >= floor + self.output_length_]
+        if "short_series" not in self.capabilities and len(served):
+            shortest = min(shortest, int(np.quantile(served, 0.1, method="lower")))
         room = max(shortest - self.output_length_, floor)
         self.input_length_ = self.input_chunk_length or max(1, min(wanted, room))

@@ -31,7 +31,7 @@ def dominant_periods(values: FloatArray) -> list[int]:
     A period must stand well above the spectrum around it and repeat three times. The first
     harmonics of a period are counted with it.
     """
-    from scipy import ndimage, signal
+    from scipy import ndimage
 
     frequencies, power = periodogram(values)
     length = (len(power) - 1) // 2
@@ -41,7 +41,7 @@ def dominant_periods(values: FloatArray) -> list[int]:
     flattened = power * np.sin(np.pi * frequencies) ** 2
     width = min(8 * int(np.sqrt(length)) + 49, len(power))
     threshold = 2 * np.log(20 * length)
-    peaks = signal.find_peaks(np.r_[power, 0])[0]
+    peaks = 1 + np.flatnonzero((power[1:] > power[:-1]) & (power[1:] >= np.r_[power[2:], 0]))
     for spectrum in (power, flattened):
         background = ndimage.median_filter(spectrum, width, mode="mirror")
         peaks = peaks[spectrum[peaks] > threshold * background[peaks]]
@@ -85,10 +85,9 @@ def common_period(series: Sequence[FloatArray]) -> int:
 
 def _detrended(values: FloatArray) -> FloatArray:
     """The channels that vary, bridged, less their straight line, in their own deviation."""
-    from scipy import signal
-
     filled = np.nan_to_num(interpolate(values[-_MOST_STEPS:]))
-    centred = signal.detrend(filled - filled[0], axis=0)
+    line, shifted = np.vander(np.linspace(0, 1, len(filled)), 2), filled - filled[0]
+    centred = shifted - line @ np.linalg.lstsq(line, shifted)[0]
     deviation = centred.std(axis=0)
     varies = deviation > 1e-9 * np.ptp(filled, axis=0)
     return np.asarray(centred[:, varies] / deviation[varies])
@@ -119,7 +118,7 @@ def _refined(scaled: FloatArray, period: int) -> int:
 
 def _explains_more(scaled: FloatArray, longer: int, period: int) -> bool:
     """Whether the mean season of a multiple explains much more than that of `period`."""
-    from scipy import stats
+    from scipy.special import fdtrc
 
     n_seasons = (len(scaled) - 1) // longer
     if n_seasons < 3:
@@ -133,5 +132,5 @@ def _explains_more(scaled: FloatArray, longer: int, period: int) -> bool:
     gain = np.square(means[0] - np.tile(means[1], longer // period)).sum() * n_seasons
     noise = np.square(changes - np.tile(means[0], n_seasons)).sum() + 1e-9
     freedom = longer - period, (n_seasons - 1) * longer
-    is_real = stats.f.sf(gain * freedom[1] / (noise * freedom[0]), *freedom) < 1e-4
+    is_real = fdtrc(*freedom, gain * freedom[1] / (noise * freedom[0])) < 1e-4
     return bool(is_real and sizes[0] > (1 + _WEAKEST_OVERTONE) * sizes[1])

@@ -79,6 +79,12 @@ class Record:
         owner = self.label if kind == "values" else f"the {kind} covariates of {self.label}"
         return f"column {str(names[channel] if len(names) else channel)!r} of {owner}"
 
+    def covariate_names(self, kind: str) -> list[str]:
+        """The names of the columns of "past" or "future"."""
+        array, names = getattr(self, kind), self.covariate_columns.get(kind, ())
+        count = 0 if array is None else array.shape[1]
+        return [*map(str, names)] if len(names) == count else [f"{kind}_{k}" for k in range(count)]
+
     def moment(self, row: int) -> str:
         """Name a step for an error message."""
         return f"row {row}" if self.times is None else str(self.times[row].astype("M8[s]"))

@@ -12,6 +12,8 @@ Normalization = Literal["auto", "standard", "mean", "trend", "none"]
 
 # A flat window gets this share of the quietest training series' deviation as its scale.
 _FLAT_WINDOW_SCALE = 0.01
+#: A window is quiet if its deviation is below this share of its series'.
+QUIET_SHARE = 0.15
 _ROWS_PER_BATCH = 2**16
 
 
@@ -91,3 +93,19 @@ def normalize(windows: FloatArray, method: str, statistics: FloatArray) -> Norma
     if method == "standard":
         scale = np.sqrt(np.einsum("btc,btc->bc", centred, centred)[:, None] / count + floor**2)
     return Normalized(divide(centred, scale), level, scale)
+
+
+def rescale_quiet(normalized: Normalized, history: FloatArray) -> Normalized:
+    """Measure quiet windows in the deviation of their (batch, time, channel) longer history.
+
+    In their own scale, no forecast could leave their level. NaN in the history is padding.
+    """
+    values, level, scale = normalized
+    changes = history - history[:, -1:]
+    count = (~np.isnan(changes)).sum(axis=1, keepdims=True)
+    changes = np.nan_to_num(changes, copy=False)
+    squares = np.einsum("btc,btc->bc", changes, changes)[:, None] / count
+    deviation = np.sqrt((squares - np.square(changes.sum(axis=1, keepdims=True) / count)).clip(0))
+    is_quiet = scale * values.std(axis=1, keepdims=True) < QUIET_SHARE * deviation
+    wider = np.where(is_quiet, np.maximum(deviation, scale), scale)
+    return Normalized(values * divide(scale, wider), level, wider)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tsext.core._calendar import calendar_inputs
 from tsext.core._chunk_forecaster import ChunkForecaster
@@ -19,13 +20,30 @@ from tsext.core._scaling import (
     divide,
     moments,
     normalize,
+    rescale_quiet,
     series_deviations,
     training_statistics,
+)
+from tsext.core._seasons import find_seasons
+from tsext.core._traits import (
+    has_intermittent_series,
+    is_intermittent,
+    naive_errors,
+    repeats_better,
+    wakes_up,
 )
 from tsext.core._windows import Covariates, Stretches, TrainingWindows, WindowInputs, Windows
 
 #: Maps window numbers and their inputs to the next steps of each path, in the data's units.
 Advance = Callable[[IntArray, WindowInputs], FloatArray]
+
+# The steps whose deviation is a quiet window's scale.
+_HISTORY = 1024
+# The longest window that a season may call for.
+_LONGEST_SEASON = 800
+# Values that are fed back stay within this many spans of the first window, and as many more for
+# each window's length ahead.
+_REACH = 4.0
 
 
 class WindowShape(NamedTuple):
@@ -35,7 +53,7 @@ class WindowShape(NamedTuple):
     output_length: int
     n_channels: int
     n_past: int
-    #: Future covariates, then calendar inputs.
+    #: Future covariates, then calendar inputs, holidays and static features.
     n_future: int
 
 
@@ -45,6 +63,18 @@ class WindowForecaster(ChunkForecaster):
     The base scales the data, carries the last value over gaps in the input, and feeds forecasts
     back for horizons beyond one chunk. With the capability ``short_series``, a panel may hold
     series shorter than a window, which the model sees as starting with zeros.
+
+    Attributes
+    ----------
+    seasons_ : list of int
+        The training data's seasons; see `find_seasons`.
+    naive_lag_ : int
+        The main season if repeating it beats repeating the last value, and otherwise 1.
+    is_intermittent_ : bool
+        Whether a tenth or more of the training series are intermittent.
+    wakes_up_ : bool
+        Whether quiet windows may be followed by far larger values. They are then measured in
+        their series' scale, not in their own.
     """
 
     normalization: Normalization = param(
@@ -60,6 +90,12 @@ class WindowForecaster(ChunkForecaster):
 
     #: Whether training included windows that begin before their series.
     is_padded_ = False
+    state_version = 2
+
+    def upgrade_state(self, version: int) -> None:
+        self.seasons_: list[int] = []
+        self.naive_lag_, self.is_intermittent_, self.wakes_up_ = 1, False, False
+        self.n_earlier_, self.reach_ = 0, np.inf
 
     @property
     def shape(self) -> WindowShape:
@@ -74,7 +110,7 @@ class WindowForecaster(ChunkForecaster):
 
     @property
     def lookback(self) -> Lookback | None:
-        return Lookback(self._window_length)
+        return Lookback(self._window_length + getattr(self, "n_earlier_", 0))
 
     def min_history(self, record: Record) -> int:
         # Padded windows are accepted only by a model that was trained on some.
@@ -115,7 +151,7 @@ class WindowForecaster(ChunkForecaster):
 
     @hook
     def _static_inputs(self, records: Sequence[Record]) -> FloatArray:
-        """(series, feature) float32 inputs that follow the `shape.n_future` columns of `future`."""
+        """(series, feature) float32 inputs, which become the last columns of `future`."""
         return np.empty((len(records), 0), dtype=np.float32)
 
     @hook
@@ -125,20 +161,54 @@ class WindowForecaster(ChunkForecaster):
 
     @hook
     def _error_units(self, records: Sequence[Record]) -> FloatArray:
-        """The (series, channel) scale of training errors; by default, the standard deviation."""
+        """The (series, channel) scale of training errors.
+
+        By default it is a lone series' deviation. In a panel it is the error of the naive
+        forecast, so that regular series are learnt as closely as they allow.
+        """
         panel = Panel.of(records)
-        return series_deviations(panel.values, panel.bounds)
+        if self.normalization_ == "standard" and not self.is_intermittent_:
+            return self.naive_units(panel)
+        deviations = series_deviations(panel.values, panel.bounds)
+        if self.is_intermittent_ and len(panel) > 1:
+            # A series that sold little must not weigh more for that, or the mean comes out low.
+            is_sparse = is_intermittent(panel) | (deviations == 0)
+            usual = np.ma.median(np.ma.masked_where(~is_sparse, deviations), axis=0).filled(0)
+            return np.where(is_sparse, np.hypot(deviations, 2 * usual), deviations)
+        return deviations
+
+    def naive_units(self, records: Sequence[Record]) -> FloatArray:
+        """The (series, channel) mean error of the naive forecast, as in MASE."""
+        panel = Panel.of(records)
+        deviations, errors = (
+            series_deviations(panel.values, panel.bounds),
+            naive_errors(panel, self.naive_lag_),
+        )
+        # The floor is for series that repeat exactly.
+        return np.where(np.isnan(errors), deviations, np.maximum(errors, deviations / 100))
+
+    def _seasonal_length(self, most: int) -> int:
+        main = max(self.seasons_[:1], default=0)
+        fitting = [one for one in (2 * main, *self.seasons_) if one <= min(most, _LONGEST_SEASON)]
+        # A few more steps show where the last season stood, compared with this one.
+        return max(fitting, default=0) + min(self.seasons_, default=0) * (len(self.seasons_) > 1)
 
     @hook
     def _normalize(self, values: FloatArray) -> Normalized:
         """Normalise (window, time, channel) values, as `normalization` says."""
         return normalize(values, self.normalization_, self.statistics_)
 
+    def normalized(self, values: FloatArray) -> Normalized:
+        """What the model is given of the raw `values` of `make_windows` or `roll_out`."""
+        normalized = self._normalize(values[:, self.n_earlier_ :])
+        return rescale_quiet(normalized, values) if self.n_earlier_ else normalized
+
     def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
         panel = _without_missing_ends(Panel.of(records), self.min_train_length)
         if self.is_pretrained:
             self._check_matches_pretraining(panel[0])
         else:
+            self.seasons_ = self._find_seasons(panel)
             self._choose_lengths(panel, validation)
         panel = self.without_short_series(panel)
         self._check_train_lengths(panel, validation)
@@ -147,15 +217,15 @@ class WindowForecaster(ChunkForecaster):
 
         tails = np.array([0] * len(panel) if validation else self._validation_lengths(panel))
         heads = panel.heads(panel.lengths - tails)
-        if tails.any() and _varies_only_in_tails(panel, heads):
+        if tails.any() and (_varies_only_in_tails(panel, heads) or _sleeps_in_tails(panel, heads)):
             tails, heads = 0 * tails, panel
         if not self.is_pretrained:
-            suited = "mean" if len(panel) == 1 else "standard"
-            self.normalization_ = suited if self.normalization == "auto" else self.normalization
+            self.normalization_ = self._choose_normalization(panel)
             self.statistics_ = training_statistics(heads.values, heads.bounds)
             self.past_moments_ = _covariate_moments(heads.past)
             self.future_moments_ = _covariate_moments(heads.future)
             self.cycles_ = self._calendar_cycles(heads)
+            self._find_traits(panel)
         units = self._error_units(heads)
         train, held_out = self._training_windows(heads, 0, units), None
         if validation:
@@ -165,13 +235,39 @@ class WindowForecaster(ChunkForecaster):
             held_out = self._training_windows(panel.take(held), heads.lengths[held], units[held])
         self._fit_windows(train, held_out)
 
+    @hook
+    def _find_seasons(self, records: Sequence[Record]) -> list[int]:
+        """The value of `seasons_`: the parameter `season_length`, if there is one and it is set."""
+        given = getattr(self, "season_length", None)
+        return find_seasons(records) if given is None else [int(given)] * (given > 1)
+
+    @hook
+    def _choose_normalization(self, records: Sequence[Record]) -> Normalization:
+        """The value of `normalization_`."""
+        suited: Normalization = "mean" if len(records) == 1 else "standard"
+        return suited if self.normalization == "auto" else self.normalization
+
+    @hook
+    def _find_traits(self, panel: Panel) -> None:
+        """Set what follows from the training series once the lengths are chosen; extend it."""
+        season = max(self.seasons_[:1], default=1)
+        self.naive_lag_ = season if repeats_better(panel, season, self.chunk_length) else 1
+        self.is_intermittent_ = has_intermittent_series(panel)
+        self.wakes_up_ = self.is_intermittent_ or wakes_up(
+            panel, self.context_length, self.chunk_length
+        )
+        history = min(_HISTORY, int(panel.lengths.max()))
+        needs_history = self.wakes_up_ and self.normalization_ == "standard"
+        self.n_earlier_ = max(history - self._window_length, 0) * needs_history
+        self.reach_ = _REACH
+
     def _predict(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
     ) -> FloatArray:
         return self.roll_out(records, origins, horizon, self._next_steps)[..., 0]
 
     def _next_steps(self, rows: IntArray, inputs: WindowInputs) -> FloatArray:
-        values, level, scale = self._normalize(inputs.values)
+        values, level, scale = self.normalized(inputs.values)
         return self._forecast(values, inputs.past, inputs.future) * scale + level
 
     def make_windows(
@@ -180,7 +276,9 @@ class WindowForecaster(ChunkForecaster):
         """The raw window before each origin, with scaled covariates for `horizon` more steps."""
         panel, static = Panel.of(records), self._static_inputs(records)
         lengths = self._window_length, horizon
-        return Windows(panel, Origins.of(origins), *lengths, self._covariates, static)
+        return Windows(
+            panel, Origins.of(origins), *lengths, self._covariates, static, self.n_earlier_
+        )
 
     def roll_out(
         self,
@@ -197,6 +295,7 @@ class WindowForecaster(ChunkForecaster):
         forecasts = np.empty((len(windows), n_paths, steps, self.shape.n_channels))
         for rows in windows.batches(n_paths if steps > chunk else 1):
             values, past, future = windows.inputs(rows)
+            confine = self.confinement(values, n_paths) if steps > chunk else None
             for start in range(0, steps, chunk):
                 now = start + length
                 inputs = WindowInputs(values, past[:, start:now], future[:, start : now + chunk])
@@ -204,14 +303,62 @@ class WindowForecaster(ChunkForecaster):
                 forecasts[rows, :, start : start + chunk] = output.reshape(
                     len(rows), n_paths, chunk, -1
                 )
-                if start + chunk < steps:
+                if confine and start + chunk < steps:
                     # All paths share the first window, and then each needs its own copy.
                     if len(values) < len(output):
                         values, past, future = (
                             part.repeat(n_paths, axis=0) for part in (values, past, future)
                         )
-                    values = np.concatenate([values, output], axis=1)[:, -length:]
+                    values = np.concatenate([values, confine(output, start)], axis=1)[:, chunk:]
         return np.moveaxis(forecasts[:, :, :horizon], 1, -1)
+
+    def confinement(
+        self, values: FloatArray, n_paths: int
+    ) -> Callable[[FloatArray, int], FloatArray]:
+        """A function that clips what is fed back after these windows, so that no path runs away.
+
+        It takes (window * path, step, channel) values and the number of steps before them. The
+        bounds are wide, and grow with time faster than any trend that the window shows.
+        """
+        if np.isinf(self.reach_):
+            return lambda steps, start: steps
+        low, high = (
+            np.nanmin(values, axis=1, keepdims=True),
+            np.nanmax(values, axis=1, keepdims=True),
+        )
+        span = np.maximum(high - low, self.normalized(values).scale)
+        low, high, span = (part.repeat(n_paths, axis=0) for part in (low, high, span))
+
+        def confine(steps: FloatArray, start: int) -> FloatArray:
+            ahead = (start + 1 + np.arange(steps.shape[1]))[:, None] / self._window_length
+            margin = self.reach_ * (1 + ahead) * span
+            return np.asarray(steps.clip(low - margin, high + margin))
+
+        return confine
+
+    def roll_out_parts(
+        self,
+        records: Sequence[Record],
+        origins: Sequence[IntArray],
+        horizon: int,
+        explain: Callable[[FloatArray, FloatArray, FloatArray], FloatArray],
+    ) -> FloatArray:
+        """The result of `_components`, from an `explain` that is `_forecast` with an axis of parts.
+
+        The window's level is added to the first part.
+        """
+        chunks: dict[int, list[FloatArray]] = {}
+
+        def advance(rows: IntArray, inputs: WindowInputs) -> FloatArray:
+            values, level, scale = self.normalized(inputs.values)
+            chunk = explain(values, inputs.past, inputs.future) * scale[..., None]
+            chunk[..., 0] += level
+            chunks.setdefault(rows[0], []).append(chunk)
+            return np.asarray(chunk.sum(axis=-1))
+
+        self.roll_out(records, origins, horizon, advance)
+        parts = np.concatenate([np.concatenate(batch, axis=1) for batch in chunks.values()])
+        return parts[:, :horizon]
 
     def _check_matches_pretraining(self, record: Record) -> None:
         for kind, array, known in (
@@ -228,9 +375,13 @@ class WindowForecaster(ChunkForecaster):
         for name, given, fitted in (
             ("input_chunk_length", self.input_chunk_length, self.input_length_),
             ("output_chunk_length", self.output_chunk_length, self.output_length_),
-            ("normalization", self.normalization, self.normalization_),
+            (
+                "normalization",
+                self.normalization != "auto" and self._choose_normalization([record]),
+                self.normalization_,
+            ),
         ):
-            if given not in (None, "auto", fitted):
+            if given and given != fitted:
                 raise ValueError(
                     f"{self.name()} was pretrained with {name}={fitted}, which is now {given}. "
                     "Set it back, or pretrain a new estimator."
@@ -259,9 +410,10 @@ class WindowForecaster(ChunkForecaster):
             self.chunk_length,
             self._covariates,
             self._static_inputs(panel),
-            self._normalize,
+            self.normalized,
             units,
             self._target_overlap,
+            self.n_earlier_,
         )
 
     def _covariates(self, panel: Panel, stretches: Stretches) -> Covariates:
@@ -275,14 +427,18 @@ class WindowForecaster(ChunkForecaster):
 
         future = scaled(panel.future, self.future_moments_)
         if self.cycles_:
-            if panel.times is None:
-                raise ValueError(
-                    f"{self.name()} was trained with calendar inputs, but {panel[0].label} has no "
-                    "timestamps. Give it a datetime index, or train with calendar=False."
-                )
-            times = panel.times[stretches.rows(panel.covariate_bounds)]
-            future = np.hstack([future, calendar_inputs(times, self.cycles_)])
+            times = self._timestamps(panel, "calendar inputs", "calendar=False")
+            rows = stretches.rows(panel.covariate_bounds)
+            future = np.hstack([future, calendar_inputs(times[rows], self.cycles_)])
         return Covariates(scaled(panel.past, self.past_moments_), future)
+
+    def _timestamps(self, panel: Panel, purpose: str, setting: str) -> NDArray[np.datetime64]:
+        if panel.times is None:
+            raise ValueError(
+                f"{self.name()} reads {purpose}, but {panel[0].label} has no timestamps. Give it "
+                f"a datetime index, or train with {setting}."
+            )
+        return panel.times
 
 
 def _covariate_moments(covariates: FloatArray | None) -> FloatArray:
@@ -304,3 +460,15 @@ def _varies_only_in_tails(panel: Panel, heads: Panel) -> bool:
             if (~(kept > 0) & (whole > 0)).any():
                 return True
     return bool((heads.first_observed >= heads.lengths[:, None]).any())
+
+
+def _sleeps_in_tails(panel: Panel, heads: Panel) -> bool:
+    """Whether most validation tails are quiet, so that they would favour a model that is too."""
+    held = np.flatnonzero(lengths := panel.lengths - heads.lengths)
+    values = panel.values[ranges(panel.bounds[held] + heads.lengths[held], lengths[held])]
+    of_tails = series_deviations(values, bounds_of(lengths[held]))
+    # The changes, since a trend makes the whole series' deviation far larger than any tail's.
+    changes = np.abs(np.diff(heads.values, axis=0, append=np.nan))
+    changes[heads.bounds[1:] - 1] = np.nan
+    of_changes = series_deviations(changes, heads.bounds)[held]
+    return bool(lengths.max() > 3 and np.mean(of_tails < 0.5 * of_changes) > 0.5)

@@ -1,7 +1,7 @@
 """Windows over many series, gathered a batch at a time so that memory stays bounded."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from tsext.core._panel import Origins, Panel
 from tsext.core._ragged import bounds_of, last_observed, ranges
 from tsext.core._record import FloatArray, IntArray
 from tsext.core._scaling import Normalized, divide
+from tsext.core._traits import is_intermittent
 
 _CELLS_PER_BATCH = 2**19
 
@@ -71,7 +72,8 @@ class Windows:
     """The inputs around each origin: `length` steps before it, covariates `horizon` beyond.
 
     Values before the start of a series are NaN. `covariates` gives those of the windows' stretches,
-    and each series' row of `static` follows its future covariates at every step.
+    and each series' row of `static` follows its future covariates at every step. The values, but
+    not the covariates, start `n_earlier` steps before that.
     """
 
     def __init__(
@@ -82,9 +84,12 @@ class Windows:
         horizon: int,
         covariates: Callable[[Panel, Stretches], Covariates],
         static: FloatArray,
+        n_earlier: int = 0,
     ) -> None:
-        self.length, self.horizon = length, horizon
-        stretches = Stretches(origins.first - length, origins.last + horizon)
+        self.length, self.horizon, self._n_earlier = length, horizon, n_earlier
+        self._stretches = stretches = Stretches(
+            origins.first - length - n_earlier, origins.last + horizon
+        )
         places = bounds_of(stretches.stops - stretches.starts)[:-1]
         self._past, self._future = covariates(panel, stretches)
         self._values = self._targets = stretches.padded(panel.values, panel.bounds)
@@ -93,18 +98,33 @@ class Windows:
             leading = np.take_along_axis(panel.values, rows.clip(0, len(panel.values) - 1), 0)
             self._values = stretches.filled(panel.values, panel.bounds, leading)
             self._values[ranges(places, (-stretches.starts).clip(0))] = np.nan
-        self._origins, self._shifts, self._static = origins, places - origins.first, static
+        self._origins, self._shifts, self._static = (
+            origins,
+            places + n_earlier - origins.first,
+            static,
+        )
 
     def __len__(self) -> int:
         return len(self._origins.rows)
 
-    def batches(self, n_paths: int = 1) -> Iterator[IntArray]:
-        """All window numbers, in groups small enough to stay in the processor's cache."""
+    @property
+    def cells_per_window(self) -> int:
+        """The size of one window's inputs."""
         inputs = self._values, self._past, self._future, self._static
         width = sum(array.shape[1] for array in inputs)
-        size = max(1, _CELLS_PER_BATCH // (n_paths * width * (self.length + self.horizon)))
-        for start in range(0, len(self), size):
-            yield np.arange(start, min(start + size, len(self)))
+        return int(width * (self.length + self.horizon) + self._n_earlier * self._values.shape[1])
+
+    def batches(self, n_paths: int = 1, rows: IntArray | None = None) -> Iterator[IntArray]:
+        """Window numbers, by default all, in groups that stay in the processor's cache."""
+        rows = np.arange(len(self)) if rows is None else rows
+        size = max(1, _CELLS_PER_BATCH // (n_paths * self.cells_per_window))
+        for start in range(0, len(rows), size):
+            yield rows[start : start + size]
+
+    def progress(self, rows: IntArray) -> FloatArray:
+        """How far along its series' windows each of these is, from 0 to below 1."""
+        series, bounds = self._locate(rows)[0], self._origins.bounds
+        return (rows - bounds[series]) / (bounds[series + 1] - bounds[series])
 
     def inputs(self, rows: IntArray) -> WindowInputs:
         """The inputs of the windows with these numbers."""
@@ -121,7 +141,7 @@ class Windows:
         if self._static.size:
             static = self._static[series, None].repeat(reach, axis=1)
             future = np.concatenate([future, static], axis=2)
-        values = _gather(self._values, starts, self.length)
+        values = _gather(self._values, starts - self._n_earlier, self._n_earlier + self.length)
         return WindowInputs(values, _gather(self._past, starts, reach), future)
 
 
@@ -134,6 +154,8 @@ class TrainingWindows(Windows):
     in each series' own `units`, so that neither large series nor flat windows dominate.
     ``level`` and ``unit`` bring the target back to the data's units. It covers the horizon and,
     for models that learn from each step, the last `overlap` steps of the window.
+    ``is_intermittent`` marks the channels whose forecast should be a mean. ``weight`` is there if
+    the targets have weights.
     """
 
     def __init__(
@@ -147,9 +169,16 @@ class TrainingWindows(Windows):
         normalize: Callable[[FloatArray], Normalized],
         units: FloatArray,
         overlap: int = 0,
+        n_earlier: int = 0,
     ) -> None:
-        super().__init__(panel, origins, length, horizon, covariates, static)
+        super().__init__(panel, origins, length, horizon, covariates, static, n_earlier)
         self._normalize, self._overlap, self._units = normalize, overlap, units
+        self._is_intermittent, self._weights = is_intermittent(panel), None
+        if panel.weights is not None:
+            weights = np.broadcast_to(
+                divide(panel.weights, panel.weights.mean(keepdims=True)), panel.values.shape
+            )
+            self._weights = np.nan_to_num(self._stretches.padded(weights, panel.bounds))
 
     def __getitem__(self, rows: IntArray) -> dict[str, FloatArray]:
         series, starts = self._locate(rows)
@@ -161,7 +190,7 @@ class TrainingWindows(Windows):
         # In place, since a batch of long, wide targets takes hundreds of megabytes.
         target -= level
         target *= divide(np.ones(1), unit)
-        return {
+        batch: dict[str, Any] = {
             "values": values,
             "past": past[:, : self.length],
             "future": future,
@@ -169,7 +198,11 @@ class TrainingWindows(Windows):
             "gain": divide(scale, unit),
             "level": np.broadcast_to(level, unit.shape),
             "unit": unit,
+            "is_intermittent": self._is_intermittent[series, None],
         }
+        if self._weights is not None:
+            batch["weight"] = _gather(self._weights, first, target.shape[1])
+        return batch
 
 
 def _gather(array: FloatArray, starts: IntArray, length: int) -> FloatArray:

@@ -1,14 +1,21 @@
 """Bases for neural networks. Importing this package does not load torch; `layers` does."""
 
+from tsext.nn._corrections import LinearStart
 from tsext.nn._detector import NeuralDetector
 from tsext.nn._estimator import NeuralCore
-from tsext.nn._forecaster import LikelihoodName, NeuralForecaster, NeuralWindowForecaster
+from tsext.nn._forecaster import (
+    LikelihoodName,
+    NeuralForecaster,
+    NeuralWindowForecaster,
+    linear_start_param,
+)
 from tsext.nn._supervised import NeuralSupervised
 from tsext.nn._trainable import Callback, Loss, Samples, Schedule
 
 __all__ = [
     "Callback",
     "LikelihoodName",
+    "LinearStart",
     "Loss",
     "NeuralCore",
     "NeuralDetector",
@@ -17,4 +24,5 @@ __all__ = [
     "NeuralWindowForecaster",
     "Samples",
     "Schedule",
+    "linear_start_param",
 ]

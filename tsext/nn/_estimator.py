@@ -77,8 +77,6 @@ class NeuralCore(Core):
     )
 
     requires: ClassVar[Mapping[str, str]] = {"torch": "torch"}
-    #: Whether the untrained network is a sound model, which training has to beat on validation.
-    starts_as_baseline: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -87,6 +85,11 @@ class NeuralCore(Core):
                 f"The parameter 'validation_size' of {self.name()} must be a share below 1 or a "
                 f"whole number. Got {self.validation_size!r}."
             )
+
+    @property
+    def starts_as_baseline(self) -> bool:
+        """Whether the untrained network is a sound model, which training has to beat."""
+        return False
 
     def build_network(self) -> "nn.Module":
         """Create the untrained network. Import torch here, so that registering stays cheap."""

@@ -1,24 +1,28 @@
 """Windowed forecasters whose map is a network."""
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, cast
 
 import numpy as np
 
 from tsext.core import (
+    CovariateWindowForecaster,
     FloatArray,
     Generators,
     IntArray,
+    LinearMap,
     Normalized,
     Record,
     TrainingWindows,
-    WindowForecaster,
     WindowInputs,
+    hook,
     observable_cycles,
     param,
 )
+from tsext.nn._corrections import Corrections, LinearStart, correction_size
 from tsext.nn._estimator import NeuralCore
-from tsext.nn._trainable import Loss
+from tsext.nn._trainable import Loss, Samples
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -28,7 +32,16 @@ if TYPE_CHECKING:
 LikelihoodName = Literal["gaussian", "student_t", "negative_binomial", "quantile"]
 
 
-class NeuralWindowForecaster(NeuralCore, WindowForecaster):
+def linear_start_param() -> Any:
+    """Declare the parameter `linear_start` of a forecasting network."""
+    return param(
+        True,
+        "Fit Linear first, and train the network on what it leaves, which needs far less data and "
+        "time; not in the paper. NBEATS, DeepAR and GlobalRNN take only its covariates' effects.",
+    )
+
+
+class NeuralWindowForecaster(NeuralCore, CovariateWindowForecaster):
     """A windowed forecaster with a network in it: covariates, a validation tail, a likelihood.
 
     With a likelihood, `_forecast` returns its raw parameters on a further last axis.
@@ -48,14 +61,21 @@ class NeuralWindowForecaster(NeuralCore, WindowForecaster):
         200, "Sample paths behind the quantiles of steps that follow fed-back ones.", at_least=2
     )
 
-    capabilities: ClassVar[frozenset[str]] = WindowForecaster.capabilities | {
-        "past_covariates",
-        "future_covariates",
+    capabilities: ClassVar[frozenset[str]] = CovariateWindowForecaster.capabilities | {
+        "sample_weight",
         "validation",
         "probabilistic",
         "short_series",
     }
     probabilistic_params: ClassVar[tuple[str, ...]] = ("likelihood",)
+
+    #: Whether the network corrects a `LinearMap`. Declare it as a parameter to offer that.
+    linear_start = False
+    #: Whether the network starts from a naive forecast, and so takes only the map's regression on
+    #: the future covariates.
+    has_own_baseline: ClassVar[bool] = False
+    #: The arrays of that map, if there is one.
+    linear_map_ = cast("dict[str, Any] | None", None)
 
     @property
     def is_probabilistic(self) -> bool:
@@ -71,6 +91,10 @@ class NeuralWindowForecaster(NeuralCore, WindowForecaster):
         from tsext.nn.likelihoods import LIKELIHOODS, PointForecast
 
         return PointForecast() if self.likelihood is None else LIKELIHOODS[self.likelihood]
+
+    @property
+    def starts_as_baseline(self) -> bool:
+        return bool(self.linear_map_) and not self.has_own_baseline
 
     def check_values(self, record: Record) -> None:
         super().check_values(record)
@@ -94,14 +118,42 @@ class NeuralWindowForecaster(NeuralCore, WindowForecaster):
 
     def _distributions(self, inputs: WindowInputs) -> FloatArray:
         """The (window, step, channel, parameter) distributions of the next steps."""
-        values, level, scale = self._normalize(inputs.values)
-        raw = self._forecast(values, inputs.past, inputs.future)
-        return self.likelihood_family.parameters(raw, level, scale)
+        return self.likelihood_family.parameters(*self._outputs(inputs))
+
+    def _outputs(self, inputs: WindowInputs) -> Normalized:
+        """What `_forecast` gives, with the level and the scale that it is measured in."""
+        values, level, scale = self.normalized(inputs.values)
+        values, shift, size = self.start_linearly(values, inputs.past, inputs.future)
+        level = level + scale * shift[:, -self._steps_per_call :]
+        return Normalized(self._forecast(values, inputs.past, inputs.future), level, scale * size)
+
+    def start_linearly(
+        self, values: FloatArray, past: FloatArray, future: FloatArray
+    ) -> LinearStart:
+        """Apply the linear map, if there is one, to the inputs of `_forecast`."""
+        ones = np.ones((len(values), 1, values.shape[2]))
+        if not self.linear_map_:
+            return LinearStart(
+                values, np.broadcast_to(0 * ones, (*future.shape[:2], values.shape[2])), ones
+            )
+        linear = LinearMap(**self.linear_map_)
+        if self.has_own_baseline:
+            effect = linear.effect_of(future)
+            # Padding is the zeros at the start, and stays so.
+            effect[:, : values.shape[1]] *= np.logical_or.accumulate(values != 0, axis=1)
+            return LinearStart(values - effect[:, : values.shape[1]], effect, ones)
+        lag = self.naive_lag_ if self.naive_lag_ > 1 else (self.chunk_length + 1) // 2
+        size = correction_size(values, lag, wakes_up=self.wakes_up_)
+        return LinearStart(values, linear.predict(values, past, future), size)
 
     def _next_steps(self, rows: IntArray, inputs: WindowInputs) -> FloatArray:
         if self.likelihood is None:
-            return super()._next_steps(rows, inputs)
-        return self._distributions(inputs)[..., 0]
+            output, level, scale = self._outputs(inputs)
+            return output * scale + level
+        parameters = self._distributions(inputs)
+        return (
+            self.likelihood_family.mean(parameters) if self.is_intermittent_ else parameters[..., 0]
+        )
 
     def _sample(
         self,
@@ -156,8 +208,28 @@ class NeuralWindowForecaster(NeuralCore, WindowForecaster):
         return np.concatenate([first, later], axis=1)
 
     def _fit_windows(self, train: TrainingWindows, validation: TrainingWindows | None) -> None:
-        start = self.weights_ if self.is_pretrained else None
-        self.train_network(train, validation if self.validation_size else None, start)
+        held_out = validation if self.validation_size else None
+        # New data must not move the map under a network that has learnt to correct it.
+        if self.linear_start and not self.is_pretrained:
+            self._fit_linear_map(train)
+        if self.linear_map_:
+            corrections = functools.partial(Corrections, start=self.start_linearly)
+            self._fit_network(corrections(train), held_out and corrections(held_out))
+        else:
+            self._fit_network(train, held_out)
+
+    def _fit_linear_map(self, train: TrainingWindows) -> None:
+        shape = self.shape
+        if not self.has_own_baseline:
+            self.linear_map_ = vars(LinearMap.zero(shape, self.n_static).fitted(train))
+        elif self.future_moments_.size or self.holidays_:
+            shape = shape._replace(n_past=0, n_future=shape.n_future - self.n_static)
+            self.linear_map_ = vars(LinearMap.zero(shape, 0).fitted(train))
+
+    @hook
+    def _fit_network(self, train: Samples, validation: Samples | None) -> None:
+        """Train on windows whose targets are what any linear map has left."""
+        self.train_network(train, validation, self.weights_ if self.is_pretrained else None)
 
     def _forecast(self, values: FloatArray, past: FloatArray, future: FloatArray) -> FloatArray:
         return self.run_network(values, past, future)
@@ -172,24 +244,34 @@ class NeuralForecaster(NeuralWindowForecaster):
     For a `likelihood`, the base adds a small network that learns the spread.
     """
 
-    loss: Loss = param("mae", "The training and validation loss.", search=("mae", "mse"))
+    loss: Loss | None = param(
+        None,
+        "The training and validation loss. None is the model's own, usually 'mae', but 'mse' for "
+        "intermittent series, so that their forecast is a mean.",
+        search=(None, "mse"),
+    )
+
+    #: What ``loss=None`` means for series that are not intermittent.
+    default_loss: ClassVar[Loss] = "mae"
 
     def batch_loss(
         self, network: "nn.Module", batch: Mapping[str, "Tensor"]
     ) -> tuple["Tensor", "Tensor"]:
-        from tsext.nn.losses import masked_loss
+        from tsext.nn.losses import forecast_loss
 
         names = [name for name in ("values", "past", "future", "channels") if name in batch]
         output = network(*(batch[name] for name in names))
         if self.likelihood is not None:
             return self.likelihood_family.batch_loss(output, batch)
-        return masked_loss(output * batch["gain"], batch["target"], self.loss)
+        return forecast_loss(output, batch, self.loss or self.default_loss, self.loss or "mse")
 
     def _assemble(self) -> "nn.Module":
-        if self.likelihood is None:
-            return self.build_network()
+        from tsext.nn.layers import Gated
         from tsext.nn.likelihoods import Spread, WithSpread
 
-        return WithSpread(
-            self.build_network(), Spread(self.shape, self.likelihood_family.n_parameters)
-        )
+        network = self.build_network()
+        if self.linear_map_ and not self.has_own_baseline:
+            network = Gated(network)
+        if self.likelihood is None:
+            return network
+        return WithSpread(network, Spread(self.shape, self.likelihood_family.n_parameters))

@@ -1,7 +1,7 @@
 """What the training loop needs from a core. Importing this does not load torch."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from numpy.typing import NDArray
 
@@ -41,7 +41,9 @@ class Trainable(Protocol):
     distributed: bool
     mixed_precision: bool | None
     verbose: bool | None
-    starts_as_baseline: ClassVar[bool]
+
+    @property
+    def starts_as_baseline(self) -> bool: ...
 
     def name(self) -> str: ...
 

@@ -82,7 +82,6 @@ class _Trainer:
     ) -> None:
         self.core, self.network, self.samples, self.device = core, network, samples, device
         self.ranks, self.objective = ranks, ranks.wrap(Objective(network, core.batch_loss))
-        self.started = time.perf_counter()
         self.average = copy.deepcopy(network).eval()
         self.parameters = list(network.parameters())
         self.averages: list[Tensor] = list(self.average.parameters())
@@ -92,6 +91,8 @@ class _Trainer:
         self.n_steps = min(filter(None, limits), default=0) or core.step_budget(samples)
         is_wanted = device.type == "cuda" if core.mixed_precision is None else core.mixed_precision
         self.is_mixed = is_wanted and has_bfloat16(device)
+        # The first optimiser takes seconds to import, which would use up a small budget.
+        self.started = time.perf_counter()
         self.step = 0
         #: How far the schedule has come, in steps; a time budget can move it faster than they do.
         self.position = 0.0
@@ -148,9 +149,11 @@ class _Trainer:
 
     def _train_step(self, rows: IntArray) -> Tensor:
         self.optimizer.param_groups[0]["lr"] = self.core.learning_rate * self._rate_factor()
+        # Building a batch may run a network, whose results numpy needs in float32.
+        batch = self._batch(self.samples, self.ranks.share(rows))
         # bfloat16 has float32's range, so the loss needs no scaling.
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.is_mixed):
-            total, count = self.objective(self._batch(self.samples, self.ranks.share(rows)))
+            total, count = self.objective(batch)
         loss = self.ranks.mean_loss(total, count)
         self.optimizer.zero_grad()
         torch.autograd.backward(loss)

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from tsext.core import QUIET_SHARE
+
 # From this many weights on, oneDNN's convolution beats MKL's matrix product on AMD's Zen 5.
 _CONVOLUTION_PAYS = 64 * 64
 
@@ -81,10 +83,32 @@ def subsample_channels(batch: Mapping[str, Tensor]) -> Mapping[str, Tensor]:
     return {**batch, **picked, "channels": channels}
 
 
+def is_quiet(windows: Tensor) -> Tensor:
+    """Whether normalised windows, along axis 1, vary far less than their series does."""
+    return windows.std(1, correction=0, keepdim=True) < QUIET_SHARE
+
+
 def median_of_members(outputs: Tensor) -> Tensor:
     """The median over the first axis; the mean of the middle two if their number is even."""
     count = len(outputs)
     return outputs.sort(dim=0).values[(count - 1) // 2 : count // 2 + 1].mean(0)
+
+
+class Gated(nn.Module):
+    """A network whose output is multiplied by a learnt number, which starts near zero."""
+
+    # Adam moves all weights at one pace, and this one has further to go than the others.
+    _GAIN = 8
+    # At zero, a network whose last layer starts at zero too would never move.
+    _START = 0.02
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network, self.gate = network, nn.Parameter(torch.tensor(self._START / self._GAIN))
+
+    def forward(self, *inputs: Tensor) -> Tensor:
+        output: Tensor = self._GAIN * self.gate * self.network(*inputs)
+        return output
 
 
 class CovariateEffect(nn.Module):

@@ -52,15 +52,22 @@ class Likelihood:
         target, gain = batch["target"][:, -raw.shape[-3] :], batch["gain"]
         # A constant series has no spread to learn.
         counted = (~target.isnan() & (gain > 0)).expand(raw.shape[:-1])
-        level, unit = (batch["level"], batch["unit"]) if self.is_discrete else (0.0, 1.0)
+        level, unit = (
+            (batch["level"][:, -raw.shape[-3] :], batch["unit"]) if self.is_discrete else (0.0, 1.0)
+        )
         parameters = self.natural(raw.float(), level, torch.where(gain > 0, gain, 1) * unit)
         losses = self.losses(parameters, level + target.nan_to_num() * unit)
-        return torch.where(counted, losses, 0).sum(), counted.sum()
+        weight = batch["weight"][:, -raw.shape[-3] :] if "weight" in batch else 1
+        return (torch.where(counted, losses, 0) * weight).sum(), (counted * weight).sum()
 
     def parameters(self, raw: FloatArray, level: FloatArray, scale: FloatArray) -> FloatArray:
         """`natural` for arrays, in double precision."""
         tensors = (torch.tensor(array, dtype=torch.float64) for array in (raw, level, scale))
         return self.natural(*tensors).numpy()
+
+    def mean(self, parameters: FloatArray) -> FloatArray:
+        """The mean of each cell."""
+        return parameters[..., 0]
 
     def sample(self, parameters: FloatArray, n_samples: int, rngs: Generators) -> FloatArray:
         """(window * path, step, channel) draws, from parameters of each window or of each path."""
@@ -182,7 +189,7 @@ class NegativeBinomial(Likelihood):
     def natural(self, raw: Tensor, level: Tensor | float, scale: Tensor) -> Tensor:
         # The bend at zero is narrow, so that well above it the mean is the plain forecast.
         mean = scale / 4 * functional.softplus(4 * (level / scale + raw[..., 0])) + 1e-8
-        shape = ((level + scale) / (scale * _spread(raw[..., 1] - 1))).square()
+        shape = ((scale + level * (level > 0)) / (scale * _spread(raw[..., 1] - 1))).square()
         return torch.stack([mean, shape.clamp(1e-3, 1e9)], dim=-1)
 
     def losses(self, parameters: Tensor, target: Tensor) -> Tensor:
@@ -218,6 +225,8 @@ class Quantile(Likelihood):
     _LOWER = (0.01, 0.025, 0.05, 0.1, 0.2, 0.3, 0.4)
     LEVELS = np.array([*_LOWER, 0.5, *(1 - level for level in reversed(_LOWER))])
     _KNOTS = special.ndtri(LEVELS)
+    _SCORES = np.linspace(-5, 5, 101)
+    _WEIGHTS = special.softmax(-(_SCORES**2) / 2)
     n_parameters = len(LEVELS)
 
     def natural(self, raw: Tensor, level: Tensor | float, scale: Tensor) -> Tensor:
@@ -234,11 +243,12 @@ class Quantile(Likelihood):
     def quantiles(self, parameters: FloatArray, levels: FloatArray) -> FloatArray:
         return self._at(parameters[..., None, :], special.ndtri(levels))
 
+    def mean(self, parameters: FloatArray) -> FloatArray:
+        return np.asarray(self._at(parameters[..., None, :], self._SCORES) @ self._WEIGHTS)
+
     def variance(self, parameters: FloatArray) -> FloatArray:
-        scores = np.linspace(-5, 5, 101)
-        weights = special.softmax(-(scores**2) / 2)
-        values = self._at(parameters[..., None, :], scores)
-        return np.asarray(np.square(values - (values @ weights)[..., None]) @ weights)
+        values = self._at(parameters[..., None, :], self._SCORES)
+        return np.asarray(np.square(values - self.mean(parameters)[..., None]) @ self._WEIGHTS)
 
     def draw(
         self, parameters: FloatArray, shape: tuple[int, ...], rng: np.random.Generator

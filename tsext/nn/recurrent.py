@@ -1,4 +1,7 @@
-"""A GRU that trains quickly on the CPU, where torch has a fused kernel only for the LSTM."""
+"""torch's recurrent layers, kept in float32 under autocast.
+
+cuDNN would run them in float16 whatever type autocast is asked for, and then they can diverge.
+"""
 
 from typing import Any
 
@@ -7,13 +10,26 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 
-class GRU(nn.GRU):
-    """torch's GRU, with its weights. It starts from a state of zero."""
+class _FullPrecision(nn.RNNBase):
+    def __call__(self, x: Tensor) -> Any:
+        with torch.autocast(x.device.type, enabled=False):
+            return super().__call__(x.to(self.all_weights[0][0].dtype))
+
+
+class RNN(_FullPrecision, nn.RNN):
+    """torch's Elman network. It starts from a state of zero."""
+
+
+class LSTM(_FullPrecision, nn.LSTM):
+    """torch's LSTM. It starts from a state of zero."""
+
+
+class GRU(_FullPrecision, nn.GRU):
+    """torch's GRU, made quick to train on the CPU. It starts from a state of zero."""
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
         is_plain = self.batch_first and self.bias and not self.bidirectional
-        is_gain = x.is_cpu and torch.is_grad_enabled() and not torch.is_autocast_enabled("cpu")
-        if not (is_plain and is_gain):
+        if not (is_plain and x.is_cpu and torch.is_grad_enabled()):
             return super().forward(x)
         x, lasts = x.transpose(0, 1), list[Tensor]()
         for of_inputs, weight, input_bias, bias in self.all_weights:

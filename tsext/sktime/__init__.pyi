@@ -173,6 +173,8 @@ class AutoformerForecaster(PretrainableAdapter):
         input_chunk_length: int | None = None,
         output_chunk_length: int | None = None,
         normalization: typing.Literal['auto', 'standard', 'mean', 'trend', 'none'] = 'auto',
+        country_holidays: str | None = None,
+        use_static_covariates: bool = True,
         n_epochs: int | None = None,
         max_steps: int | None = None,
         time_budget: float | None = None,
@@ -192,7 +194,7 @@ class AutoformerForecaster(PretrainableAdapter):
         calendar: bool = True,
         likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
         n_paths: int = 200,
-        loss: typing.Literal['mse', 'mae', 'huber'] = 'mae',
+        loss: typing.Optional[typing.Literal['mse', 'mae', 'huber']] = None,
         d_model: int = 32,
         d_ff: int = 64,
         encoder_layers: int = 2,
@@ -200,10 +202,13 @@ class AutoformerForecaster(PretrainableAdapter):
         window: int = 25,
         factor: float = 3.0,
         dropout: float = 0.05,
+        linear_start: bool = True,
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
         past_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        static_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
         categorical_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        sample_weight: collections.abc.Hashable | None = None,
     ) -> None: ...
 
 class BoxCoxTransformer(TransformerAdapter):
@@ -336,6 +341,8 @@ class DeepARForecaster(PretrainableAdapter):
         input_chunk_length: int | None = None,
         output_chunk_length: int | None = None,
         normalization: typing.Literal['auto', 'standard', 'mean', 'trend', 'none'] = 'auto',
+        country_holidays: str | None = None,
+        use_static_covariates: bool = True,
         n_epochs: int | None = None,
         max_steps: int | None = None,
         time_budget: float | None = None,
@@ -353,17 +360,18 @@ class DeepARForecaster(PretrainableAdapter):
         mixed_precision: bool | None = None,
         verbose: bool | None = None,
         calendar: bool = True,
-        likelihood: typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile'] = 'student_t',
+        likelihood: typing.Union[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile'], typing.Literal['auto']] = 'auto',
         n_paths: int = 200,
         season_length: int | None = None,
         d_model: int = 40,
         n_layers: int = 2,
         dropout: float = 0.15,
-        use_static_covariates: bool = True,
+        linear_start: bool = True,
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
         static_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
         categorical_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        sample_weight: collections.abc.Hashable | None = None,
     ) -> None: ...
 
 class Differencer(TransformerAdapter):
@@ -434,6 +442,8 @@ class GlobalRNNForecaster(PretrainableAdapter):
         input_chunk_length: int | None = None,
         output_chunk_length: int | None = None,
         normalization: typing.Literal['trend', 'mean'] = 'trend',
+        country_holidays: str | None = None,
+        use_static_covariates: bool = True,
         n_epochs: int | None = None,
         max_steps: int | None = None,
         time_budget: float | None = None,
@@ -463,10 +473,13 @@ class GlobalRNNForecaster(PretrainableAdapter):
         n_layers: int = 1,
         noise: float = 0.0005,
         n_estimators: int = 5,
+        linear_start: bool = True,
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
         past_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        static_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
         categorical_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        sample_weight: collections.abc.Hashable | None = None,
     ) -> None: ...
 
 class Hausdorff(DetectionMetricAdapter):
@@ -531,6 +544,8 @@ class HybridRNNForecaster(PretrainableAdapter):
         input_chunk_length: int | None = None,
         output_chunk_length: int | None = None,
         normalization: typing.Literal['auto', 'standard', 'mean', 'trend', 'none'] = 'auto',
+        country_holidays: str | None = None,
+        use_static_covariates: bool = True,
         n_epochs: int | None = None,
         max_steps: int | None = None,
         time_budget: float | None = None,
@@ -550,15 +565,18 @@ class HybridRNNForecaster(PretrainableAdapter):
         calendar: bool = True,
         likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
         n_paths: int = 200,
-        loss: typing.Literal['mse', 'mae', 'huber'] = 'mae',
+        loss: typing.Optional[typing.Literal['mse', 'mae', 'huber']] = None,
         cell: typing.Literal['rnn', 'gru', 'lstm'] = 'gru',
         d_model: int = 64,
         n_layers: int = 1,
         dropout: float = 0.1,
+        linear_start: bool = True,
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
         past_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        static_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
         categorical_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        sample_weight: collections.abc.Hashable | None = None,
     ) -> None: ...
 
 class HybridRNNRegressor(RegressorAdapter):
@@ -838,6 +856,8 @@ class LSTNetForecaster(PretrainableAdapter):
         input_chunk_length: int | None = None,
         output_chunk_length: int | None = None,
         normalization: typing.Literal['auto', 'standard', 'mean', 'trend', 'none'] = 'auto',
+        country_holidays: str | None = None,
+        use_static_covariates: bool = True,
         n_epochs: int | None = None,
         max_steps: int | None = None,
         time_budget: float | None = None,
@@ -857,17 +877,20 @@ class LSTNetForecaster(PretrainableAdapter):
         calendar: bool = True,
         likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
         n_paths: int = 200,
-        loss: typing.Literal['mse', 'mae', 'huber'] = 'mae',
+        loss: typing.Optional[typing.Literal['mse', 'mae', 'huber']] = None,
         d_model: int = 64,
         kernel_size: int = 6,
         season_length: int | None = None,
         d_skip: int = 5,
         window: int = 168,
         dropout: float = 0.2,
+        linear_start: bool = True,
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
         past_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        static_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
         categorical_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        sample_weight: collections.abc.Hashable | None = None,
     ) -> None: ...
 
 class LSTNetRegressor(RegressorAdapter):
@@ -903,7 +926,7 @@ class LSTNetRegressor(RegressorAdapter):
     ) -> None: ...
 
 class LinearForecaster(PretrainableAdapter):
-    """Ridge regression from the centred window to the horizon, shared by all channels."""
+    """Ridge regression from the centred window and the covariates to the horizon."""
 
     def __init__(
         self,
@@ -911,10 +934,17 @@ class LinearForecaster(PretrainableAdapter):
         input_chunk_length: int | None = None,
         output_chunk_length: int | None = None,
         normalization: typing.Literal['auto', 'standard', 'mean', 'trend', 'none'] = 'auto',
+        country_holidays: str | None = None,
+        use_static_covariates: bool = True,
         alpha: float | None = None,
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
+        past_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        static_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        categorical_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        sample_weight: collections.abc.Hashable | None = None,
     ) -> None: ...
+    predict_components: collections.abc.Callable[..., typing.Any]
 
 class LogTransformer(TransformerAdapter):
     """The logarithm, after a shift where the training data holds zeros or negative values."""
@@ -1060,6 +1090,8 @@ class NASForecaster(PretrainableAdapter):
         input_chunk_length: int | None = None,
         output_chunk_length: int | None = None,
         normalization: typing.Literal['auto', 'standard', 'mean', 'trend', 'none'] = 'auto',
+        country_holidays: str | None = None,
+        use_static_covariates: bool = True,
         n_epochs: int | None = None,
         max_steps: int | None = None,
         time_budget: float | None = None,
@@ -1079,14 +1111,17 @@ class NASForecaster(PretrainableAdapter):
         calendar: bool = True,
         likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
         n_paths: int = 200,
-        loss: typing.Literal['mse', 'mae', 'huber'] = 'mae',
+        loss: typing.Optional[typing.Literal['mse', 'mae', 'huber']] = None,
         architecture: str | None = None,
         n_trials: int = 20,
         search_steps: int = 150,
+        linear_start: bool = True,
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
         past_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        static_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
         categorical_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        sample_weight: collections.abc.Hashable | None = None,
     ) -> None: ...
 
 class NASRegressor(RegressorAdapter):
@@ -1127,6 +1162,8 @@ class NBEATSForecaster(PretrainableAdapter):
         input_chunk_length: int | None = None,
         output_chunk_length: int | None = None,
         normalization: typing.Literal['auto', 'standard', 'mean', 'trend', 'none'] = 'auto',
+        country_holidays: str | None = None,
+        use_static_covariates: bool = True,
         n_epochs: int | None = None,
         max_steps: int | None = None,
         time_budget: float | None = None,
@@ -1146,7 +1183,7 @@ class NBEATSForecaster(PretrainableAdapter):
         calendar: bool = True,
         likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
         n_paths: int = 200,
-        loss: typing.Literal['mse', 'mae', 'huber'] = 'mae',
+        loss: typing.Optional[typing.Literal['mse', 'mae', 'huber']] = None,
         architecture: typing.Literal['generic', 'interpretable'] = 'generic',
         season_length: int | None = None,
         n_blocks: int = 3,
@@ -1154,10 +1191,13 @@ class NBEATSForecaster(PretrainableAdapter):
         d_model: int = 256,
         trend_degree: int = 2,
         n_estimators: int = 3,
+        linear_start: bool = True,
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
         past_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        static_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
         categorical_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        sample_weight: collections.abc.Hashable | None = None,
     ) -> None: ...
     predict_components: collections.abc.Callable[..., typing.Any]
 
@@ -1193,6 +1233,8 @@ class PatchTSTForecaster(PretrainableAdapter):
         input_chunk_length: int | None = None,
         output_chunk_length: int | None = None,
         normalization: typing.Literal['auto', 'standard', 'mean', 'trend', 'none'] = 'standard',
+        country_holidays: str | None = None,
+        use_static_covariates: bool = True,
         n_epochs: int | None = None,
         max_steps: int | None = None,
         time_budget: float | None = None,
@@ -1212,7 +1254,7 @@ class PatchTSTForecaster(PretrainableAdapter):
         calendar: bool = True,
         likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
         n_paths: int = 200,
-        loss: typing.Literal['mse', 'mae', 'huber'] = 'mae',
+        loss: typing.Optional[typing.Literal['mse', 'mae', 'huber']] = None,
         patch_length: int = 16,
         stride: int | None = None,
         d_model: int = 16,
@@ -1220,10 +1262,13 @@ class PatchTSTForecaster(PretrainableAdapter):
         n_heads: int = 4,
         n_layers: int = 3,
         dropout: float = 0.3,
+        linear_start: bool = True,
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
         past_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        static_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
         categorical_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        sample_weight: collections.abc.Hashable | None = None,
     ) -> None: ...
 
 class PointAdjustedF1(DetectionMetricAdapter):
@@ -1251,7 +1296,7 @@ class ProphetForecaster(ProbabilisticAdapter):
         *,
         n_jobs: int = -1,
         trend: typing.Literal['linear', 'flat'] = 'linear',
-        seasonality: typing.Literal['additive', 'multiplicative'] = 'additive',
+        seasonality: typing.Literal['auto', 'additive', 'multiplicative'] = 'auto',
         calendar: bool = True,
         season_length: float | tuple[float, ...] | None = None,
         fourier_order: int = 6,
@@ -1261,10 +1306,12 @@ class ProphetForecaster(ProbabilisticAdapter):
         changepoint_prior_scale: float = 0.05,
         seasonality_prior_scale: float = 10.0,
         holidays_prior_scale: float = 10.0,
+        carry_errors: bool = True,
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
         categorical_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
     ) -> None: ...
+    predict_components: collections.abc.Callable[..., typing.Any]
 
 class PyODDetector(DetectorAdapter):
     """Score a window by any pyod detector."""
@@ -1562,6 +1609,8 @@ class TS2VecForecaster(PretrainableAdapter):
         input_chunk_length: int | None = None,
         output_chunk_length: int | None = None,
         normalization: typing.Literal['auto', 'standard', 'mean', 'trend', 'none'] = 'auto',
+        country_holidays: str | None = None,
+        use_static_covariates: bool = True,
         n_epochs: int | None = None,
         max_steps: int | None = None,
         time_budget: float | None = None,
@@ -1585,10 +1634,13 @@ class TS2VecForecaster(PretrainableAdapter):
         d_hidden: int = 64,
         n_layers: int = 10,
         temporal_unit: int = 0,
+        linear_start: bool = True,
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
         past_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        static_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
         categorical_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        sample_weight: collections.abc.Hashable | None = None,
     ) -> None: ...
 
 class TS2VecRegressor(RegressorAdapter):
@@ -1800,6 +1852,8 @@ class TimesNetForecaster(PretrainableAdapter):
         input_chunk_length: int | None = None,
         output_chunk_length: int | None = None,
         normalization: typing.Literal['auto', 'standard', 'mean', 'trend', 'none'] = 'auto',
+        country_holidays: str | None = None,
+        use_static_covariates: bool = True,
         n_epochs: int | None = None,
         max_steps: int | None = None,
         time_budget: float | None = None,
@@ -1819,18 +1873,21 @@ class TimesNetForecaster(PretrainableAdapter):
         calendar: bool = True,
         likelihood: typing.Optional[typing.Literal['gaussian', 'student_t', 'negative_binomial', 'quantile']] = None,
         n_paths: int = 200,
-        loss: typing.Literal['mse', 'mae', 'huber'] = 'huber',
+        loss: typing.Optional[typing.Literal['mse', 'mae', 'huber']] = None,
         d_model: int = 16,
         d_ff: int = 32,
         n_layers: int = 2,
         n_periods: int = 5,
         n_kernels: int = 6,
         dropout: float = 0.1,
+        linear_start: bool = True,
         linear_skip: bool = True,
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
         past_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        static_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
         categorical_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        sample_weight: collections.abc.Hashable | None = None,
     ) -> None: ...
 
 class TimesNetImputer(TransformerAdapter):

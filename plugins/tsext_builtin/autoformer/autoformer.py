@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from tsext.core import param
-from tsext.nn import NeuralForecaster
+from tsext.nn import NeuralForecaster, linear_start_param
 
 if TYPE_CHECKING:
     from torch import nn
@@ -29,6 +29,7 @@ class Autoformer(NeuralForecaster):
     window: int = param(25, "Width of the moving average that gives the trend; odd.", at_least=3)
     factor: float = param(3.0, "A sequence of T steps keeps factor * ln T delays.", above=0)
     dropout: float = param(0.05, "Share of cells dropped in training.", at_least=0, below=1)
+    linear_start: bool = linear_start_param()
 
     test_params = (
         _TINY,

@@ -1,35 +1,43 @@
 """DeepAR (Salinas, Flunkert, Gasthaus and Januschowski, 2020)."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from tsext.core import (
     FloatArray,
+    Forecaster,
     Generators,
     IntArray,
+    Panel,
     Record,
-    common_period,
+    describe_static,
     divide,
+    encode_static,
+    has_intermittent_series,
     param,
 )
-from tsext.nn import LikelihoodName, NeuralWindowForecaster, Samples
-from tsext_builtin.deepar import static
+from tsext.nn import LikelihoodName, NeuralWindowForecaster, Samples, linear_start_param
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
+
+    from tsext.nn.likelihoods import Likelihood
 
 
 _TINY = {"input_chunk_length": 4, "d_model": 4, "n_layers": 1, "max_steps": 1, "n_paths": 20}
 # Number of paths advanced together; their states then fit in the processor's cache.
 _PATHS_AT_ONCE = 4096
+# The largest lagged input, in its own scale.
+_INPUT_LIMIT = 4.0
 
 
 class DeepAR(NeuralWindowForecaster):
     """An LSTM that gives a distribution at each step, and is fed draws from it.
 
-    The point forecast is the median of the sample paths, or their mean for counts. Columns are
+    The point forecast is the median of the sample paths, or their mean for counts and for
+    intermittent series. Columns are
     separate series that share the network.
 
     References
@@ -38,33 +46,50 @@ class DeepAR(NeuralWindowForecaster):
     Autoregressive Recurrent Networks", International Journal of Forecasting 36, 2020.
     """
 
-    likelihood: LikelihoodName = param(
-        "student_t", "The distribution learnt for each step; 'negative_binomial' is for counts."
+    likelihood: LikelihoodName | Literal["auto"] = param(  # type: ignore[assignment]
+        "auto",
+        "The distribution learnt for each step. 'auto' is 'student_t', but for intermittent series "
+        "'negative_binomial' if they are counts, and otherwise 'gaussian'.",
     )
     batch_size: int = 64
     learning_rate: float = 5e-3
     season_length: int | None = param(
         None,
-        "Values whole seasons back are inputs of each step. None takes the training data's "
-        "dominant period.",
+        "Values whole seasons back are inputs of each step. None takes the data's main "
+        "season, if repeating it beats the last value.",
         at_least=1,
     )
     d_model: int = param(40, "Units in each layer.", at_least=1, search=(40, 80))
     n_layers: int = param(2, "Stacked LSTM layers.", at_least=1, search=(1, 2, 3))
     dropout: float = param(0.15, "Share of the last layer's outputs dropped.", at_least=0, below=1)
-    use_static_covariates: bool = param(
-        True, "Read Darts' static covariates: numbers as they are, strings through an embedding."
-    )
+    linear_start: bool = linear_start_param()
 
-    capabilities = NeuralWindowForecaster.capabilities - {"past_covariates"} | {"static_covariates"}
+    has_own_baseline = True
+    capabilities = NeuralWindowForecaster.capabilities - {"past_covariates"}
+    state_version = 2
     test_params = (
         {**_TINY, "likelihood": "gaussian"},
         {**_TINY, "output_chunk_length": 2, "season_length": 2},
     )
 
+    #: The distribution that `likelihood` has come to mean.
+    likelihood_ = "student_t"
+
+    def upgrade_state(self, version: int) -> None:
+        self.input_limit_ = np.inf
+
     @property
-    def uses_static_covariates(self) -> bool:
-        return self.use_static_covariates
+    def likelihood_family(self) -> "Likelihood":
+        from tsext.nn.likelihoods import LIKELIHOODS
+
+        return LIKELIHOODS[self.likelihood_ if self.likelihood == "auto" else self.likelihood]
+
+    def check_values(self, record: Record) -> None:
+        # Counts in training are no reason to refuse other values later.
+        if self.likelihood == "auto":
+            Forecaster.check_values(self, record)
+        else:
+            super().check_values(record)
 
     def step_budget(self, samples: Samples) -> int:
         return int(np.clip(20 * len(samples) // self.batch_size, 300, 2000))
@@ -72,13 +97,14 @@ class DeepAR(NeuralWindowForecaster):
     def build_network(self) -> "nn.Module":
         from tsext_builtin.deepar.network import DeepARNetwork
 
+        counts = [len(known) for known in self.static_.values() if isinstance(known, dict)]
         return DeepARNetwork(
-            self.shape,
+            self.shape._replace(n_future=self.shape.n_future - self.n_static),
             period=self._period,
             lags=self._lags,
             warm_up=self._target_overlap,
-            n_categories=static.category_counts(self.static_),
-            n_numbers=len(self.static_) - len(static.category_counts(self.static_)),
+            n_categories=counts,
+            n_numbers=len(self.static_) - len(counts),
             is_spread=[
                 float(k == 0 or self.likelihood == "quantile")
                 for k in range(self.likelihood_family.n_parameters - 1)
@@ -86,6 +112,8 @@ class DeepAR(NeuralWindowForecaster):
             d_model=self.d_model,
             n_layers=self.n_layers,
             dropout=self.dropout,
+            input_limit=self.input_limit_,
+            wakes_up=self.wakes_up_,
         )
 
     def batch_loss(
@@ -132,12 +160,20 @@ class DeepAR(NeuralWindowForecaster):
 
     def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
         if not self.is_pretrained:
-            self.season_length_ = self.season_length or common_period([r.values for r in records])
-            self.static_ = static.describe(records) if self.use_static_covariates else {}
+            self.input_limit_, self.likelihood_ = _INPUT_LIMIT, self.likelihood
+            if self.likelihood == "auto":
+                self.likelihood_ = _suited_likelihood(Panel.of(records))
         super()._fit(records, validation)
 
+    def _find_traits(self, panel: Panel) -> None:
+        super()._find_traits(panel)
+        self.season_length_ = self.season_length or self.naive_lag_
+
+    def _describe_static(self, panel: Panel) -> dict[str, Any]:
+        return describe_static(panel)
+
     def _static_inputs(self, records: Sequence[Record]) -> FloatArray:
-        return np.stack([static.encode(record, self.static_) for record in records])
+        return encode_static(Panel.of(records), self.static_, one_hot=False)
 
     def _predict(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
@@ -145,7 +181,7 @@ class DeepAR(NeuralWindowForecaster):
         first = super()._predict(records, origins, 1)
         if horizon == 1:
             return first
-        if self.likelihood_family.is_discrete:
+        if self.likelihood_family.is_discrete or self.is_intermittent_:
             later = self.summarize_paths(
                 records, origins, horizon, lambda paths: paths.mean(axis=-1)
             )
@@ -176,14 +212,24 @@ class DeepAR(NeuralWindowForecaster):
         from tsext_builtin.deepar.network import Paths
 
         count, horizon, _, n_samples = paths.shape
-        inputs, level, scale = self._normalize(values)
+        inputs, level, scale = self.normalized(values)
         scale = np.broadcast_to(scale, (count, 1, values.shape[2]))
+        inputs, effects, _ = self.start_linearly(inputs, future[:, :0, :0], future)
+        levels = level + scale * effects[:, -horizon:]
         walk = Paths(self.trained_network, inputs, future, n_samples)
-        family = self.likelihood_family
+        family, confine = self.likelihood_family, self.confinement(values, n_samples)
         for step in range(horizon):
+            level = levels[:, step, None]
             parameters = family.parameters(walk.raw, level, scale)
             draws = family.sample(parameters.reshape(-1, *parameters.shape[2:]), n_samples, rngs)
-            draws = draws.reshape(count, n_samples, -1)
-            paths[:, step] = draws.mT
+            paths[:, step] = draws.reshape(count, n_samples, -1).mT
             if step + 1 < horizon:
-                walk.advance(divide(draws - level, scale))
+                fed_back = confine(draws[:, None], step).reshape(count, n_samples, -1)
+                walk.advance(divide(fed_back - level, scale))
+
+
+def _suited_likelihood(panel: Panel) -> str:
+    if not has_intermittent_series(panel):
+        return "student_t"
+    is_other = (panel.values < 0) | (panel.values % 1 > 0)
+    return "gaussian" if is_other.any() else "negative_binomial"

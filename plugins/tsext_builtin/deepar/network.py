@@ -1,5 +1,6 @@
 """The DeepAR network."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,7 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from tsext.core import FloatArray, WindowShape
-from tsext.nn.layers import Dropout, zeroed
+from tsext.nn.layers import Dropout, is_quiet, zeroed
+from tsext.nn.recurrent import LSTM
 
 State = tuple[Tensor, Tensor]
 
@@ -37,8 +39,11 @@ class DeepARNetwork(nn.Module):
         d_model: int,
         n_layers: int,
         dropout: float,
+        input_limit: float = math.inf,
+        wakes_up: bool = False,
     ) -> None:
         super().__init__()
+        self.input_limit, self.wakes_up = input_limit, wakes_up
         self.length, self.first = shape.input_length, shape.input_length - warm_up
         # Each step reads these values, and the change from the second half to the first.
         self.lags = [*lags, period, 1, *(lag + period for lag in lags)]
@@ -50,7 +55,7 @@ class DeepARNetwork(nn.Module):
         width = _EMBEDDING_WIDTH if shape.n_channels > 1 else 0
         self.channels = nn.Parameter(torch.randn(shape.n_channels, width))
         n_inputs = n_lagged + 1 + self.n_numeric + _EMBEDDING_WIDTH * len(n_categories) + width
-        self.lstm = nn.LSTM(n_inputs, d_model, n_layers)
+        self.lstm = LSTM(n_inputs, d_model, n_layers)
         self.dropout = Dropout(dropout)
         # The head also gives a weight to each lag, and so can copy a value exactly.
         self.head = zeroed(nn.Linear(d_model, 1 + len(is_spread) + n_lagged))
@@ -73,7 +78,10 @@ class DeepARNetwork(nn.Module):
     def scale(self, values: Tensor) -> Tensor:
         """The (batch, channel, 1) size of the window's changes over a season."""
         changes = values[:, self.period : self.length] - values[:, : self.length - self.period]
-        return (changes.square().mean(1)[..., None] + 1e-6).sqrt()
+        scale = (changes.square().mean(1)[..., None] + 1e-6).sqrt()
+        return (
+            torch.where(is_quiet(values[:, : self.length]).mT, 1, scale) if self.wakes_up else scale
+        )
 
     def features(self, future: Tensor, channels: Tensor | None = None) -> Tensor:
         """Every input but the lags, as (step, batch, channel, feature)."""
@@ -93,6 +101,8 @@ class DeepARNetwork(nn.Module):
         """Run over (step, ..., input) tensors of series; from a `state`, over one step only."""
         later, plain, earlier = lagged.split([self.n_changes, 2, self.n_changes], dim=-1)
         lagged = torch.cat([(later - earlier) / scale, plain], dim=-1)
+        # Unbounded, the lags and the weights that the head gives them could feed each other.
+        lagged = lagged.clamp(-self.input_limit, self.input_limit)
         log_scale = scale.log().expand(*lagged.shape[:-1], 1)
         inputs = torch.cat([lagged, log_scale / 2, features], dim=-1)
         inputs = inputs.flatten(1, -2)

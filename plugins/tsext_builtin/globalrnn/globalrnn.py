@@ -11,16 +11,18 @@ from tsext.core import (
     FloatArray,
     IntArray,
     Lookback,
+    Normalization,
     Normalized,
     Preprocessed,
     Record,
     carry_forward,
-    common_period,
+    find_season,
+    has_intermittent_series,
     last_observed,
     normalize,
     param,
 )
-from tsext.nn import NeuralWindowForecaster, Samples
+from tsext.nn import NeuralWindowForecaster, Samples, linear_start_param
 from tsext_builtin.globalrnn.recipe import Recipe, known_steps, longest_history
 
 if TYPE_CHECKING:
@@ -34,8 +36,8 @@ class GlobalRNN(NeuralWindowForecaster):
     """One recurrent network for all series, on their deseasonalised logarithms.
 
     Forecasts are rounded if the series is whole, and clipped at 0 if it is not negative. Columns
-    are separate series that share the network. The negative binomial models counts as they are,
-    without the logarithm and STL.
+    are separate series that share the network. Intermittent series, and counts under the negative
+    binomial, are modelled as they are, without the logarithm, STL and rounding.
 
     References
     ----------
@@ -72,14 +74,16 @@ class GlobalRNN(NeuralWindowForecaster):
     )
     stl: bool = param(True, "Remove each series' fixed season first.", search=(True, False))
     season_length: int | None = param(
-        None, "Steps in a season. None takes the training data's dominant period.", at_least=1
+        None, "Steps in a season. None finds it in the training data.", at_least=1
     )
     sequence_length: int = param(16, "The windows that the state runs through.", at_least=1)
     d_model: int = param(48, "Units in each layer.", at_least=1, search=(24, 48))
     n_layers: int = param(1, "Stacked layers.", at_least=1, search=(1, 2))
     noise: float = param(5e-4, "Deviation of the noise on training inputs.", at_least=0)
     n_estimators: int = param(5, "Networks from different seeds; their median counts.", at_least=1)
+    linear_start: bool = linear_start_param()
 
+    has_own_baseline = True
     capabilities = NeuralWindowForecaster.capabilities | {"multiplicative"}
     test_params = (
         {**_TINY, "n_estimators": 1, "architecture": "decoder", "cell": "gru", "stl": False},
@@ -97,7 +101,7 @@ class GlobalRNN(NeuralWindowForecaster):
             architecture=self.architecture,
             cell=self.cell,
             window=self.context_length,
-            removes_trend=self.normalization == "trend",
+            removes_trend=self.normalization == "trend" and not self.is_intermittent_,
             n_members=self.n_estimators,
             n_parameters=self.likelihood_family.n_parameters if self.likelihood else None,
             d_model=self.d_model,
@@ -123,7 +127,7 @@ class GlobalRNN(NeuralWindowForecaster):
         import torch
 
         from tsext.nn.layers import subsample_channels
-        from tsext.nn.losses import masked_loss
+        from tsext.nn.losses import forecast_loss
 
         model: Any = network
         batch = subsample_channels(batch)
@@ -140,9 +144,13 @@ class GlobalRNN(NeuralWindowForecaster):
         is_padded[:, -1] = False
         targets = targets.masked_fill(is_padded, torch.nan)[:, -raw.shape[2] :].flatten(1, 2)
         raw = raw.flatten(2, 3)
+        batch = {**batch, "target": targets}
+        for name in {"weight", "level"} & batch.keys():
+            steps = batch[name].expand_as(target)[:, self.context_length :].unfold(1, chunk, 1).mT
+            batch[name] = steps.flatten(1, 2)[:, -targets.shape[1] :]
         if self.likelihood:
-            return self.likelihood_family.batch_loss(raw, {**batch, "target": targets})
-        return masked_loss(raw[..., 0] * batch["gain"], targets, "mae")
+            return self.likelihood_family.batch_loss(raw, batch)
+        return forecast_loss(raw[..., 0], batch, "mae")
 
     def variance(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
@@ -163,7 +171,7 @@ class GlobalRNN(NeuralWindowForecaster):
 
     @property
     def _takes_logarithms(self) -> bool:
-        return not self.likelihood_family.is_discrete
+        return not (self.likelihood_family.is_discrete or self.is_intermittent_)
 
     @property
     def _window_length(self) -> int:
@@ -175,13 +183,21 @@ class GlobalRNN(NeuralWindowForecaster):
 
     def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
         if not self.is_pretrained:
-            self.season_length_ = self.season_length or common_period([r.values for r in records])
+            self.season_length_ = self.season_length or find_season(records)
+            self.is_intermittent_ = has_intermittent_series(records)
+            self.seasons_ = self._find_seasons(records)
             self._choose_lengths(records, validation)
         if self._takes_logarithms:
             tails = [0] * len(records) if validation else self._validation_lengths(records)
             records = [self._adjusted(*pair) for pair in zip(records, tails, strict=True)]
             validation = [self._adjusted(record, self.chunk_length) for record in validation]
         super()._fit(records, validation)
+
+    def _find_seasons(self, records: Sequence[Record]) -> list[int]:
+        return [self.season_length_] * (self.season_length_ > 1)
+
+    def _choose_normalization(self, records: Sequence[Record]) -> Normalization:
+        return "standard" if self.is_intermittent_ else self.normalization
 
     def _choose_lengths(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
         super()._choose_lengths(records, validation)

@@ -56,9 +56,9 @@ class Layer(nn.Module):
             gates, new = x.split([2 * self.width, self.width], dim=-1)
             of_gates, of_new = self.recurrent.split([2 * self.width, self.width], dim=-1)
             reset, keep = torch.baddbmm(gates, hidden, of_gates).sigmoid().chunk(2, dim=-1)
-            return torch.lerp(
-                torch.baddbmm(new, reset * hidden, of_new).tanh(), hidden, keep
-            ), memory
+            proposal = torch.baddbmm(new, reset * hidden, of_new).tanh()
+            # Under autocast the gates are bfloat16, and the state stays float32.
+            return torch.lerp(proposal.to(hidden.dtype), hidden, keep.to(hidden.dtype)), memory
         total = torch.baddbmm(x, hidden, self.recurrent)
         if self.cell == "rnn":
             return total.tanh(), memory

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from tsext.core import Classifier, Regressor, Settings, param
-from tsext.nn import NeuralCore, NeuralForecaster, NeuralSupervised
+from tsext.nn import NeuralCore, NeuralForecaster, NeuralSupervised, linear_start_param
 
 if TYPE_CHECKING:
     from torch import nn
@@ -54,6 +54,7 @@ class HybridRNNForecaster(HybridRNNCore, NeuralForecaster):
     """Forecast a whole chunk from the last state of a stack of Elman, GRU or LSTM cells."""
 
     learning_rate: float = 3e-3
+    linear_start: bool = linear_start_param()
 
     test_params = (
         {**_TINY, "input_chunk_length": 4, "cell": "lstm", "likelihood": "student_t"},

@@ -5,9 +5,9 @@ from torch import Tensor, nn
 
 from tsext.core import WindowShape
 from tsext.nn.layers import CovariateEffect, Dropout
-from tsext.nn.recurrent import GRU
+from tsext.nn.recurrent import GRU, LSTM, RNN
 
-_CELLS: dict[str, type[nn.RNN | GRU | nn.LSTM]] = {"rnn": nn.RNN, "gru": GRU, "lstm": nn.LSTM}
+_CELLS: dict[str, type[RNN | GRU | LSTM]] = {"rnn": RNN, "gru": GRU, "lstm": LSTM}
 
 
 class RecurrentNetwork(nn.Module):

@@ -1,18 +1,37 @@
 """A linear map from the window to the horizon, solved in closed form."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
-from tsext.core import FloatArray, TrainingWindows, WindowForecaster, check_memory, param
+from tsext.core import (
+    CovariateWindowForecaster,
+    FloatArray,
+    IntArray,
+    LinearMap,
+    Record,
+    TrainingWindows,
+    check_memory,
+    param,
+)
 
-_PENALTIES = np.logspace(-9, 1, 41)
-_MOST_PASSES = 20
 
-
-class Linear(WindowForecaster):
-    """Ridge regression from the centred window to the horizon, shared by all channels.
+class Linear(CovariateWindowForecaster):
+    """Ridge regression from the centred window and the covariates to the horizon.
 
     This is the baseline that a network has to beat. After `pretrain`, the penalty pulls the map
-    towards the pretrained one instead of towards zero.
+    towards the pretrained one instead of towards zero. `predict_components` gives the window's
+    level, its pattern, and the effect of each covariate.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (input length, output length)
+        The map of the window, which all channels share.
+    alpha_ : float
+        Its penalty.
+    covariate_coef_ : dict of ndarray
+        The covariates' coefficients; see `tsext.core.LinearMap`.
     """
 
     alpha: float | None = param(
@@ -23,61 +42,57 @@ class Linear(WindowForecaster):
         search=(None, 1e-3, 1e-2, 1e-1),
     )
 
+    capabilities = CovariateWindowForecaster.capabilities | {"components", "sample_weight"}
+    state_version = 2
     test_params = (
         {"input_chunk_length": 4},
         {"input_chunk_length": 3, "output_chunk_length": 2, "alpha": 0.1},
     )
 
+    def upgrade_state(self, version: int) -> None:
+        self.effect_names_: list[str] = []
+        self._store(LinearMap.zero(self.shape, 0), self.coef_, self.alpha_)
+
+    @property
+    def component_names(self) -> tuple[str, ...]:
+        holidays, static = ("holidays",) * bool(self.holidays_), ("static",) * bool(self.n_static)
+        return ("level", "pattern", *self.effect_names_, *holidays, *static)
+
+    @property
+    def _map(self) -> LinearMap:
+        return LinearMap(self.coef_, **self.covariate_coef_)
+
+    def _store(self, fitted: LinearMap, lags: FloatArray, penalty: float) -> None:
+        self.coef_: FloatArray = lags
+        self.alpha_: float = penalty
+        self.covariate_coef_: dict[str, Any] = {
+            name: vars(fitted)[name] for name in ("effects", "past", "static")
+        }
+
+    def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
+        super()._fit(records, validation)
+        names = [name for kind in ("past", "future") for name in records[0].covariate_names(kind)]
+        self.effect_names_ = [f"effect_{name}" for name in names]
+
     def _fit_windows(self, train: TrainingWindows, validation: TrainingWindows | None) -> None:
         size = 4 * 8 * self.context_length * (self.context_length + self.chunk_length)
         check_memory(self.name(), size, "to fit", f"Lower {' or '.join(self.length_params)}.")
-        shape = self.context_length, self.chunk_length
-        prior = self.coef_ if self.is_pretrained else np.zeros(shape)
-        change = np.zeros_like(prior)
-        # Missing targets take the current fit's values; repeating this ends at the fit to the
-        # observed targets alone.
-        for _ in range(_MOST_PASSES):
-            previous = change
-            change, has_gaps = self._solve(train, prior, previous)
-            if not has_gaps or np.abs(change - previous).max() < 1e-4:
-                break
-        self.coef_: FloatArray = prior + change
-
-    def _solve(
-        self, train: TrainingWindows, prior: FloatArray, change: FloatArray
-    ) -> tuple[FloatArray, bool]:
-        """One ridge fit of what `prior` leaves unexplained, from sums over batches."""
-        gram, cross = np.zeros((len(prior), len(prior))), np.zeros_like(prior)
-        total, n_rows, has_gaps = 0.0, 0, False
-        for rows in train.batches():
-            batch = train[rows]
-            inputs, targets = (
-                _by_channel(batch["values"] * batch["gain"]),
-                _by_channel(batch["target"]),
-            )
-            if prior.any():
-                targets = targets - inputs @ prior
-            if (missing := np.isnan(targets)).any():
-                targets, has_gaps = np.where(missing, inputs @ change, targets), True
-            gram += inputs.T @ inputs
-            cross += inputs.T @ targets
-            total, n_rows = total + np.vdot(targets, targets), n_rows + len(inputs)
-
-        eigenvalues, basis = np.linalg.eigh(gram)
-        projected = basis.T @ cross
-        penalties = _PENALTIES if self.alpha is None else np.array([self.alpha])
-        inverse = 1 / (eigenvalues + penalties[:, None] * (eigenvalues.mean() or 1.0))
-        explained = (inverse * (2 - inverse * eigenvalues)) @ np.square(projected).sum(axis=1)
-        freedom = np.maximum(n_rows - inverse @ eigenvalues, 1e-9)
-        best = np.argmin(np.maximum(total - explained, 0) / freedom**2)
-        self.alpha_ = float(penalties[best])
-        return basis @ (inverse[best, :, None] * projected), has_gaps
+        prior = self._map if self.is_pretrained else LinearMap.zero(self.shape, self.n_static)
+        fitted = prior.fitted(train, self.alpha)
+        self._store(fitted, fitted.lags, fitted.penalty)
 
     def _forecast(self, values: FloatArray, past: FloatArray, future: FloatArray) -> FloatArray:
-        forecasts = _by_channel(values) @ self.coef_
-        return forecasts.reshape(len(values), -1, self.chunk_length).swapaxes(1, 2)
+        return self._map.predict(values, past, future)
 
+    def _components(
+        self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
+    ) -> FloatArray:
+        def explain(values: FloatArray, past: FloatArray, future: FloatArray) -> FloatArray:
+            parts = self._map.parts(values, past, future)
+            known, holidays = np.split(parts.future, [self.future_moments_.shape[1]], axis=-1)
+            columns = [0 * parts.window[..., None], parts.window[..., None], parts.past, known]
+            columns += [holidays.sum(axis=-1, keepdims=True)] * bool(self.holidays_)
+            columns += [parts.static[..., None]] * bool(self.n_static)
+            return np.concatenate(columns, axis=-1)
 
-def _by_channel(windows: FloatArray) -> FloatArray:
-    """One row for each window and channel."""
-    return windows.swapaxes(1, 2).reshape(-1, windows.shape[1])
+        return self.roll_out_parts(records, origins, horizon, explain)

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, ClassVar
 
 from tsext.core import Classifier, Regressor, Settings, param
-from tsext.nn import NeuralCore, NeuralForecaster, NeuralSupervised
+from tsext.nn import NeuralCore, NeuralForecaster, NeuralSupervised, linear_start_param
 
 if TYPE_CHECKING:
     from torch import nn
@@ -23,19 +23,20 @@ class LSTNetCore(NeuralCore):
     kernel_size: int = param(6, "Width of the convolution.", at_least=1, search=(3, 6))
     season_length: int | None = param(
         None,
-        "The skip path's period. None is 24, or a third of the sequence if that is less.",
+        "The skip path's period. None is a forecaster's main season, if it finds one, and "
+        "otherwise 24, or a third of the sequence if that is less.",
         at_least=1,
     )
     d_skip: int = param(5, "Units of the skip path's GRU.", at_least=1)
     window: int = param(24, "Last steps in the autoregressive term.", at_least=1)
     dropout: float = param(0.2, "Share of features dropped.", at_least=0, below=1)
 
-    def _encoder(self, n_inputs: int, length: int) -> "Encoder":
+    def _encoder(self, n_inputs: int, length: int, season: int | None = None) -> "Encoder":
         from tsext_builtin.lstnet.network import Encoder
 
         kernel_size = min(self.kernel_size, length)
         n_steps = length - kernel_size + 1
-        period = self.season_length or max(1, min(24, n_steps // 3))
+        period = self.season_length or season or max(1, min(24, n_steps // 3))
         if period > n_steps:
             raise ValueError(
                 f"{self.name()} has {n_steps} steps after its convolution, fewer than the "
@@ -83,16 +84,22 @@ class LSTNetForecaster(LSTNetCore, NeuralForecaster):
     window: int = param(
         168, "Last steps in the autoregressive term, or all if there are fewer.", at_least=1
     )
+    linear_start: bool = linear_start_param()
 
-    starts_as_baseline = True
     test_params = (
         {**_TINY, "input_chunk_length": 4, "kernel_size": 2, "window": 3, "likelihood": "gaussian"},
         {**_TINY, "input_chunk_length": 4, "output_chunk_length": 2, "validation_size": 0},
     )
 
+    @property
+    def starts_as_baseline(self) -> bool:
+        return True
+
     def build_network(self) -> "nn.Module":
         from tsext_builtin.lstnet.network import ForecastNetwork
 
         length, _, n_channels, n_past, n_future = self.shape
-        encoder = self._encoder(n_channels + n_past + n_future, length)
-        return ForecastNetwork(self.shape, encoder, min(self.window, length))
+        season = next((one for one in self.seasons_ if 2 * one + self.kernel_size <= length), None)
+        encoder = self._encoder(n_channels + n_past + n_future, length, season)
+        window = min(self.window, length)
+        return ForecastNetwork(self.shape, encoder, window, from_last_value=not self.linear_map_)

@@ -54,13 +54,17 @@ class SeriesNetwork(nn.Module):
 class ForecastNetwork(nn.Module):
     """A linear map of the states, an autoregression shared by all channels, and covariates."""
 
-    def __init__(self, shape: WindowShape, encoder: Encoder, window: int) -> None:
+    def __init__(
+        self, shape: WindowShape, encoder: Encoder, window: int, *, from_last_value: bool = True
+    ) -> None:
         super().__init__()
         self.encoder, self.window = encoder, window
-        self.head = zeroed(Dense(encoder.n_features, shape.output_length * shape.n_channels))
+        self.head = Dense(encoder.n_features, shape.output_length * shape.n_channels)
         self.autoregression = zeroed(Dense(window, shape.output_length))
-        # Training starts from the last value, which is hard to beat and slow to learn exactly.
-        nn.init.ones_(self.autoregression.weight[:, -1])
+        if from_last_value:
+            # The last value is hard to beat, and slow to learn exactly.
+            zeroed(self.head)
+            nn.init.ones_(self.autoregression.weight[:, -1])
         self.effect = CovariateEffect(shape.n_future, shape.n_channels)
 
     def forward(self, values: Tensor, past: Tensor, future: Tensor) -> Tensor:

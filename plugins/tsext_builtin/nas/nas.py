@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from numpy.typing import NDArray
 
 from tsext.core import Cases, Classifier, Record, Regressor, Settings, draw_seed, param
-from tsext.nn import NeuralCore, NeuralForecaster, NeuralSupervised
+from tsext.nn import NeuralCore, NeuralForecaster, NeuralSupervised, linear_start_param
 from tsext.tuning import OptunaPruning, quiet_study
 from tsext_builtin.nas.architecture import parse, sample
 
@@ -126,6 +126,8 @@ class NASRegressor(NAS, Regressor):
 
 class NASForecaster(NASCore, NeuralForecaster):
     """Forecast with convolutional and recurrent cells, whose wiring is searched."""
+
+    linear_start: bool = linear_start_param()
 
     capabilities = NeuralForecaster.capabilities | {"search"}
     test_params = (

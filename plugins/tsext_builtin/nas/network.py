@@ -6,14 +6,14 @@ from torch.nn import functional
 
 from tsext.core import WindowShape
 from tsext.nn.layers import CovariateEffect, Dense, Dropout, as_image, as_sequence, zeroed
-from tsext.nn.recurrent import GRU
+from tsext.nn.recurrent import GRU, LSTM
 from tsext_builtin.nas.architecture import Architecture, Block, Branch
 
 _WIDTH = 64
 
 
 class _Recurrent(nn.Module):
-    def __init__(self, cell: type[GRU | nn.LSTM], n_inputs: int, units: int) -> None:
+    def __init__(self, cell: type[GRU | LSTM], n_inputs: int, units: int) -> None:
         super().__init__()
         self.cells = cell(n_inputs, units, batch_first=True)
 
@@ -37,7 +37,7 @@ class _Convolution(nn.Module):
 def _operation(branch: Branch, n_inputs: int) -> nn.Module:
     match branch.operation, branch.sizes:
         case "gru" | "lstm", (units,):
-            return _Recurrent(GRU if branch.operation == "gru" else nn.LSTM, n_inputs, units)
+            return _Recurrent(GRU if branch.operation == "gru" else LSTM, n_inputs, units)
         case _, (units, kernel):
             return _Convolution(n_inputs, units, kernel, is_separable=branch.operation != "conv")
     return nn.Identity()

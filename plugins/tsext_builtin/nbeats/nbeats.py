@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from tsext.core import FloatArray, IntArray, Record, WindowInputs, common_period, param
-from tsext.nn import NeuralForecaster, Samples
+from tsext.core import FloatArray, IntArray, Panel, Record, param
+from tsext.nn import NeuralForecaster, Samples, linear_start_param
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -39,7 +39,8 @@ class NBEATS(NeuralForecaster):
     season_length: int | None = param(
         None,
         "Forecasts start from the last season of this many steps; 1 is the last value, as in the "
-        "paper. None takes the training data's dominant period, if the window holds it twice.",
+        "paper. None takes the data's main season, if repeating it beats the last value and the "
+        "window holds it twice.",
         at_least=1,
     )
     n_blocks: int = param(3, "Blocks in a stack.", at_least=1, search=(3, 6))
@@ -52,7 +53,9 @@ class NBEATS(NeuralForecaster):
         "their median or, if interpretable, their mean.",
         at_least=1,
     )
+    linear_start: bool = linear_start_param()
 
+    has_own_baseline = True
     capabilities = NeuralForecaster.capabilities | {"components"}
     test_params = (
         {**_TINY, "n_estimators": 1, "architecture": "interpretable"},
@@ -67,7 +70,9 @@ class NBEATS(NeuralForecaster):
 
         sizes = self.n_blocks, self.n_layers, self.d_model
         degree = self.trend_degree if self.architecture == "interpretable" else None
-        return NBEATSNetwork(self.shape, self._period, self.n_estimators, *sizes, degree)
+        return NBEATSNetwork(
+            self.shape, self._period, self.n_estimators, *sizes, degree, wakes_up=self.wakes_up_
+        )
 
     def batch_loss(
         self, network: "nn.Module", batch: Mapping[str, "Tensor"]
@@ -84,20 +89,18 @@ class NBEATS(NeuralForecaster):
     def _period(self) -> int:
         return self.season_length_ if 2 * self.season_length_ <= self.context_length else 1
 
-    def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
-        if not self.is_pretrained:
-            self.season_length_ = self.season_length or common_period([r.values for r in records])
-        super()._fit(records, validation)
+    def _find_traits(self, panel: Panel) -> None:
+        super()._find_traits(panel)
+        self.season_length_ = self.season_length or self.naive_lag_
 
     def _error_units(self, records: Sequence[Record]) -> FloatArray:
-        # The scale of MASE, the paper's loss; the floor is for series that repeat exactly.
-        floor, lag = super()._error_units(records) / 100, self._period
-        for number, record in enumerate(records):
-            changes = np.abs(record.values[lag:] - record.values[:-lag])
-            count = (~np.isnan(changes)).sum(axis=0)
-            mean = np.where(count, np.nansum(changes, axis=0) / count.clip(1), 100 * floor[number])
-            floor[number] = np.maximum(floor[number], mean)
-        return floor
+        # MASE is the paper's loss.
+        units = super()._error_units(records)
+        return (
+            units
+            if self.is_intermittent_ or self.likelihood_family.is_discrete
+            else self.naive_units(records)
+        )
 
     def _components(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
@@ -108,18 +111,13 @@ class NBEATS(NeuralForecaster):
                 "negative binomial, whose mean is no sum."
             )
         network: Any = self.trained_network.network if self.likelihood else self.trained_network
-        chunks: dict[int, list[FloatArray]] = {}
 
-        def advance(rows: IntArray, inputs: WindowInputs) -> FloatArray:
-            values, level, scale = self._normalize(inputs.values)
-            parts = self.run_network(
-                values, inputs.past, inputs.future, function=network.components
+        def explain(values: FloatArray, past: FloatArray, future: FloatArray) -> FloatArray:
+            values, effect, _ = self.start_linearly(values, past, future)
+            parts = self.run_network(values, past, future, function=network.components).astype(
+                float
             )
-            chunk = parts * scale[..., None]
-            chunk[..., 0] += level
-            chunks.setdefault(rows[0], []).append(chunk)
-            return np.asarray(chunk.sum(axis=-1))
+            parts[..., -1] += effect[:, -self.chunk_length :]
+            return parts
 
-        self.roll_out(records, origins, horizon, advance)
-        parts = np.concatenate([np.concatenate(batch, axis=1) for batch in chunks.values()])
-        return parts[:, :horizon]
+        return self.roll_out_parts(records, origins, horizon, explain)

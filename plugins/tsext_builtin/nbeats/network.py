@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from tsext.core import WindowShape
-from tsext.nn.layers import CovariateEffect, median_of_members, pick, zeroed
+from tsext.nn.layers import CovariateEffect, is_quiet, median_of_members, pick, zeroed
 
 _WINDOW_SHARES = (1.0, 0.5, 0.75)
 
@@ -95,8 +95,11 @@ class NBEATSNetwork(nn.Module):
         n_layers: int,
         width: int,
         degree: int | None,
+        *,
+        wakes_up: bool = False,
     ) -> None:
         super().__init__()
+        self.wakes_up = wakes_up
         self.shape, self.period, self.is_generic = shape, period, degree is None
         length, horizon = shape.input_length, shape.output_length
         shares = itertools.islice(itertools.cycle(_WINDOW_SHARES), n_members)
@@ -148,6 +151,8 @@ class NBEATSNetwork(nn.Module):
             .sqrt()
             .detach()
         )
+        if self.wakes_up:
+            scale = torch.where(is_quiet(values).flatten()[:, None], 1, scale)
         window = torch.cat([departures / scale, last], dim=1)
         parts = torch.stack([member(window, mask) for member in self.members]) * scale[..., None]
         level = last.mean(1, keepdim=True).expand_as(naive)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from tsext.core import Normalization, param
-from tsext.nn import NeuralForecaster
+from tsext.nn import NeuralForecaster, linear_start_param
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -36,6 +36,7 @@ class PatchTST(NeuralForecaster):
     dropout: float = param(
         0.3, "Share of cells dropped in training.", at_least=0, below=1, search=(0.1, 0.3)
     )
+    linear_start: bool = linear_start_param()
 
     test_params = (
         {**_TINY, "n_layers": 2, "patch_length": 1},

@@ -3,7 +3,7 @@
 import contextlib
 import logging
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -16,23 +16,43 @@ from tsext.core import (
     Lookback,
     Model,
     Record,
+    calendar_periods,
+    find_seasons,
     param,
+    step_in_days,
 )
+from tsext_builtin.prophet.residuals import carried, describe_noise, draw_errors, fit_patterns
+from tsext_builtin.prophet.table import holiday_columns, listed_dates, make_table, mean_season
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-_HOUR, _DAY = np.timedelta64(1, "h"), np.timedelta64(1, "D")
+# From this many days in a step, Prophet's yearly waves outnumber the steps of a year.
+_LONG_STEP = 27
 # Standard deviations by which a value may be rounded or revised, and be the same series'.
 _REVISION = 0.05
+# Independent errors of the size that Prophet has fitted.
+_PLAIN_ERRORS: Model = {
+    "patterns": [],
+    "size": (0, 0),
+    "noise": None,
+    "correlation": 0.0,
+    "wander": 0.0,
+}
 
 
 class Prophet(LocalForecaster):
     """A piecewise linear trend, Fourier seasons, holidays and regressors.
 
     It is a curve of time for the series that it was fitted on: new values change a forecast only
-    through a new fit, and another series is refused.
+    through a new fit, and another series is refused. `predict_components` gives the trend, the
+    season, the holidays, each covariate's effect, and the last errors that are carried on.
+
+    Attributes
+    ----------
+    seasons_ : list of int
+        The seasons that the training data shows, in steps; see `tsext.core.find_seasons`.
 
     References
     ----------
@@ -40,9 +60,10 @@ class Prophet(LocalForecaster):
     """
 
     trend: Literal["linear", "flat"] = param("linear", "The trend between change points.")
-    seasonality: Literal["additive", "multiplicative"] = param(
-        "additive",
-        "How seasons, holidays and regressors act on the trend.",
+    seasonality: Literal["auto", "additive", "multiplicative"] = param(
+        "auto",
+        "How seasons, holidays and regressors act on the trend. 'auto' multiplies if the series "
+        "is positive and its season grows with its level.",
         search=("additive", "multiplicative"),
     )
     calendar: bool = param(
@@ -50,10 +71,15 @@ class Prophet(LocalForecaster):
         "With a datetime index, add the daily, weekly and yearly seasons that the data spans.",
     )
     season_length: float | tuple[float, ...] | None = param(
-        None, "Steps in each extra season; they need not be whole.", at_least=2
+        None,
+        "Steps in each extra season; they need not be whole. None finds those that the calendar's "
+        "waves don't cover, and 1 adds none.",
+        at_least=1,
     )
     fourier_order: int = param(6, "Pairs of waves in an extra season, at most.", at_least=1)
-    country_holidays: str | None = param(None, "A country's code, such as 'DE', for its holidays.")
+    country_holidays: str | None = param(
+        None, "A country's code, such as 'DE' or 'DE-BY', for its holidays."
+    )
     holidays: Any = param(
         None,
         "A DataFrame with the columns 'holiday' and 'ds', and optionally 'lower_window' and "
@@ -65,8 +91,15 @@ class Prophet(LocalForecaster):
     )
     seasonality_prior_scale: float = param(10.0, "How strong seasons may be.", above=0)
     holidays_prior_scale: float = param(10.0, "How strong holidays and regressors may be.", above=0)
+    carry_errors: bool = param(
+        True,
+        "Add to the forecast what lasts of the curve's last errors, in level and by season; not "
+        "in the paper.",
+    )
 
+    state_version = 2
     capabilities = LocalForecaster.capabilities | {
+        "components",
         "curve",
         "future_covariates",
         "missing_values",
@@ -80,6 +113,24 @@ class Prophet(LocalForecaster):
         {"trend": "flat", "calendar": False},
         {"trend": "flat", "calendar": False, "season_length": 7, "fourier_order": 1},
     )
+
+    def upgrade_state(self, version: int) -> None:
+        self.seasons_: list[int] = []
+        count = max((model["covariate_moments"].shape[1] for model in self.all_models), default=0)
+        self.effect_names_ = [f"effect_future_{number}" for number in range(count)]
+        plain = {
+            "seasons": [],
+            "profile": (),
+            "holidays": [],
+            "country": None,
+            "dates": {},
+            "step": 1.0,
+        }
+        self.models_ = [[plain | _PLAIN_ERRORS | one for one in some] for some in self.models_]
+
+    @property
+    def component_names(self) -> tuple[str, ...]:
+        return ("trend", "season", "holidays", "recent_errors", *self.effect_names_)
 
     @property
     def min_train_length(self) -> int:
@@ -101,35 +152,76 @@ class Prophet(LocalForecaster):
         # Prophet's priors are relative to the largest value.
         return False
 
+    def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
+        self.seasons_ = find_seasons(records)
+        self.effect_names_ = [f"effect_{name}" for name in records[0].covariate_names("future")]
+        super()._fit(records, validation)
+
     def _fit_model(self, record: Record) -> Model:
-        has_dates = record.times is not None
-        if not has_dates and (self.country_holidays or self.holidays is not None):
-            raise ValueError(f"Prophet needs dates for holidays, but {record.label} has none.")
-        table = _table(record, np.arange(len(record))).assign(y=record.values[:, 0])
-        step = (table["ds"].iloc[-1] - table["ds"].iloc[0]) / (len(table) - 1) / _DAY
+        model, values = self._regressors(record), record.values[:, 0]
+        table = make_table(model, record, np.arange(len(record))).assign(y=values)
         with _quiet(), tempfile.TemporaryDirectory() as folder:
             from prophet.serialize import model_to_json
 
-            prophet = self._build(has_dates, step, table.columns.drop(["ds", "y"]))
+            prophet = self._build(model, values, table.columns.drop(["ds", "y"]))
             prophet.fit(table, seed=0, output_dir=folder)
+            errors = values - _predict(prophet, table)["yhat"].to_numpy()
             # Forecasts need neither the history nor the fitted trend at each of its steps.
             prophet.history, prophet.history_dates = prophet.history[:1], prophet.history_dates[:1]
             prophet.params.pop("trend", None)
-            return {
-                "json": model_to_json(prophet),
-                "has_dates": has_dates,
-                "offset": record.offset,
-                "values": record.values[:, 0],
-            }
+            model |= {"json": model_to_json(prophet), "offset": record.offset, "values": values}
+        if not self.carry_errors:
+            return model | _PLAIN_ERRORS
+        patterns = fit_patterns(errors, [*sorted(self.seasons_, reverse=True), 1])
+        size = int(np.sum(~np.isnan(values))), prophet.params["beta"].size + 2
+        return model | {"patterns": patterns, "size": size, **describe_noise(errors)}
 
-    def _build(self, has_dates: bool, step: float, covariates: Sequence[str]) -> Any:
+    def _estimation_size(self, model: Model) -> tuple[int, int]:
+        n_observations, n_parameters = model["size"]
+        # The priors keep a short series from losing all its degrees of freedom.
+        return n_observations, min(n_parameters, n_observations // 3)
+
+    def _regressors(self, record: Record) -> Model:
+        """Which seasons and holidays `make_table` adds, and which are left to Prophet."""
+        times = None if record.times is None else record.times[: len(record)]
+        if times is None and (self.country_holidays or self.holidays is not None):
+            raise ValueError(f"Prophet needs dates for holidays, but {record.label} has none.")
+        step = 1.0 if times is None else step_in_days(times)
+        has_waves = times is not None and self.calendar
+        periods = np.atleast_1d(self.season_length or self.seasons_).tolist()
+        if self.season_length is None:
+            has_waves = has_waves and step < _LONG_STEP
+            # Prophet has no waves for a minute or an hour.
+            own = calendar_periods(times) if times is not None and has_waves else []
+            periods = [
+                p for p in periods if (p not in own or p * step < 0.3) and 2 * p <= len(record)
+            ]
+        # Prophet's own holidays fall on a step only if their dates are equal.
+        is_listed = self.holidays is not None and step > 1.5
+        model: Model = {
+            "has_dates": times is not None,
+            "has_waves": has_waves,
+            "step": step,
+            "seasons": [(p, int(min(self.fourier_order, p // 2))) for p in periods if p >= 2],
+            "profile": mean_season(record, max(self.seasons_, default=1))
+            if self.season_length is None
+            else (),
+            "country": self.country_holidays,
+            "dates": listed_dates(self.holidays) if is_listed else {},
+        }
+        return model | {"holidays": [] if times is None else list(holiday_columns(model, times))}
+
+    def _build(self, model: Model, values: FloatArray, regressors: Sequence[str]) -> Any:
         import prophet
 
-        calendar = "auto" if self.calendar and has_dates else False
-        model = prophet.Prophet(
+        calendar, seasonality = model["has_waves"] and "auto", self.seasonality
+        if seasonality == "auto":
+            grows = _season_grows(values, max(self.seasons_[:1], default=1))
+            seasonality = "multiplicative" if grows else "additive"
+        built = prophet.Prophet(
             growth=self.trend,
-            seasonality_mode=self.seasonality,
-            holidays=None if self.holidays is None else self.holidays.copy(),
+            seasonality_mode=seasonality,
+            holidays=None if self.holidays is None or model["dates"] else self.holidays.copy(),
             n_changepoints=self.n_changepoints,
             changepoint_prior_scale=self.changepoint_prior_scale,
             seasonality_prior_scale=self.seasonality_prior_scale,
@@ -137,20 +229,10 @@ class Prophet(LocalForecaster):
             uncertainty_samples=0,
             **{f"{name}_seasonality": calendar for name in ("daily", "weekly", "yearly")},
         )
-        for length in np.atleast_1d(() if self.season_length is None else self.season_length):
-            order = int(min(self.fourier_order, length // 2))
-            model.add_seasonality(f"season_{length}", length * step, order)
-        if self.country_holidays:
-            try:
-                model.add_country_holidays(self.country_holidays)
-            except AttributeError as error:
-                raise ValueError(
-                    f"Prophet knows no holidays for country_holidays={self.country_holidays!r}. "
-                    "Give an ISO code, such as 'US' or 'DE'."
-                ) from error
-        for name in covariates:
-            model.add_regressor(name)
-        return model
+        for name in regressors:
+            prior = self.seasonality_prior_scale if name[0] == "s" else self.holidays_prior_scale
+            built.add_regressor(name, prior, standardize=name[0] == "x" and "auto")
+        return built
 
     def _curve(self, model: Model, record: Record, rows: IntArray) -> tuple[Any, "pd.DataFrame"]:
         """The fitted Prophet, and its table with a row for each of `rows`, flattened."""
@@ -159,14 +241,52 @@ class Prophet(LocalForecaster):
         with _quiet():
             from prophet.serialize import model_from_json
 
-            prophet, table = model_from_json(model["json"]), _table(record, unique)
-            # Prophet sorts by time, and a clock change repeats an hour.
-            places = table["ds"].rank(method="first").to_numpy(int) - 1
-            return prophet, prophet.predict(table).iloc[places[inverse.ravel()]]
+            prophet, table = model_from_json(model["json"]), make_table(model, record, unique)
+            return prophet, _predict(prophet, table).iloc[inverse.ravel()]
 
     def _means(self, model: Model, record: Record, origins: IntArray, horizon: int) -> FloatArray:
-        _, curve = self._curve(model, record, origins[:, None] + np.arange(horizon))
-        return np.asarray(curve["yhat"]).reshape(len(origins), horizon)
+        rows = origins[:, None] + np.arange(horizon)
+        curve = np.reshape(self._curve(model, record, rows)[1]["yhat"], rows.shape)
+        return np.asarray(curve + carried(model["patterns"], _steps_ahead(model, record, rows)))
+
+    def _components(
+        self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
+    ) -> FloatArray:
+        # The trend is the rest of the forecast, which also serves constant columns.
+        forecasts = self._predict(records, origins, horizon)
+        parts, start = np.zeros((*forecasts.shape, len(self.component_names))), 0
+        for record, firsts in zip(records, origins, strict=True):
+            rows = firsts[:, None] + np.arange(horizon)
+            for model in self.models_of(record):
+                own = self._parts(model, self.standardized(model, record), rows) * model["scale"]
+                parts[start : start + len(rows), :, model["channels"][0], 1:] = own
+            start += len(rows)
+        parts[..., 0] = forecasts - parts.sum(axis=-1)
+        return parts
+
+    def _parts(self, model: Model, record: Record, rows: IntArray) -> FloatArray:
+        """The components but the trend, on a last axis."""
+        prophet, curve = self._curve(model, record, rows)
+
+        def total(names: Iterable[str]) -> FloatArray:
+            terms = curve[[name for name in names if name in curve]].sum(axis=1)
+            is_share = prophet.seasonality_mode == "multiplicative"
+            return np.reshape(terms * curve["trend"] if is_share else terms, rows.shape)
+
+        def added(kind: str) -> list[str]:
+            return [name for name in prophet.extra_regressors if name[0] == kind]
+
+        # Covariates that were constant in training have no column.
+        varies = model["covariate_moments"][1] > 0
+        effects = [
+            total([f"x{k}"] * bool(one)) for k, one in zip(varies.cumsum() - 1, varies, strict=True)
+        ]
+        season, holidays = (
+            total([*prophet.seasonalities, *added("s")]),
+            total(["holidays", *added("h")]),
+        )
+        recent = carried(model["patterns"], _steps_ahead(model, record, rows))
+        return np.stack([season, holidays, recent, *effects], axis=-1)
 
     def _paths(
         self,
@@ -186,28 +306,38 @@ class Prophet(LocalForecaster):
         )
         chance = (self.trend == "linear") * len(prophet.changepoints_t) / (length - 1)
         size = prophet.y_scale * np.abs(prophet.params["delta"]).mean() / (length - 1)
-        noise = prophet.y_scale * prophet.params["sigma_obs"].item()
-        beyond = (rows + record.offset - model["offset"] - length + 1).clip(0)
+        noise = model["noise"] or prophet.y_scale * prophet.params["sigma_obs"].item()
+        beyond = _steps_ahead(model, record, rows)
+        means = means + carried(model["patterns"], beyond)
         paths = np.empty((*rows.shape, n_samples))
         for number, (steps, rng) in enumerate(zip(beyond, rngs, strict=True)):
             (when, how, around), shape = rng.spawn(3), (steps[-1] + 1, n_samples)
             turns = (when.random(shape) < chance) * how.laplace(0, size, shape)
             turns[0] = 0
             drift = turns.cumsum(axis=0).cumsum(axis=0)[steps] * (1 + seasons[number, :, None])
-            paths[number] = drift + around.normal(0, noise, drift.shape)
+            paths[number] = drift + draw_errors(model, noise, steps, n_samples, around)
         return np.asarray(means[..., None] + paths)
 
 
-def _table(record: Record, rows: IntArray) -> "pd.DataFrame":
-    """Times and covariates, as Prophet takes them. A series without dates gets an hour a step."""
-    import pandas as pd
+def _predict(prophet: Any, table: "pd.DataFrame") -> "pd.DataFrame":
+    """Predict in the table's order: Prophet sorts by time, and a clock change repeats an hour."""
+    return prophet.predict(table).iloc[table["ds"].rank(method="first").to_numpy(int) - 1]
 
-    counted = np.datetime64("2000-01-01T00", "s") + (record.offset + rows) * _HOUR
-    known = (
-        np.empty((len(rows), 0)) if record.future is None else np.nan_to_num(record.future[rows])
-    )
-    table = pd.DataFrame(known).add_prefix("x")
-    return table.assign(ds=counted if record.times is None else record.times[rows])
+
+def _steps_ahead(model: Model, record: Record, rows: IntArray) -> IntArray:
+    """How far some rows lie beyond the last of training; 0 within it."""
+    return np.asarray((rows + record.offset - model["offset"] - len(model["values"]) + 1).clip(0))
+
+
+def _season_grows(values: FloatArray, period: int) -> bool:
+    """Whether a positive series' spread within a season is nearer to proportional than constant."""
+    if period == 1 or len(values) < 3 * period or np.nanmin(values) <= 0:
+        return False
+    seasons = values[len(values) % period :].reshape(-1, period)
+    levels, spreads = np.nanmean(seasons, axis=1), np.nanstd(seasons, axis=1)
+    is_usable = spreads > 0
+    logs = np.log([spreads[is_usable], (spreads / levels)[is_usable]])
+    return bool(is_usable.sum() > 2 and logs[1].var() < logs[0].var())
 
 
 def _check_same_series(model: Model, record: Record) -> None:

@@ -9,7 +9,7 @@ from tsext.core import (
     FloatArray,
     Record,
     Transformer,
-    dominant_periods,
+    find_season,
     param,
 )
 from tsext_builtin.stl.decomposition import SeasonalWindow, decompose
@@ -20,8 +20,8 @@ class STLCore(Transformer):
 
     season_length: int | tuple[int, ...] | None = param(
         None,
-        "Steps in the season, or in each of several. None takes the training data's dominant "
-        "period, and no season if it has none.",
+        "Steps in the season, or in each of several. None finds the training data's main "
+        "season, if it has one.",
         at_least=2,
     )
     seasonal_window: int | Literal["periodic"] | None = param(
@@ -73,9 +73,10 @@ class STLCore(Transformer):
         (record,) = records
         self.check_observed(record, len(record))
         values = self._additive(record)
-        periods = (
-            dominant_periods(values)[:1] if self.season_length is None else self._given_periods
-        )
+        periods = self._given_periods
+        if self.season_length is None:
+            found = find_season([Record(values, times=record.times)])
+            periods = [found] * (found > 1)
         if self.trend_window is not None and self.trend_window <= max(periods, default=0):
             raise ValueError(
                 f"The parameter 'trend_window' of {self.name()} must be longer than the season "

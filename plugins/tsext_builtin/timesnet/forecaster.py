@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from tsext.core import param
-from tsext.nn import Loss, NeuralForecaster, Samples
+from tsext.nn import NeuralForecaster, Samples, linear_start_param
 from tsext_builtin.timesnet.base import TINY, TimesNetCore
 
 if TYPE_CHECKING:
@@ -19,11 +19,12 @@ class TimesNetForecaster(TimesNetCore, NeuralForecaster):
     Series Analysis", ICLR 2023.
     """
 
-    loss: Loss = "huber"
+    linear_start: bool = linear_start_param()
     linear_skip: bool = param(
         True, "Add a linear map from each channel's window to its forecast; not in the paper."
     )
 
+    default_loss = "huber"
     test_params = (
         {**TINY, "input_chunk_length": 4, "linear_skip": False},
         {**TINY, "input_chunk_length": 4, "output_chunk_length": 2},

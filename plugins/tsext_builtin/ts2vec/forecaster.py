@@ -9,10 +9,9 @@ import numpy as np
 from tsext.core import (
     FloatArray,
     IntArray,
-    TrainingWindows,
     divide,
 )
-from tsext.nn import NeuralWindowForecaster
+from tsext.nn import NeuralWindowForecaster, Samples, linear_start_param
 from tsext_builtin.ts2vec.base import TINY, TS2VecCore
 from tsext_builtin.ts2vec.regressor import RIDGE_PENALTIES
 
@@ -26,7 +25,7 @@ _MOST_RIDGE_WINDOWS = 20_000
 class _Inputs:
     """The input part of training windows, with the covariates as further channels."""
 
-    windows: TrainingWindows
+    windows: Samples
 
     def __len__(self) -> int:
         return len(self.windows)
@@ -40,7 +39,7 @@ class _Inputs:
 class _WithForecasts:
     """Training windows, with a finished model's forecast for each."""
 
-    windows: TrainingWindows
+    windows: Samples
     forecast: Callable[[FloatArray, FloatArray, FloatArray], FloatArray]
 
     def __len__(self) -> int:
@@ -48,7 +47,9 @@ class _WithForecasts:
 
     def __getitem__(self, rows: IntArray) -> dict[str, FloatArray]:
         batch = self.windows[rows]
-        return batch | {"point": self.forecast(batch["values"], batch["past"], batch["future"])}
+        return dict(batch) | {
+            "point": self.forecast(batch["values"], batch["past"], batch["future"])
+        }
 
 
 def _joined(values: FloatArray, past: FloatArray, future: FloatArray) -> FloatArray:
@@ -61,6 +62,8 @@ class TS2VecForecaster(TS2VecCore, NeuralWindowForecaster):
     The validation data chooses the ridge penalty. Future covariates of the horizon join the
     features. For a `likelihood`, a small network then learns the spread around that forecast.
     """
+
+    linear_start: bool = linear_start_param()
 
     test_params = (
         {**TINY, "input_chunk_length": 4},
@@ -84,23 +87,24 @@ class TS2VecForecaster(TS2VecCore, NeuralWindowForecaster):
         raw = network.get_submodule("spread")(batch["values"], batch["future"], batch["point"])
         return self.likelihood_family.batch_loss(raw, batch)
 
-    def _fit_windows(self, train: TrainingWindows, validation: TrainingWindows | None) -> None:
+    def _fit_network(self, train: Samples, validation: Samples | None) -> None:
         from sklearn.linear_model import Ridge
 
         self.train_network(_Inputs(train), None, self.weights_ if self.is_pretrained else None)
-        features, targets = self._table(train)
+        features, targets, weights = self._table(train)
         penalty = 10.0
-        if validation is not None and self.validation_size:
-            held, truth = self._table(validation)
+        if validation is not None:
+            held, truth, _ = self._table(validation)
 
             def error(alpha: float) -> float:
                 errors = (
-                    Ridge(alpha).fit(features, targets).predict(held).reshape(truth.shape) - truth
+                    Ridge(alpha).fit(features, targets, weights).predict(held).reshape(truth.shape)
+                    - truth
                 )
                 return float(np.sqrt(np.mean(errors**2)) + np.mean(np.abs(errors)))
 
             penalty = min(RIDGE_PENALTIES, key=error)
-        ridge = Ridge(penalty).fit(features, targets)
+        ridge = Ridge(penalty).fit(features, targets, weights)
         self.alpha_, self.coef_, self.intercept_ = (
             penalty,
             np.atleast_2d(ridge.coef_).T,
@@ -124,16 +128,30 @@ class TS2VecForecaster(TS2VecCore, NeuralWindowForecaster):
     def _features(self, values: FloatArray, past: FloatArray, future: FloatArray) -> FloatArray:
         codes = self.run_network(_joined(values, past, future), function=self.trained_network.last)
         known = future[:, self.context_length :, : self.future_moments_.shape[1]]
-        return np.hstack([codes, known.reshape(len(codes), -1)], dtype=float)
+        holidays, static = np.split(
+            future[
+                :, self.context_length :, future.shape[2] - self.n_static - len(self.holidays_) :
+            ],
+            [len(self.holidays_)],
+            axis=2,
+        )
+        known = np.concatenate([known, holidays[..., :1]], axis=2)
+        return np.hstack([codes, known.reshape(len(codes), -1), static[:, 0]], dtype=float)
 
-    def _table(self, windows: TrainingWindows) -> tuple[FloatArray, FloatArray]:
-        """Features and normalised targets; a missing target counts as the window's level."""
+    def _table(self, windows: Samples) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """Features, normalised targets and the windows' weights.
+
+        A target that is missing, or has no weight, counts as the window's level.
+        """
         rows = np.arange(0, len(windows), 1 + len(windows) // _MOST_RIDGE_WINDOWS)
-        features, targets = [], []
+        features, targets, weights = [], [], []
         for part in np.array_split(rows, 1 + len(rows) // 256):
             batch = windows[part]
             features.append(self._features(batch["values"], batch["past"], batch["future"]))
-            targets.append(
-                np.nan_to_num(divide(batch["target"], batch["gain"])).reshape(len(part), -1)
-            )
-        return np.concatenate(features), np.concatenate(targets)
+            weight = batch.get("weight", np.ones(batch["target"].shape))
+            target = np.nan_to_num(divide(batch["target"], batch["gain"])) * (weight > 0)
+            targets.append(target.reshape(len(part), -1))
+            # As in the other networks' loss, an error counts in its series' unit.
+            weights.append((weight * batch["gain"] ** 2).mean(axis=(1, 2)))
+        joined = np.concatenate(weights) + 1e-12
+        return np.concatenate(features), np.concatenate(targets), joined / joined.mean()

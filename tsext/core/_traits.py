@@ -1,0 +1,83 @@
+"""What the training series are like, as far as it decides how a windowed model learns."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsext.core._panel import Panel
+from tsext.core._ragged import batches_of, ranges
+from tsext.core._record import FloatArray, Record
+
+# Demand in fewer than three of four steps, as in Syntetos and Boylan's classification.
+_SHARE_OF_ZEROS = 0.25
+# A window wakes up if most of the next steps lie this many of its deviations from its mean.
+_LEAP = 20.0
+_SHARE_OF_LEAPS, _WINDOWS_SAMPLED = 0.005, 2048
+_ROWS_PER_BATCH = 2**16
+
+
+def is_intermittent(records: Sequence[Record]) -> NDArray[np.bool_]:
+    """The (series, channel) flags of values that are never negative, and often but not always 0.
+
+    Their median is too often 0 to be summed, so a forecast of them should be a mean.
+    """
+    panel = Panel.of(records)
+    values, starts = panel.values, panel.bounds[:-1]
+    if not (is_zero := values == 0).any():
+        return np.zeros((len(panel), values.shape[1]), dtype=bool)
+    zeros, positives = (
+        np.add.reduceat(flags, starts, dtype=np.int32) for flags in (is_zero, values > 0)
+    )
+    is_sparse = (zeros > _SHARE_OF_ZEROS * (zeros + positives)) & (positives > 0)
+    return np.asarray(is_sparse & ~np.logical_or.reduceat(values < 0, starts))
+
+
+def has_intermittent_series(records: Sequence[Record]) -> bool:
+    """Whether so many series are intermittent, a tenth, that a model of all should suit them."""
+    return bool(is_intermittent(records).mean() >= 0.1)
+
+
+def naive_errors(panel: Panel, lag: int) -> FloatArray:
+    """The (series, channel) mean absolute change over `lag` steps; NaN if none is observed."""
+    parts = []
+    for batch in batches_of(panel.lengths, _ROWS_PER_BATCH):
+        own = panel.bounds[batch.start : batch.stop + 1]
+        rows, starts = panel.values[own[0] : own[-1]], own[:-1] - own[0]
+        changes = np.empty_like(rows)
+        changes[lag:] = np.abs(rows[lag:] - rows[:-lag])
+        changes[ranges(starts, np.minimum(np.diff(own), lag))] = np.nan
+        is_observed = ~np.isnan(changes)
+        totals = np.add.reduceat(np.where(is_observed, changes, 0), starts)
+        with np.errstate(invalid="ignore"):
+            parts.append(totals / np.add.reduceat(is_observed, starts, dtype=float))
+    return np.concatenate(parts)
+
+
+def repeats_better(panel: Panel, season: int, horizon: int) -> bool:
+    """Whether, for most series, the last season forecasts a horizon better than the last value."""
+    if season == 1:
+        return False
+    some = panel.take(np.unique(np.linspace(0, len(panel) - 1, 256).astype(int)))
+    lags = np.unique(np.linspace(1, max(horizon, 2), 5).round().astype(int))
+    of_last = np.mean([naive_errors(some, lag) for lag in lags.tolist()], axis=0)
+    of_season = naive_errors(some, season)
+    return bool((of_season < of_last).sum() >= (of_season > of_last).sum())
+
+
+def wakes_up(panel: Panel, length: int, horizon: int) -> bool:
+    """Whether quiet windows are now and then followed by values far from them."""
+    counts = (panel.lengths - length - horizon + 1).clip(0)
+    if not counts.any() or length < 4:
+        return False
+    ends, size = counts.cumsum(), max(1, _WINDOWS_SAMPLED // panel.values.shape[1])
+    chosen = np.random.default_rng(0).choice(ends[-1], min(size, ends[-1]), replace=False)
+    series = ends.searchsorted(chosen, side="right")
+    starts = panel.bounds[series] + chosen - (ends - counts)[series]
+    before, after = np.split(
+        panel.values[starts[:, None] + np.arange(length + horizon)], [length], 1
+    )
+    # Measuring from the last value keeps a flat window exactly flat.
+    before, after = before - before[:, -1:], after - before[:, -1:]
+    leaps = np.median(np.abs(after - before.mean(axis=1, keepdims=True)), axis=1)
+    return bool(np.mean(leaps > _LEAP * before.std(axis=1)) >= _SHARE_OF_LEAPS)
