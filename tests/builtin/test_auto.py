@@ -1,19 +1,32 @@
+import functools
 import pickle
 import sqlite3
 import time
 
+import holidays
 import numpy as np
 import pandas as pd
 import pytest
 from darts import TimeSeries
+from sklearn.metrics import mean_pinball_loss
 
 import tsext
+from chronos_models import cache_model
 from helpers import DRIFT_PLUGIN, sine
-from tsext.darts import AutoModel
+from tsext import registry
+from tsext.core import Record
+from tsext.darts import AutoETSModel, AutoModel
+from tsext.plotting import plot_leaderboard
 from tsext.sktime import AutoClassifier, AutoForecaster, InceptionTimeClassifier, LinearForecaster
-from tsext_builtin.auto.ensemble import greedy_weights
+from tsext_builtin.auto import search
+from tsext_builtin.auto.backtest import Backtest
+from tsext_builtin.auto.countries import find_country
+from tsext_builtin.auto.ensemble import bagged_weights, greedy_weights
+from tsext_builtin.auto.portfolio import Portfolio
+from tsext_builtin.seasonal_naive import SeasonalNaive
 
 NOISY = sine(300) + np.random.default_rng(0).normal(0, 0.3, 300)
+DAYS = sine(320).index.to_numpy()
 FH = range(1, 7)
 QUICK = {"models": ["Linear", "SeasonalNaive"], "random_state": 0}
 
@@ -22,6 +35,7 @@ import time
 import numpy as np
 import tsext
 from tsext.core import Forecaster
+from tsext.nn import NeuralCore
 
 
 class Zero(Forecaster):
@@ -44,9 +58,19 @@ class Fickle(Zero):
         assert len(records[0]) < 300, "too long"
 
 
+class Ponderous(NeuralCore, Zero):
+    def _predict(self, records, origins, horizon):
+        time.sleep(sum(map(len, origins)) / 2)
+        return super()._predict(records, origins, horizon)
+
+
+class Pretrained(Ponderous):
+    capabilities = frozenset({"zero_shot"})
+
+
 @tsext.hookimpl
 def register_estimators():
-    return [Broken, Fickle, Slow]
+    return [Broken, Fickle, Ponderous, Pretrained, Slow]
 """
 
 
@@ -59,28 +83,118 @@ def clock(monkeypatch):
     return time
 
 
+def squared(errors):
+    return np.square(errors).mean(axis=(1, 2))
+
+
 def test_greedy_ensemble_cancels_errors():
-    errors = np.array([[1.0, 1.0], [-2.0, -2.0], [9.0, 9.0]])
-    np.testing.assert_allclose(greedy_weights(errors, 10, 2), [2 / 3, 1 / 3, 0])
-    np.testing.assert_allclose(greedy_weights(errors, 1, 2), [1, 0, 0])
+    errors = np.array([[1.0, 1.0], [-2.0, -2.0], [9.0, 9.0]])[..., None]
+    np.testing.assert_allclose(greedy_weights(errors, 10, squared), [2 / 3, 1 / 3, 0])
+    np.testing.assert_allclose(greedy_weights(errors, 1, squared), [1, 0, 0])
 
 
-def test_loss_is_that_of_a_backtest_on_the_last_fifth():
-    auto = AutoForecaster(models=["SeasonalNaive"], n_trials=1, season_length=12).fit(NOISY, fh=FH)
+def test_ensemble_does_not_follow_one_lucky_stretch():
+    unlucky, lucky, poor = np.ones(120), np.full(120, 1.1), np.full(120, 9.0)
+    unlucky[:10] = 3
+    errors = np.array([unlucky, lucky, poor])[..., None]
+    assert greedy_weights(errors, 10, squared)[0] <= 0.1
+    weights = bagged_weights(errors, 10, squared)
+    assert weights[:2].min() >= 0.2
+    assert (weights[2], weights.sum()) == (0, pytest.approx(1))
+
+
+@pytest.mark.parametrize("loss", ["quantile", "mae", "mse"])
+def test_loss_is_that_of_a_backtest_on_the_last_fifth(loss):
+    auto = AutoForecaster(models=["SeasonalNaive"], n_trials=1, season_length=12, loss=loss)
     values, rows = NOISY.to_numpy(), np.arange(240, 295)[:, None] + np.arange(6)
-    expected = np.abs(values[rows] - values[rows - 12]).mean() / values.std()
-    assert auto.leaderboard_[0]["loss"] == pytest.approx(expected, rel=1e-3)
+    scale = np.abs(values[12:] - values[:-12]).mean()
+    errors = (values[rows] - values[rows - 12]) / scale
+    expected = {"mae": np.abs(errors).mean(), "mse": np.square(errors).mean()}
+    levels, record = np.array([0.1, 0.3, 0.5, 0.7, 0.9]), Record(values[:, None])
+    naive = SeasonalNaive(season_length=12).fit([record.head(240)])
+    quantiles = naive.quantiles([record], [rows[:, 0]], 6, levels)[:, :, 0]
+    pinball = [
+        mean_pinball_loss(values[rows], quantiles[..., place], alpha=level)
+        for place, level in enumerate(levels)
+    ]
+    expected["quantile"] = 2 * np.mean(pinball) / scale
+    assert auto.fit(NOISY, fh=FH).leaderboard_[0]["loss"] == pytest.approx(expected[loss], rel=1e-3)
 
 
 def test_forecast_is_the_blend_of_members_fitted_on_all_data():
     y = NOISY - 10
     auto = AutoForecaster(models=["Linear"], n_trials=12, random_state=0).fit(y, fh=FH)
-    members = [row for row in auto.leaderboard_ if row["weight"]]
-    expected = sum(
-        row["weight"] * LinearForecaster(**row["choices"]).fit(y).predict(FH) for row in members
-    )
     assert len({repr(row["choices"]) for row in auto.leaderboard_}) == 12
-    np.testing.assert_allclose(auto.predict(), expected)
+    members = [
+        (row["weight"], LinearForecaster(**row["choices"]).fit(y, fh=FH))
+        for row in auto.leaderboard_
+        if row["weight"]
+    ]
+    np.testing.assert_allclose(auto.predict(), sum(w * member.predict() for w, member in members))
+    request = (
+        [Record(y.to_numpy()[:, None], times=DAYS)],
+        [np.array([300])],
+        6,
+        np.array([0.1, 0.9]),
+    )
+    expected = sum(weight * member._core.quantiles(*request) for weight, member in members)
+    np.testing.assert_allclose(auto.predict_interval(coverage=0.8), expected[0, :, 0])
+
+
+def test_statistical_members_find_their_own_series_in_any_order(monkeypatch):
+    monkeypatch.setattr(search, "bagged_weights", lambda errors, *_: np.full(len(errors), 0.5))
+    rng = np.random.default_rng(0)
+    arrays = [50 + np.tile(rng.normal(0, 5, 4), 20) + rng.normal(0, 0.3, 80) for _ in range(4)]
+    *panel, new = map(TimeSeries.from_values, arrays)
+    settings = {"n_trials": 2, "season_length": 4, "output_chunk_length": 4, "random_state": 0}
+    auto = AutoModel(models=["AutoETS", "SeasonalNaive"], **settings).fit(panel)
+    third, other, first = auto.predict(4, [panel[2], new, panel[0]])
+    for forecast, series in ((third, panel[2]), (first, panel[0])):
+        smoothed = AutoETSModel(season_length=4).fit(series).predict(4).values()
+        np.testing.assert_allclose(forecast.values(), (smoothed + series.values()[-4:]) / 2)
+    np.testing.assert_allclose(other.values(), new.values()[-4:])
+
+
+def test_chronos_takes_part_or_the_leaderboard_says_why(hub, monkeypatch):
+    def row_of_chronos():
+        auto = AutoForecaster(n_trials=2, random_state=0).fit(NOISY, fh=FH)
+        return next(row for row in auto.leaderboard_ if row["model"] == "Chronos")
+
+    assert "hf download amazon/chronos-2" in row_of_chronos()["failure"]
+    cache_model(hub)
+    assert row_of_chronos()["loss"] > 0
+    monkeypatch.setenv("TSEXT_BLOCK", "chronos")
+    monkeypatch.setattr(registry, "installed", functools.cache(registry.installed.__wrapped__))
+    assert "TSEXT_BLOCK" in row_of_chronos()["failure"]
+
+
+@pytest.mark.parametrize(("code", "step"), [("FR", "D"), ("JP", "6h"), (None, "D")])
+def test_finds_the_country_whose_holidays_are_kept(code, step):
+    times = pd.date_range("2021-01-01", "2022-12-31", freq=step)
+    closed = list(holidays.country_holidays(code or "FR", years=[2021, 2022]))
+    is_off = (times.dayofweek == 6) | (times.normalize().isin(pd.to_datetime(closed)) & bool(code))
+    values = 100 - 40 * is_off + np.random.default_rng(0).normal(0, 3, len(times))
+    assert find_country([Record(values[:, None], times=times.to_numpy())]) == code
+
+
+def test_portfolio_follows_the_data():
+    def models(values, n_series=1):
+        backtest = Backtest([Record(values[:, None])] * n_series, None, 6, 12, 0.2, 1, "quantile")
+        return set(Portfolio(backtest, [12], None).first_models())
+
+    short = models(np.arange(1.0, 49))
+    assert short == {"SeasonalNaive", "Chronos", "Linear", "Theta", "AutoETS", "AutoARIMA"}
+    assert models(np.arange(48.0) % 2, 100) - short == {"Intermittent", "Boosting", "NBEATS"}
+    assert models(np.arange(1.0, 5000)) ^ short == {"Boosting", "NBEATS", "PatchTST", "AutoARIMA"}
+
+
+def test_shows_progress_and_draws_its_leaderboard(capsys):
+    auto = AutoForecaster(**QUICK, n_trials=4, verbose=True).fit(NOISY, fh=FH)
+    assert "trying Linear; best SeasonalNaive" in capsys.readouterr().err
+    losses, weights, _ = plot_leaderboard(auto).axes
+    drawn = sorted(line.get_xdata()[0] for line in losses.lines)
+    assert drawn == [row["loss"] for row in auto.leaderboard_]
+    assert sum(bar.get_width() for bar in weights.patches) == pytest.approx(1)
 
 
 def test_finds_the_log_and_an_outside_plugin(install_plugin):
@@ -96,10 +210,9 @@ def test_finds_the_log_and_an_outside_plugin(install_plugin):
 
 def test_all_suitable_models_take_part_by_default():
     core = AutoForecaster._core_class()
-    core.n_series_ = 2
     everything = {one.name for one in tsext.all_estimators("forecast") if one.package == "tsext"}
-    left_out = {"Auto", "NAS", "ARIMA", "AutoARIMA", "HoltWinters", "Prophet", "VAR"}
-    assert everything - core._models().keys() == left_out | {"AutoETS", "Theta"}
+    left_out = {"Auto", "NAS", "Prophet"}
+    assert everything - core._models().keys() == left_out
 
 
 def test_survives_failing_and_slow_models(install_plugin, clock):
@@ -116,6 +229,21 @@ def test_survives_failing_and_slow_models(install_plugin, clock):
     np.testing.assert_allclose(auto.predict(), NOISY.iloc[-1] - 10)
     with pytest.raises(ValueError, match="Broken: RuntimeError: out of order"):
         AutoForecaster(models=["Broken"], n_trials=3).fit(NOISY)
+
+
+def test_slow_forecasts_stay_within_the_budget(install_plugin, clock):
+    install_plugin("faulty", FAULTY_PLUGIN)
+    auto = AutoForecaster(models=["Ponderous", "SeasonalNaive"], time_budget=20, loss="mae")
+    auto.fit(NOISY - 10, fh=FH)
+    assert clock.perf_counter() < 20
+    assert auto.leaderboard_[-1]["failure"].startswith("TimeoutError: Its forecasts")
+
+
+def test_slow_pretrained_model_shortens_the_validation(install_plugin, clock):
+    install_plugin("faulty", FAULTY_PLUGIN)
+    auto = AutoForecaster(models=["Pretrained"], time_budget=41, loss="mae").fit(NOISY, fh=FH)
+    # 15% of the 41 seconds is enough for 12 of the 55 forecasts.
+    assert auto.leaderboard_[0]["seconds"] == 6
 
 
 def test_resumes_only_the_same_search(tmp_path):
@@ -181,10 +309,12 @@ def test_time_budget_shortens_the_schedule_and_the_ensemble(clock):
     np.testing.assert_allclose(fewer.predict_proba(X).sum(axis=1), 1)
 
 
-def test_one_short_series_shortens_the_window_of_a_model_that_needs_it():
-    panel = pd.concat({0: NOISY[:150], 1: NOISY[:150], 2: NOISY[:40]}).to_frame()
-    auto = AutoForecaster(models=["Linear"], n_trials=1).fit(panel, fh=range(1, 13))
-    assert auto.leaderboard_[0]["choices"]["input_chunk_length"] == 16
+def test_new_product_in_a_panel_gets_an_interval():
+    panel = pd.concat({0: NOISY[:150], 1: NOISY[150:], 2: NOISY[:3]}).to_frame()
+    auto = AutoForecaster(models=["Linear", "Theta"], n_trials=2).fit(panel, fh=FH)
+    lower, upper = auto.predict_interval(coverage=0.9).loc[2].to_numpy().T
+    assert not any(row["failure"] for row in auto.leaderboard_)
+    assert ((lower < NOISY[3:9]) & (upper > NOISY[3:9])).mean() > 0.5
 
 
 def test_resumed_search_retries_what_ran_out_of_time(install_plugin, clock, tmp_path):

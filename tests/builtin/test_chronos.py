@@ -128,6 +128,18 @@ def test_point_forecast_is_the_median_unless_demand_is_intermittent(folder):
     np.testing.assert_allclose(points[:, 1], samples[:, 1].clip(0).mean(axis=1), rtol=0.05)
 
 
+def test_calendar_is_a_covariate_of_the_kind_of_day(folder):
+    y = pd.Series(walk(22)[:, 0], pd.date_range("2023-12-02", periods=22))
+    # From a Saturday on, with Christmas on the Monday and the Tuesday.
+    kinds = [1, 2, 0, 0, 0, 0, 0] * 3 + [1, 2, 2, 2, 0]
+    X, fh = pd.DataFrame(kinds, pd.date_range("2023-12-02", periods=26)), [1, 2, 3, 4]
+    expected = ChronosForecaster(model_path=folder).fit(y, X[:22], fh).predict(X=X[22:])
+    model = ChronosForecaster(model_path=folder, country_holidays="DE")
+    pd.testing.assert_series_equal(model.fit(y, fh=fh).predict(), expected)
+    with pytest.raises(ValueError, match="needs dates"):
+        model.fit(y.reset_index(drop=True))
+
+
 def test_saved_model_holds_the_name_and_commit_but_no_weights(hub):
     home = cache_model(hub)
     model = ChronosForecaster().fit(sine(50), fh=[1, 2])

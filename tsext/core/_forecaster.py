@@ -79,6 +79,7 @@ class Forecaster(Core):
         "sample_weight": "Uses `Record.weights`.",
         "stateful": "Implements `state_at`, and goes on from `Record.checkpoint`.",
         "any_spacing": "Once fitted, suits series whose steps are longer or shorter.",
+        "zero_shot": "Needs no training by default, so that forecasting is all that it costs.",
         "reads_dates": "Timestamps affect the forecast, and no `calendar` parameter stops that.",
         "validation": "Uses the `validation` records given to `_fit`.",
         "pretrain": "`_fit` continues from an earlier fit if `is_pretrained`.",

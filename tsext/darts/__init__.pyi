@@ -98,7 +98,7 @@ class AutoETSModel(ModelAdapter):
     predict_components: collections.abc.Callable[..., typing.Any]
 
 class AutoModel(ModelAdapter):
-    """Search the installed forecasters, their parameters, the window and a log; blend the best."""
+    """Blend the pretrained, statistical and learnt forecasters that do best on rolling windows."""
 
     def __init__(
         self,
@@ -109,13 +109,15 @@ class AutoModel(ModelAdapter):
         time_budget: float | None = None,
         ensemble_size: int = 10,
         storage: str | None = None,
-        n_jobs: int = 1,
+        n_jobs: int | None = None,
         input_chunk_length: int | None = None,
         output_chunk_length: int | None = None,
         season_length: int | None = None,
-        loss: typing.Literal['mae', 'mse'] = 'mae',
+        loss: typing.Literal['quantile', 'mae', 'mse'] = 'quantile',
         validation_size: float = 0.2,
         n_splits: int = 1,
+        country_holidays: str | None = 'auto',
+        verbose: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
         non_negative: bool | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
@@ -223,6 +225,8 @@ class ChronosModel(ModelAdapter):
         model_path: str | os.PathLike[str] = 'amazon/chronos-2',
         revision: str | None = None,
         architecture: collections.abc.Mapping[str, typing.Any] | None = None,
+        calendar: bool = False,
+        country_holidays: str | None = None,
         precision: typing.Literal['auto', 'float32', 'bfloat16'] = 'auto',
         fine_tune: bool = False,
         non_negative: bool | None = None,

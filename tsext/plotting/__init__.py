@@ -4,6 +4,7 @@ from tsext.plotting._cases import plot_clusters, plot_temporal_importance, plot_
 from tsext.plotting._detection import plot_anomalies, plot_segments
 from tsext.plotting._explanations import plot_forecast_components, plot_importance
 from tsext.plotting._explore import plot_correlations, plot_periods, plot_stationarity
+from tsext.plotting._search import plot_leaderboard
 from tsext.plotting._series import plot_before_after, plot_components, plot_forecast
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "plot_forecast",
     "plot_forecast_components",
     "plot_importance",
+    "plot_leaderboard",
     "plot_periods",
     "plot_segments",
     "plot_stationarity",

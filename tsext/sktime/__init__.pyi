@@ -123,7 +123,7 @@ class AutoETSForecaster(ProbabilisticAdapter):
     predict_components: collections.abc.Callable[..., typing.Any]
 
 class AutoForecaster(ProbabilisticAdapter):
-    """Search the installed forecasters, their parameters, the window and a log; blend the best."""
+    """Blend the pretrained, statistical and learnt forecasters that do best on rolling windows."""
 
     def __init__(
         self,
@@ -134,16 +134,19 @@ class AutoForecaster(ProbabilisticAdapter):
         time_budget: float | None = None,
         ensemble_size: int = 10,
         storage: str | None = None,
-        n_jobs: int = 1,
+        n_jobs: int | None = None,
         input_chunk_length: int | None = None,
         output_chunk_length: int | None = None,
         season_length: int | None = None,
-        loss: typing.Literal['mae', 'mse'] = 'mae',
+        loss: typing.Literal['quantile', 'mae', 'mse'] = 'quantile',
         validation_size: float = 0.2,
         n_splits: int = 1,
+        country_holidays: str | None = 'auto',
+        verbose: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
         non_negative: bool | None = None,
         past_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
+        static_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
         categorical_covariates: collections.abc.Sequence[collections.abc.Hashable] | None = None,
     ) -> None: ...
 
@@ -277,6 +280,8 @@ class ChronosForecaster(ProbabilisticAdapter):
         model_path: str | os.PathLike[str] = 'amazon/chronos-2',
         revision: str | None = None,
         architecture: collections.abc.Mapping[str, typing.Any] | None = None,
+        calendar: bool = False,
+        country_holidays: str | None = None,
         precision: typing.Literal['auto', 'float32', 'bfloat16'] = 'auto',
         fine_tune: bool = False,
         non_negative: bool | None = None,

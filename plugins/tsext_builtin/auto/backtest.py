@@ -2,24 +2,31 @@
 
 import dataclasses
 import functools
+import math
+import time
 from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 
-from tsext.core import FloatArray, IntArray, Record, carry_forward, divide, moments
+from tsext.core import FloatArray, IntArray, Panel, Record, divide, moments, quietly
+from tsext_builtin.auto.members import forecast, prepared, renumbered
 from tsext_builtin.auto.problem import Choices, taken
 
-# A fold has about so many origins and forecast values at most, but an origin in each series.
-_MOST_ORIGINS = 512
+MOST_ORIGINS = 512
 _MOST_VALUES = 2**20
-# Windows, in horizons or seasons; the first is tried first.
-_WINDOWS = (4, 2, 7)
+# Ensembles are chosen on this many validated values, which a storage can keep for each trial.
+_MOST_KEPT = 2**13
+# The mean quantile loss at these levels is close to the CRPS.
+_LEVELS = np.arange(1, 10, 2) / 10
+# Forecasts are made in parts, each this many times the one before, which tells how long it takes.
+GROWTH = 8
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 @dataclasses.dataclass(frozen=True)
-class ForecastProblem:
-    """Series whose last `share` is cut into folds."""
+class Backtest:
+    """Series whose last `share` is cut into folds, with `n_origins` forecasts in all."""
 
     records: Sequence[Record]
     window: int | None
@@ -27,6 +34,8 @@ class ForecastProblem:
     season: int
     share: float
     n_folds: int
+    loss_name: str
+    n_origins: int = MOST_ORIGINS
 
     @functools.cached_property
     def log_unit(self) -> FloatArray | None:
@@ -34,64 +43,113 @@ class ForecastProblem:
 
         The log is taken as arcsinh(value / unit), which also suits zeros and later negatives.
         """
-        values = np.concatenate([record.values for record in self.records])
+        values = Panel.of(self.records).values
         unit = values.min(axis=0, where=values > 0, initial=np.inf)
         return None if (values < 0).any() else np.where(np.isfinite(unit), unit, 1.0)
 
-    def space(self, model: type[Any]) -> dict[str, tuple[Any, ...]]:
-        """The window, the season and the log, for a model that can use them."""
-        heads = [self._cut(record, self.n_folds - 1)[0] for record in self.records]
-        head = int(np.median(heads))
-        longest, step = max(1, (head - self.horizon) // 2), max(self.horizon, self.season, 8)
-        windows = [self.window or min(count * step, longest) for count in _WINDOWS]
-        if "short_series" not in model.capabilities and not self.window:
-            fitting = [window for window in windows if window + self.horizon <= min(heads)]
-            windows = fitting or [max(1, min(heads) - self.horizon)]
-        offers = {
-            "input_chunk_length": tuple(dict.fromkeys(windows)),
-            "output_chunk_length": (self.horizon,),
-        }
-        season = self.season if self.season <= head // 2 else 1
-        if any(one.name == "season_length" and one.accepts(season) for one in model.parameters()):
-            offers["season_length"] = (season,)
-        return taken(model, offers) | ({} if self.log_unit is None else {"log": (False, True)})
+    @functools.cached_property
+    def training_lengths(self) -> IntArray:
+        """Each series' steps before the earliest fold."""
+        return np.array([self._cut(record, self.n_folds - 1)[0] for record in self.records])
+
+    @functools.cached_property
+    def validated(self) -> list[int]:
+        """The numbers of the series that forecasts are made for: all, or evenly spaced ones."""
+        numbers = np.flatnonzero(self.training_lengths < Panel.of(self.records).lengths)
+        count = min(len(numbers), self._origins_in_a_fold)
+        return list(numbers[np.linspace(0, len(numbers) - 1, count).astype(int)].tolist())
+
+    @property
+    def levels(self) -> FloatArray | None:
+        """The quantiles that are validated; None for point forecasts."""
+        return _LEVELS if self.loss_name == "quantile" else None
+
+    def loss(self, errors: FloatArray) -> FloatArray:
+        """The mean loss of errors whose last axes are (value, level)."""
+        flat = errors.reshape(*errors.shape[:-2], -1)
+        if self.loss_name == "mse":
+            return np.asarray(np.square(flat).mean(axis=-1))
+        # Twice the pinball loss is |error| + (1 - 2 level) error, which for the median is |error|.
+        slopes = 1 - 2 * (np.array([0.5]) if self.levels is None else self.levels)
+        tilts = flat @ np.tile(slopes, errors.shape[-2]).astype(flat.dtype)
+        return np.asarray((np.abs(flat).sum(axis=-1) + tilts) / flat.shape[-1])
+
+    def final_cost(self, model: type[Any]) -> float:
+        """How many times as long as its trial a model takes to fit to all the data."""
+        is_local = "local" in model.capabilities
+        return (len(self.records) / max(len(self.validated), 1) if is_local else 1) / self.n_folds
 
     def fit(self, model: type[Any], choices: Choices, fold: int | None) -> Any:
         """Train on all that precedes a fold, or on everything."""
         records = self.records
         if fold is not None:
+            if "local" in model.capabilities and self.validated:
+                records = self._validated_records
             records = [record.head(self._cut(record, fold)[0]) for record in records]
-        unit = self.log_unit if choices.get("log") else None
-        return model(**taken(model, choices)).fit(prepared(model, records, unit))
+        return model(**taken(model, choices)).fit(prepared(model, records, self._unit(choices)))
 
-    def errors(self, fitted: Any, choices: Choices, fold: int) -> FloatArray:
-        """Errors from evenly spread origins, in the deviation of each series."""
-        per_origin = self.horizon * self.records[0].values.shape[1]
-        count = max(1, min(_MOST_ORIGINS, _MOST_VALUES // per_origin) // len(self.records))
-        records, origins, actual, deviations = [], [], [], []
-        for record in self.records:
-            start, stop = self._cut(record, fold)
-            if start < stop:
-                last = max(start, stop - self.horizon)
-                rows = np.unique(np.linspace(last, start, count).astype(int))
-                records.append(_known_until(record, stop, self.horizon))
-                origins.append(rows)
-                values = np.pad(record.values[:stop], ((0, self.horizon), (0, 0)))
-                values[stop:] = np.nan
-                actual.append(values[rows[:, None] + np.arange(self.horizon)])
-                deviations += [moments(record.values)[1]] * len(rows)
-        if not records or np.isnan(truth := np.concatenate(actual)).all():
-            raise ValueError("The series have no value to validate on near their ends.")
-        unit = self.log_unit if choices.get("log") else None
-        errors = forecast(fitted, records, origins, self.horizon, unit) - truth
-        return np.extract(~np.isnan(truth), divide(errors, np.array(deviations)[:, None]))
+    def errors(self, fitted: Any, choices: Choices, fold: int, deadline: float) -> FloatArray:
+        """(value, level) errors in each series' own scale, so that a blend's are their blend."""
+        records, origins, actual, scales = self._forecasts_wanted(fold)
+        parts, done, seconds_each, total = [], 0, 0.0, len(records)
+        factors = (GROWTH**2, GROWTH, 1) if deadline < math.inf else (1,)
+        for stop in sorted({math.ceil(total / factor) for factor in factors}):
+            started = time.perf_counter()
+            # The first part may have paid for imports and compilation.
+            needed = seconds_each * (total - done) if len(parts) > 1 else 0.0
+            if parts and started + needed > deadline:
+                raise TimeoutError("Its forecasts would take longer than a trial may.")
+            own = _by_series(records[done:stop], origins[done:stop])
+            parts.append(forecast(fitted, *own, self.horizon, self._unit(choices), self.levels))
+            seconds_each, done = (time.perf_counter() - started) / (stop - done), stop
+        errors = divide(np.concatenate(parts) - actual[..., None], scales[:, None, :, None])
+        errors = errors[~np.isnan(actual)]
+        count = min(len(errors), _MOST_KEPT // self.n_folds)
+        return errors[np.sort(np.random.default_rng(0).choice(len(errors), count, replace=False))]
 
     def shrunk(self, factor: int) -> Self:
         """Fewer series or, failing that, the end of each."""
         kept = self.records[::factor]
         part = min(1.0, len(self.records) / (factor * len(kept)))
         ends = [record.rows(int(len(record) * (1 - part)), None) for record in kept]
-        return dataclasses.replace(self, records=ends)
+        return dataclasses.replace(
+            self, records=renumbered(ends, range(len(ends))), n_origins=self.n_origins // factor
+        )
+
+    @property
+    def _origins_in_a_fold(self) -> int:
+        per_origin = self.horizon * self.records[0].values.shape[1]
+        return max(1, min(self.n_origins // self.n_folds, _MOST_VALUES // per_origin))
+
+    @functools.cached_property
+    def _validated_records(self) -> list[Record]:
+        chosen = [self.records[number] for number in self.validated]
+        return renumbered(chosen, range(len(chosen)))
+
+    def _unit(self, choices: Choices) -> FloatArray | None:
+        return self.log_unit if choices.get("log") else None
+
+    def _forecasts_wanted(self, fold: int) -> tuple[list[Record], IntArray, FloatArray, FloatArray]:
+        """The record, origin, actual values and scale of each forecast of a fold."""
+        records, origins, actual, scales = [], [], [], []
+        for record in self._validated_records:
+            start, stop = self._cut(record, fold)
+            count, spare = (
+                self._origins_in_a_fold // len(self.validated),
+                stop - start - self.horizon,
+            )
+            # Series are validated at different times, since they may share their surprises.
+            places = (np.arange(count) + record.number * _GOLDEN_RATIO % 1) / count
+            rows = np.unique(start + spare - (places * (spare + 1)).astype(int))
+            values = np.pad(record.values[:stop], ((0, self.horizon), (0, 0)))
+            values[stop:] = np.nan
+            records += [_known_until(record, stop, self.horizon)] * len(rows)
+            origins.append(rows)
+            actual.append(values[rows[:, None] + np.arange(self.horizon)])
+            scales += [_naive_error(record.values, self.season)] * len(rows)
+        if not records or np.isnan(np.concatenate(actual)).all():
+            raise ValueError("The series have no value to validate on near their ends.")
+        return records, np.concatenate(origins), np.concatenate(actual), np.array(scales)
 
     def _cut(self, record: Record, fold: int) -> tuple[int, int]:
         """The rows that a fold validates on; fold 0 is the latest. A short series has none."""
@@ -101,35 +159,18 @@ class ForecastProblem:
         return len(record) - (fold + 1) * size, len(record) - fold * size
 
 
-def forecast(
-    core: Any,
-    records: Sequence[Record],
-    origins: Sequence[IntArray],
-    horizon: int,
-    log_unit: FloatArray | None,
-) -> FloatArray:
-    """A member's forecasts, in the data's units."""
-    forecasts = core.predict(prepared(type(core), records, log_unit), origins, horizon)
-    if log_unit is None:
-        return np.asarray(forecasts)
-    with np.errstate(over="ignore"):
-        return np.asarray(np.sinh(forecasts) * log_unit)
+def _by_series(records: list[Record], origins: IntArray) -> tuple[list[Record], list[IntArray]]:
+    """Each record once, with all its origins."""
+    firsts = np.unique([record.number for record in records], return_index=True)[1]
+    return [records[first] for first in firsts], np.split(origins, firsts[1:])
 
 
-def prepared(model: Any, records: Sequence[Record], log_unit: FloatArray | None) -> list[Record]:
-    """Records with only what the model can take."""
-    unused: dict[str, Any] = {
-        kind: None for kind in ("past", "future") if f"{kind}_covariates" not in model.capabilities
-    }
-    prepared = []
-    for record in records:
-        values = record.values
-        if "missing_values" not in model.capabilities:
-            values = carry_forward(values)
-        if log_unit is not None:
-            values = np.arcsinh(values / log_unit)
-        prepared.append(dataclasses.replace(record, values=values, **unused))
-    return prepared
+def _naive_error(values: FloatArray, season: int) -> FloatArray:
+    """Each channel's scale of MASE or, if it repeats exactly, a share of its deviation."""
+    with quietly():
+        changes = np.nanmean(np.abs(values[season:] - values[:-season]), axis=0)
+    deviations = moments(values)[1]
+    return np.where(np.isnan(changes), deviations, np.maximum(changes, deviations / 100))
 
 
 def _known_until(record: Record, stop: int, horizon: int) -> Record:
@@ -137,4 +178,4 @@ def _known_until(record: Record, stop: int, horizon: int) -> Record:
     rows = np.arange(stop + horizon)
     arrays = {name: getattr(record, name) for name in ("times", "past", "future")}
     longer = {k: a.take(rows, axis=0, mode="clip") for k, a in arrays.items() if a is not None}
-    return dataclasses.replace(record, values=record.values[:stop], **longer)
+    return dataclasses.replace(record, values=record.values[:stop], weights=None, **longer)

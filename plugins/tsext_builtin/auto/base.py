@@ -3,20 +3,17 @@
 import functools
 import math
 import time
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
 
 import tsext
-from tsext.core import Core, RandomState, draw_seed, param, worker_count
+from tsext.core import Core, RandomState, draw_seed, param
 from tsext_builtin.auto.journal import Journal
-from tsext_builtin.auto.problem import Choices, Outcome, Problem, is_timed, taken
-
-if TYPE_CHECKING:
-    from tsext_builtin.auto.search import Search
+from tsext_builtin.auto.problem import Choices, Outcome, is_timed, taken
 
 _DEFAULT_SECONDS = 120.0
 # Changing these continues a stored search; changing another parameter starts a new one.
-_LIMITS = {"n_trials", "time_budget", "ensemble_size", "storage", "n_jobs"}
+_LIMITS = {"n_trials", "time_budget", "ensemble_size", "storage", "n_jobs", "verbose"}
 
 
 class AutoCore(Core):
@@ -51,17 +48,6 @@ class AutoCore(Core):
     def _suits(self, estimator: tsext.Estimator) -> bool:
         """Whether a model takes part without being named."""
         return not {"search", "wrapper"} & {*estimator.capabilities}
-
-    def _search(self, data: object, pose: Callable[[int], Problem], power: int) -> None:
-        """Search the problem that `pose` makes of a seed, and fit the ensemble."""
-        deadline, models, journal = self._deadline(), self._models(), self._journal(data)
-        from tsext_builtin.auto.search import Search
-
-        fixed = self._fixed_params(models, journal.seed)
-        options: dict[str, Any] = {"power": power, "ensemble_size": self.ensemble_size}
-        search = Search(pose(journal.seed), models, fixed, journal, deadline=deadline, **options)
-        search.run(self.n_trials or math.inf, worker_count(self.n_jobs))
-        self._refit(search)
 
     def _deadline(self) -> float:
         """When a fit that starts now has to end, by `time.perf_counter`."""
@@ -104,26 +90,6 @@ class AutoCore(Core):
                 raise ValueError(f"{self.name()} got {key!r} in model_params, but no model has it.")
         models.sort(key=lambda model: (is_timed(model), len(model.requires)))
         return {model.name(): model for model in models}
-
-    def _refit(self, search: "Search") -> None:
-        """Fit the ensemble on all the data. A member that fails is replaced."""
-        fitted: dict[int, dict[str, Any]] = {}
-        while waiting := [number for number in search.weights() if number not in fitted]:
-            costs = {number: search.outcomes[number].seconds for number in waiting}
-            # The slowest comes last, and gets the time that the others leave.
-            number = min(costs, key=costs.__getitem__)
-            outcome = search.outcomes[number]
-            model = search.models[outcome.model]
-            choices = outcome.choices | search.fixed[outcome.model]
-            if search.allowance and is_timed(model):
-                share = costs[number] / sum(costs.values())
-                seconds = 0.93 * share * (search.deadline - time.perf_counter())
-                choices |= {"time_budget": max(seconds, costs[number] / search.problem.n_folds / 2)}
-            try:
-                fitted[number] = as_member(search.problem.fit(model, choices, None), choices)
-            except Exception as error:
-                search.outcomes[number] = outcome.failed(error)
-        self._keep(search.outcomes, search.weights(), fitted)
 
     def _keep(
         self,

@@ -2,41 +2,68 @@
 
 import dataclasses
 import math
+import time
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from tqdm.auto import tqdm
 
 import tsext
 from tsext.core import (
     Checkpoint,
     ChunkForecaster,
     FloatArray,
+    Generators,
     IntArray,
     Lookback,
+    Origins,
+    Panel,
+    QuantileGrid,
     Record,
-    common_period,
+    find_seasons,
     param,
 )
-from tsext_builtin.auto.backtest import ForecastProblem, forecast, prepared
+from tsext_builtin.auto.backtest import Backtest
 from tsext_builtin.auto.base import AutoCore
+from tsext_builtin.auto.countries import find_country
+from tsext_builtin.auto.members import forecast, openings, prepared, renumbered, training_numbers
+from tsext_builtin.auto.portfolio import Portfolio
+from tsext_builtin.auto.problem import Outcome, taken
+from tsext_builtin.auto.search import Limits, Search
+
+# The levels behind sample paths and variances.
+_LEVELS = np.array([0.01, 0.025, 0.05, *np.arange(1, 10) / 10, 0.95, 0.975, 0.99])
+# A shorter budget, in seconds, does not repay reading every country's calendar.
+_WORTH_CALENDARS = 15
+
+
+class _Member(NamedTuple):
+    core: Any
+    weight: float
+    #: The records with the member's own checkpoints and numbers.
+    records: Sequence[Record]
+    log_unit: FloatArray | None
 
 
 class AutoForecaster(ChunkForecaster, AutoCore):
-    """Search the installed forecasters, their parameters, the window and a log; blend the best.
+    """Blend the pretrained, statistical and learnt forecasters that do best on rolling windows.
 
-    Each candidate is trained on the start of every series, and forecasts from many origins in
-    the rest. Models that are fitted to each series take part only if there is one series.
+    Each candidate is trained on the start of every series, and forecasts from many origins in the
+    rest. The ensemble's points and quantiles are weighted means of its members'.
 
     Attributes
     ----------
     leaderboard_ : list of dict
         Each trial's model, loss, weight in the ensemble, seconds, choices and failure; best first.
+    country_ : str or None
+        The country whose holidays the members were given.
     """
 
     input_chunk_length: int | None = param(
         None,
-        "Steps of history in a window. None tries 2, 4 and 7 times the horizon or the season.",
+        "Steps of history in a window. None tries each model's own, and 2, 4 and 7 times the "
+        "horizon or the season.",
         at_least=1,
     )
     output_chunk_length: int | None = param(
@@ -45,20 +72,35 @@ class AutoForecaster(ChunkForecaster, AutoCore):
         "in sktime, and otherwise an eighth of the usual series length, at most 24.",
         at_least=1,
     )
+    n_jobs: int | None = param(  # type: ignore[assignment]
+        None,
+        "Trials at once, through joblib; -1 uses all cores. None trains a network on each core if "
+        "the budget is a minute or more, and leaves the other models to their own threads.",
+    )
     season_length: int | None = param(None, "Steps in a season. None finds it.", at_least=1)
-    loss: Literal["mae", "mse"] = param(
-        "mae", "What candidates are compared by, in each series' own deviation."
+    loss: Literal["quantile", "mae", "mse"] = param(
+        "quantile", "What candidates are compared by, in the scale of each series' MASE."
     )
     validation_size: float = param(
         0.2, "The share of each series that the folds validate on together.", above=0, below=1
     )
     n_splits: int = param(1, "Folds, each trained on all that comes before it.", at_least=1)
+    country_holidays: str | None = param(
+        "auto",
+        "A country's code, such as 'DE' or 'DE-BY', whose holidays the models get. 'auto' looks "
+        "for the country whose holidays stand out in daily or finer data; None uses none.",
+    )
+    verbose: bool | None = param(
+        None, "Show a progress bar. None shows it on a terminal or in a notebook."
+    )
 
     capabilities = frozenset(
         {
             "missing_values",
             "past_covariates",
             "future_covariates",
+            "static_covariates",
+            "probabilistic",
             "search",
             "stateful",
             "short_series",
@@ -73,8 +115,13 @@ class AutoForecaster(ChunkForecaster, AutoCore):
             "model_params": {"d_model": 4, "max_steps": 1},
             "input_chunk_length": 4,
             "n_trials": 2,
+            "country_holidays": None,
         },
     )
+    state_version = 2
+
+    def upgrade_state(self, version: int) -> None:
+        self.country_, self.openings_ = None, np.empty((0, 0))
 
     @property
     def min_train_length(self) -> int:
@@ -82,68 +129,156 @@ class AutoForecaster(ChunkForecaster, AutoCore):
 
     @property
     def lookback(self) -> Lookback | None:
-        lookbacks = [core.lookback for core in self._fitted]
-        if None in lookbacks:
+        if any(core.lookback is None for core in self._fitted):
             return None
-        steps, periods = zip(*lookbacks, strict=True)
-        return Lookback(max(steps), math.lcm(*periods))
+        steps = max(core.lookback.steps + core.extra_lookback(True) for core in self._fitted)
+        return Lookback(steps, math.lcm(*(core.lookback.period for core in self._fitted)))
 
-    def state_at(self, record: Record, row: int) -> list[Any]:
-        states = []
-        for core, (own,), unit in self._members_with([record]):
-            is_stateful = "stateful" in core.capabilities
-            states.append(core.state_at(*prepared(core, [own], unit), row) if is_stateful else None)
-        return states
+    def state_at(self, record: Record, row: int) -> Any:
+        return self.states_at([record], np.array([row]))[0]
+
+    def states_at(self, records: Sequence[Record], rows: IntArray) -> Sequence[Any]:
+        states = [
+            core.states_at(prepared(core, own, log_unit), rows)
+            if "stateful" in core.capabilities
+            else [None] * len(records)
+            for core, _, own, log_unit in self._members_with(records)
+        ]
+        return [*map(list, zip(*states, strict=True))]
 
     def min_history(self, record: Record) -> int:
+        # Members that were fitted on a panel have a fallback for short series.
+        if len(self.openings_) > 1:
+            return 1
         return max(int(core.min_history(record)) for core in self._fitted)
 
     def _suits(self, estimator: tsext.Estimator) -> bool:
         # A curve reads no new values, so an ensemble with one could continue no other series.
-        unsuited = {"curve", "local"} if self.n_series_ > 1 else {"curve"}
-        return super()._suits(estimator) and not unsuited & {*estimator.capabilities}
+        return super()._suits(estimator) and "curve" not in estimator.capabilities
 
     def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
-        self.n_series_, usual = len(records), int(np.median([*map(len, records)]))
-        for name, model in self._models().items():
-            if "local" in model.capabilities and len(records) > 1:
-                raise ValueError(
-                    f"{self.name()} can use {name} on one series, but got {len(records)}. Take it "
-                    "out of models."
-                )
-        room = max(map(len, records)) - (self.input_chunk_length or 1) - self.n_splits
+        deadline, panel, models = self._deadline(), Panel.of(records), self._models()
+        budget = deadline - time.perf_counter()
+        journal = self._journal([panel.values, panel.bounds, panel.times, panel.past, panel.future])
+        fixed = self._fixed_params(models, journal.seed)
+        for name, model in models.items():
+            fixed[name] = taken(model, {"non_negative": self.non_negative}) | fixed[name]
+        with tqdm(
+            total=round(budget) if budget < math.inf else self.n_trials,
+            desc=self.name(),
+            bar_format="{l_bar}{bar}| {elapsed}{postfix}",
+            disable=None if self.verbose is None else not self.verbose,
+            leave=False,
+        ) as bar:
+            portfolio = self._portfolio(panel, budget)
+            limits = Limits(deadline, self.n_trials or math.inf, self.ensemble_size, self.n_jobs)
+            search = Search(portfolio, models, fixed, journal, limits, bar)
+            search.run()
+            weights, members = search.fit_ensemble()
+        absent = self._unavailable(portfolio) if self.models is None else []
+        self._keep([*search.outcomes, *absent], weights, members)
+        self.log_unit_, self.openings_ = portfolio.backtest.log_unit, openings(panel)
+        self.input_length_ = max(core.context_length for core in self._fitted)
+
+    def _portfolio(self, panel: Panel, budget: float) -> Portfolio:
+        """Set the horizon, the season and the country, and pose the search."""
+        room = int(panel.lengths.max()) - (self.input_chunk_length or 1) - self.n_splits
+        usual = int(np.median(panel.lengths))
         self.output_length_ = self.output_chunk_length or max(1, min(24, usual // 8, room))
-        self.season_length_ = self.season_length or common_period([r.values for r in records])
-        problem = ForecastProblem(
-            records,
+        seasons = [self.season_length] if self.season_length else find_seasons(panel)
+        self.season_length_, self.country_ = next(iter(seasons), 1), self.country_holidays
+        if self.country_holidays == "auto":
+            self.country_ = find_country(panel) if budget > _WORTH_CALENDARS else None
+        backtest = Backtest(
+            panel,
             self.input_chunk_length,
             self.output_length_,
             self.season_length_,
             self.validation_size,
             self.n_splits,
+            self.loss,
         )
-        data = [(r.values, r.times, r.past, r.future) for r in records]
-        self._search(data, lambda seed: problem, power=1 if self.loss == "mae" else 2)
-        self.log_unit_ = problem.log_unit
-        self.input_length_ = max(core.context_length for core in self._fitted)
+        return Portfolio(backtest, seasons, self.country_)
+
+    def _unavailable(self, portfolio: Portfolio) -> list[Outcome]:
+        """For the leaderboard, why some of the portfolio's models can't take part."""
+        known = {one.name: one for one in tsext.all_estimators(self.task)}
+        causes = {
+            name: f"It is not installed. Run: {known[name].install_command}"
+            if name in known
+            else "Its plugin is not loaded; see TSEXT_BLOCK and TSEXT_ALLOW."
+            for name in portfolio.first_models()
+            if name not in known or not known[name].available
+        }
+        return [Outcome(name, {}, 0.0, failure=cause) for name, cause in causes.items()]
 
     def _predict(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
     ) -> FloatArray:
-        total = np.zeros(1)
-        for member, (core, own, unit) in zip(
-            self.members_, self._members_with(records), strict=True
-        ):
-            total = total + member["weight"] * forecast(core, own, origins, horizon, unit)
-        return total
+        return self._blend(records, origins, horizon, None)[..., 0]
 
-    def _members_with(self, records: Sequence[Record]) -> Iterator[tuple[Any, list[Record], Any]]:
-        """Each member's core, the records with its own checkpoints, and its logarithm's unit."""
-        for number, (member, core) in enumerate(zip(self.members_, self._fitted, strict=True)):
-            own = [
-                dataclasses.replace(one, checkpoint=Checkpoint(point.row, point.state[number]))
-                if (point := one.checkpoint)
-                else one
-                for one in records
-            ]
-            yield core, own, self.log_unit_ if member.get("log") else None
+    def _quantiles(
+        self,
+        records: Sequence[Record],
+        origins: Sequence[IntArray],
+        horizon: int,
+        levels: FloatArray,
+    ) -> FloatArray:
+        return self._blend(records, origins, horizon, levels)
+
+    def _variance(
+        self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
+    ) -> FloatArray:
+        return QuantileGrid(_LEVELS, self._blend(records, origins, horizon, _LEVELS)).variance()
+
+    def _sample(
+        self,
+        records: Sequence[Record],
+        origins: Sequence[IntArray],
+        horizon: int,
+        n_samples: int,
+        rngs: Generators,
+    ) -> FloatArray:
+        grid = QuantileGrid(_LEVELS, self._blend(records, origins, horizon, _LEVELS))
+        return grid.paths(n_samples, rngs)
+
+    def _blend(
+        self,
+        records: Sequence[Record],
+        origins: Sequence[IntArray],
+        horizon: int,
+        levels: FloatArray | None,
+    ) -> FloatArray:
+        """The weighted mean of the members' forecasts.
+
+        A member that has no model of a series leaves it to those that have one.
+        """
+        members = list(self._members_with(records))
+        has_model = np.array([one.core.has_model(one.records) for one in members])
+        weights = np.array([[one.weight] for one in members]) * (has_model | ~has_model.any(axis=0))
+        shares = (weights / weights.sum(axis=0))[:, Origins.of(origins).series, None, None, None]
+        parts = (
+            share * forecast(core, own, origins, horizon, log_unit, levels)
+            for share, (core, _, own, log_unit) in zip(shares, members, strict=True)
+        )
+        return np.asarray(sum(parts))
+
+    def _members_with(self, records: Sequence[Record]) -> Iterator[_Member]:
+        numbers = [0] * len(records)
+        if self.n_series_ > 1 and any("local" in core.capabilities for core in self._fitted):
+            numbers = training_numbers(records, self.openings_)
+        for place, (member, core) in enumerate(zip(self.members_, self._fitted, strict=True)):
+            own = renumbered(records, numbers) if "local" in core.capabilities else records
+            if "stateful" in core.capabilities:
+                own = [_with_own_checkpoint(record, place) for record in own]
+            yield _Member(
+                core, member["weight"], own, self.log_unit_ if member.get("log") else None
+            )
+
+
+def _with_own_checkpoint(record: Record, place: int) -> Record:
+    if (point := record.checkpoint) is None:
+        return record
+    state = point.state[place]
+    own = None if state is None else Checkpoint(point.row, state)
+    return dataclasses.replace(record, checkpoint=own)

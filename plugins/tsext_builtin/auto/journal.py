@@ -22,12 +22,17 @@ class Journal:
         self._storage = storage
         with self._naming_storage("open"):
             self._study = quiet_study(storage=storage, study_name=name, load_if_exists=True)
-            # A resumed search has to validate on the same folds.
-            self.seed = int(self._study.user_attrs.get("seed", seed))
-            self._study.set_user_attr("seed", self.seed)
+        self.seed = self.settled("seed", seed)
+
+    def settled(self, name: str, value: int) -> int:
+        """The value first given under this name: a resumed search validates on the same folds."""
+        with self._naming_storage("open"):
+            value = int(self._study.user_attrs.get(name, value))
+            self._study.set_user_attr(name, value)
+        return value
 
     def read(self, spaces: Spaces) -> list[Outcome]:
-        """The stored trials, less those that ran out of time or are no longer on offer."""
+        """The stored trials, less those that lacked time or files, or are no longer on offer."""
         with self._naming_storage("read"):
             return self._read(spaces)
 
@@ -43,7 +48,7 @@ class Journal:
                 if repr(value) == notes["choices"].get(name)
             }
             is_offered = model in spaces and choices.keys() == spaces[model].keys()
-            if is_offered and not notes["failure"].startswith(TimeoutError.__name__):
+            if is_offered and not notes["failure"].startswith(("TimeoutError", "OSError")):
                 kept = errors if len(errors) else None
                 outcomes.append(Outcome(model, choices, notes["seconds"], kept, notes["failure"]))
         return outcomes

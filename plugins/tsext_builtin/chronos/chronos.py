@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from tqdm.auto import tqdm
 
 from tsext.core import (
@@ -18,10 +19,13 @@ from tsext.core import (
     Lookback,
     Origins,
     Panel,
+    Preprocessed,
     QuantileGrid,
     Record,
     draw_seed,
+    is_intermittent,
     param,
+    step_in_days,
 )
 from tsext.nn import NeuralCore, Samples
 from tsext_builtin.chronos.checkpoint import (
@@ -30,7 +34,12 @@ from tsext_builtin.chronos.checkpoint import (
     new_config,
     output_limits,
 )
-from tsext_builtin.chronos.examples import TrainingExamples, make_example
+from tsext_builtin.chronos.examples import (
+    TrainingExamples,
+    kind_of_day,
+    make_example,
+    with_covariate,
+)
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -41,8 +50,6 @@ _USUAL_CONTEXT = 2048
 _LONGEST_USUAL_CHUNK = 64
 # Hidden features in a batch: enough for fast matrix products, and few enough to stay in the cache.
 _FEATURES_PER_BATCH = 768 * 768
-# A non-negative series with this share of zeros is intermittent.
-_INTERMITTENT_ZEROS = 0.25
 
 _TINY = {"d_model": 8, "d_ff": 8, "d_kv": 4, "num_heads": 2, "num_layers": 1}
 
@@ -91,6 +98,14 @@ class Chronos(NeuralCore, ChunkForecaster):
         "further passes. None takes the `fh` given to `fit` in sktime, and otherwise 16 to 64.",
         at_least=1,
     )
+    calendar: bool = param(
+        False,
+        "Add the kind of day as a covariate: a weekday, a Saturday, or a Sunday or holiday. It "
+        "helps with steps shorter than a day, and takes as long as one more column.",
+    )
+    country_holidays: str | None = param(
+        None, "A country's code, such as 'DE' or 'DE-BY'. Its holidays enter that covariate."
+    )
     precision: Literal["auto", "float32", "bfloat16"] = param(
         "auto", "Of the matrix products in a forecast. 'auto' is bfloat16 if the hardware has it."
     )
@@ -109,6 +124,7 @@ class Chronos(NeuralCore, ChunkForecaster):
             "short_series",
             "any_spacing",
             "validation",
+            "zero_shot",
         }
     )
     requires: ClassVar[Mapping[str, str]] = {"torch": "torch", "chronos": "chronos-forecasting"}
@@ -164,11 +180,15 @@ class Chronos(NeuralCore, ChunkForecaster):
 
             self.source_, self.revision_, self.config_ = "", "", new_config(self.architecture)
             self.weights_ = random_weights(self.config_, draw_seed(self.random_state))
+        self.step_in_days_ = 0.0
+        if self.calendar or self.country_holidays:
+            self.step_in_days_ = step_in_days(self._times(max(records, key=len)))
+        records, validation = (self._with_kind_of_day(part) for part in (records, validation))
         has_covariates = records[0].past is not None or records[0].future is not None
         if has_covariates and self.config_["architectures"] == [BOLT]:
             raise ValueError(
-                f"{self.name()} got covariates, but Chronos-Bolt reads none. Leave them out, or "
-                "use model_path='amazon/chronos-2'."
+                f"{self.name()} got covariates, but Chronos-Bolt reads none, nor a calendar. Leave "
+                "them out, or use model_path='amazon/chronos-2'."
             )
         self._choose_lengths(records, validation)
         if self.fine_tune:
@@ -190,6 +210,23 @@ class Chronos(NeuralCore, ChunkForecaster):
         wanted = self.output_chunk_length or max(1, min(usual // 8, _LONGEST_USUAL_CHUNK))
         patch, longest = output_limits(self.config_)
         self.output_length_ = min(patch * math.ceil(wanted / patch), longest)
+
+    def _preprocess(self, records: Sequence[Record], origins: Sequence[IntArray]) -> Preprocessed:
+        return Preprocessed(self._with_kind_of_day(records), origins)
+
+    def _with_kind_of_day(self, records: Sequence[Record]) -> Sequence[Record]:
+        if not (self.calendar or self.country_holidays):
+            return records
+        settings = self.country_holidays, self.step_in_days_
+        return [with_covariate(one, kind_of_day(self._times(one), *settings)) for one in records]
+
+    def _times(self, record: Record) -> NDArray[np.datetime64]:
+        if record.times is None:
+            raise ValueError(
+                f"{self.name()} needs dates for calendar and country_holidays, but {record.label} "
+                "has none. Give it a datetime index, or leave those parameters out."
+            )
+        return record.times
 
     def _training_examples(
         self, records: Sequence[Record], validation: Sequence[Record]
@@ -227,13 +264,11 @@ class Chronos(NeuralCore, ChunkForecaster):
 
         def points(grid: QuantileGrid, places: IntArray) -> FloatArray:
             medians = grid.quantiles(np.array([0.5]))[..., 0]
-            is_intermittent = np.array(
-                [
-                    _is_intermittent(records[number].values[:row][-self.input_length_ :])
-                    for number, row in zip(packed.series[places], packed.rows[places], strict=True)
-                ]
-            )
-            return np.where(is_intermittent[:, None], grid.mean(floor=0), medians)
+            contexts = [
+                Record(records[number].values[:row][-self.input_length_ :])
+                for number, row in zip(packed.series[places], packed.rows[places], strict=True)
+            ]
+            return np.where(is_intermittent(contexts)[:, None], grid.mean(floor=0), medians)
 
         return self._summarize(records, packed, horizon, points)
 
@@ -309,9 +344,3 @@ class Chronos(NeuralCore, ChunkForecaster):
                 )
                 values = scaled * scale[..., None, None] + level[..., None, None]
                 yield places, QuantileGrid(self._predictor.levels, values.swapaxes(1, 2))
-
-
-def _is_intermittent(values: FloatArray) -> FloatArray:
-    """For each channel, whether its median would be too low to add up over steps."""
-    n_zeros, n_observed = (values == 0).sum(axis=0), (~np.isnan(values)).sum(axis=0)
-    return np.asarray((n_zeros >= _INTERMITTENT_ZEROS * n_observed) & ~(values < 0).any(axis=0))

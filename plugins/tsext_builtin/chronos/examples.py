@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tsext.core import FloatArray, IntArray, Record, bounds_of, divide, moments
+from tsext.core import FloatArray, IntArray, Record, bounds_of, divide, holiday_inputs, moments
 
 
 class Example(NamedTuple):
@@ -42,6 +43,22 @@ def make_example(record: Record, origin: int, length: int, padded: int, horizon:
     scaled = np.full((table.shape[1], padded + horizon), np.nan, dtype=np.float32)
     scaled[:, padded - size :] = divide(table - level, scale).T
     return Example(scaled[:, :padded], scaled[:, padded:], level[:n_channels], scale[:n_channels])
+
+
+def kind_of_day(times: NDArray[np.datetime64], country: str | None, step: float) -> FloatArray:
+    """0 on weekdays, 1 on Saturdays, and 2 on Sundays and holidays; for longer steps, holidays."""
+    named = holiday_inputs(times, country, step).values() if country else ()
+    n_holidays = sum(named, np.zeros(len(times)))
+    # Day 0 of numpy's dates is a Thursday.
+    weekdays = (times.astype("M8[D]").view(int) + 3) % 7
+    return n_holidays if step > 1 else np.where(n_holidays, 2.0, np.maximum(weekdays - 4, 0))
+
+
+def with_covariate(record: Record, column: FloatArray) -> Record:
+    """The record with one more future covariate."""
+    known = np.empty((len(column), 0)) if record.future is None else record.future
+    length = min(len(known), len(column))
+    return dataclasses.replace(record, future=np.column_stack([known[:length], column[:length]]))
 
 
 def _target_means(codes: FloatArray, target: FloatArray) -> FloatArray:

@@ -1,0 +1,87 @@
+"""Asking one model of an ensemble: what it is given, and how its answer comes back."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tsext.core import FloatArray, IntArray, Panel, Record, carry_forward, ranges
+
+# A series is recognised by this many of its first values.
+_OPENING_STEPS = 32
+
+
+def forecast(
+    core: Any,
+    records: Sequence[Record],
+    origins: Sequence[IntArray],
+    horizon: int,
+    log_unit: FloatArray | None,
+    levels: FloatArray | None,
+) -> FloatArray:
+    """A member's (origin, step, channel, level) quantiles; without levels, its points as one."""
+    own = prepared(type(core), records, log_unit)
+    if levels is None:
+        forecasts = core.predict(own, origins, horizon)[..., None]
+    else:
+        forecasts = core.quantiles(own, origins, horizon, levels)
+    if log_unit is None:
+        return np.asarray(forecasts)
+    with np.errstate(over="ignore"):
+        return np.asarray(np.sinh(forecasts) * log_unit[:, None])
+
+
+def prepared(
+    model: Any, records: Sequence[Record], log_unit: FloatArray | None
+) -> Sequence[Record]:
+    """Records with only what the model can take."""
+    panel = Panel.of(records)
+    unused: dict[str, Any] = {
+        kind: None
+        for kind in ("past", "future")
+        if getattr(panel, kind) is not None and f"{kind}_covariates" not in model.capabilities
+    }
+    is_filled = "missing_values" not in model.capabilities and np.isnan(panel.values).any()
+    if not (unused or is_filled) and log_unit is None:
+        return panel
+
+    def prepare(record: Record) -> Record:
+        values = carry_forward(record.values) if is_filled else record.values
+        values = values if log_unit is None else np.arcsinh(values / log_unit)
+        return dataclasses.replace(record, values=values, **unused)
+
+    return [*map(prepare, records)]
+
+
+def renumbered(records: Sequence[Record], numbers: Sequence[int]) -> list[Record]:
+    """Records that select other models of a local core."""
+    pairs = zip(records, numbers, strict=True)
+    return [dataclasses.replace(record, number=number) for record, number in pairs]
+
+
+def openings(panel: Panel) -> FloatArray:
+    """Each series' first values, summed over the channels; NaN beyond the end of a short one."""
+    lengths = np.minimum(panel.lengths, _OPENING_STEPS)
+    table = np.full((len(panel), _OPENING_STEPS), np.nan)
+    values = panel.values[ranges(panel.bounds[:-1], lengths)]
+    table[np.arange(_OPENING_STEPS) < lengths[:, None]] = np.nansum(values, axis=1)
+    return table
+
+
+def training_numbers(records: Sequence[Record], known: FloatArray) -> list[int]:
+    """Each record's place among the training series, or their number if it is none of them.
+
+    Darts gives series no names, and its users pass any of them in any order. So a record keeps its
+    number only if it starts as the training series of that number does, in the `known` openings.
+    """
+    numbers: list[int] = []
+    places: dict[bytes, int] = {}
+    for record, opening in zip(records, openings(Panel.of(records)), strict=True):
+        is_listed = record.number < len(known)
+        if is_listed and (record.skipped or not (abs(known[record.number] - opening) > 0).any()):
+            numbers.append(record.number)
+        else:
+            places = places or {one.tobytes(): number for number, one in enumerate(known)}
+            numbers.append(places.get(opening.tobytes(), len(known)))
+    return numbers
