@@ -5,8 +5,11 @@ current format. Never rewrite or remove one.
 """
 
 import copy
+import functools
+import io
 import json
 import pickle
+import pickletools
 from pathlib import Path
 
 import numpy as np
@@ -16,14 +19,17 @@ from darts.utils.serialization.base import restricted_pickle_load
 import tsext
 import tsext.darts
 from helpers import run_python, sine
+from saved_scenarios import SCENARIOS, write_scenarios
 from tsext.persistence import FORMAT_VERSION
 from tsext.sktime import LinearForecaster
 from tsext.testing._driver import drivers_for
 
 FOLDER = Path(__file__).parent / "saved_models"
 CURRENT = FOLDER / f"format_{FORMAT_VERSION}"
+PLAIN = {"numpy", "_codecs", "__builtin__"}
 
 
+@functools.cache
 def drivers():
     """A driver for each host and built-in estimator that has a fitted state, by file name."""
     return {
@@ -43,6 +49,39 @@ def test_saved_model_gives_its_old_result(path):
         model = restricted_pickle_load(file) if driver.host == "darts" else pickle.load(file)
     expected = json.loads(path.with_suffix(".json").read_text())
     np.testing.assert_allclose(driver.apply(model, driver.sample()), expected, rtol=1e-5, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "path",
+    sorted(FOLDER.glob("*/scenarios/*.pkl")),
+    ids=lambda path: f"{path.parts[-3]}-{path.stem}",
+)
+def test_saved_work_goes_on_where_it_stopped_also_after_another_save(path):
+    expected = json.loads(path.with_suffix(".json").read_text())
+    load = restricted_pickle_load if path.stem.startswith("darts") else pickle.load
+    for n_saves in (0, 1):
+        model = load(io.BytesIO(path.read_bytes()))
+        model = load(io.BytesIO(pickle.dumps(model))) if n_saves else model
+        actual = SCENARIOS[path.stem]()[1](model)
+        np.testing.assert_allclose(np.asarray(actual, dtype=float), expected, 1e-5, 1e-5)
+
+
+@pytest.mark.parametrize("name", drivers())
+def test_a_file_names_nothing_but_numpy_and_restore(name):
+    driver = drivers()[name]
+    model = driver.fit(driver.make(), driver.sample())
+    assert not [key for key in model.__getstate__()["attributes"] if key.startswith("_")]
+    operations = pickletools.genops(pickle.dumps(model, protocol=2))
+    modules = {value.split()[0] for code, value, _ in operations if code.name == "GLOBAL"}
+    assert {module.split(".")[0] for module in modules - {"tsext.persistence"}} <= PLAIN
+
+
+def test_settings_and_a_users_own_attributes_are_kept():
+    model = LinearForecaster().set_config(remember_data=True).fit(sine(60)).set_tags(authors="me")
+    model.note = "weekly"
+    loaded = pickle.loads(pickle.dumps(model))
+    assert (loaded.note, loaded.get_tag("authors")) == ("weekly", "me")
+    np.testing.assert_allclose(loaded.predict_residuals(), model.predict_residuals())
 
 
 def test_every_estimator_has_a_saved_model():
@@ -113,3 +152,4 @@ if __name__ == "__main__":
             path.write_bytes(pickle.dumps(model))
             result = np.asarray(driver.apply(model, driver.sample()), dtype=float).round(7)
             path.with_suffix(".json").write_text(json.dumps(result.tolist()) + "\n")
+    write_scenarios(CURRENT / "scenarios")

@@ -207,8 +207,7 @@ class History(Roster):
         grids, new = self.grids, np.flatnonzero(chunk.series < 0)
         if len(new):
             grids = grids.replaced(series[new], chunk.grids.take(new))
-        if len(known := np.flatnonzero(chunk.series >= 0)):
-            self._check_break(chunk, known)
+        self.check_break(chunk)
         values = self.values.merged(series, chunk.values)
         return dataclasses.replace(history, grids=grids, values=values), series
 
@@ -239,6 +238,26 @@ class History(Roster):
         first = earliest if length is None else np.maximum(earliest, starts - length)
         starts[goes_on] = self.values.reach_back(series[goes_on], first[goes_on])
         return starts
+
+    def check_break(self, chunk: Chunk) -> None:
+        """Refuse rows that lie so far from their series that a time must be mistyped."""
+        known = np.flatnonzero(chunk.series >= 0)
+        series, new = chunk.series[known], chunk.values
+        stops = np.maximum(self.values.stops[series], new.stops[known])
+        n_steps = stops - np.minimum(self.values.starts[series], new.starts[known])
+
+        def describe(number: int) -> str:
+            own, other = series[number], known[number]
+            last = self.grids.show(own, self.values.stops[own] - 1)
+            return (
+                f"So far {self.label(own)} ends at {last}, and its new rows start at "
+                f"{self.grids.show(own, new.starts[other])}"
+            )
+
+        # A stream keeps only its last steps, but its sketch knows how long the training was.
+        n_rows = self.values.lengths if self.sketch is None else self.sketch.lengths
+        n_rows = np.maximum(n_rows, self.values.lengths)[series] + new.lengths[known]
+        grid_tools.check_span(n_steps, n_rows, describe)
 
     def refuse_renumbered(self, chunk: Chunk) -> None:
         """Refuse new values that start at row 0 again, as an array's do in sktime's pipelines."""
@@ -299,24 +318,6 @@ class History(Roster):
                 "fit a model to its own spacing; if the steps between are missing, add them with "
                 "asfreq."
             )
-
-    def _check_break(self, chunk: Chunk, known: IntArray) -> None:
-        series, new = chunk.series[known], chunk.values
-        stops = np.maximum(self.values.stops[series], new.stops[known])
-        n_steps = stops - np.minimum(self.values.starts[series], new.starts[known])
-
-        def describe(number: int) -> str:
-            own, other = series[number], known[number]
-            last = self.grids.show(own, self.values.stops[own] - 1)
-            return (
-                f"So far {self.label(own)} ends at {last}, and its new rows start at "
-                f"{self.grids.show(own, new.starts[other])}"
-            )
-
-        # A stream keeps only its last steps, but its sketch knows how long the training was.
-        n_rows = self.values.lengths if self.sketch is None else self.sketch.lengths
-        n_rows = np.maximum(n_rows, self.values.lengths)[series] + new.lengths[known]
-        grid_tools.check_span(n_steps, n_rows, describe)
 
 
 def check_spacing(

@@ -202,11 +202,11 @@ def _from_freq(freq: Any) -> Any:
     arguments = {name: value for name, value in freq.kwds.items() if name != "calendar"}
     for name in arguments.keys() & {"start", "end"}:
         arguments[name] = [time.strftime("%H:%M") for time in arguments[name]]
-    return {"offset": type(freq).__name__, "n": freq.n, "normalize": freq.normalize, **arguments}
+    return {"class": type(freq).__name__, "n": freq.n, "normalize": freq.normalize, **arguments}
 
 
 def _to_freq(saved: Any) -> Any:
     if not isinstance(saved, dict):
         return saved
     arguments = dict(saved)
-    return getattr(pd.offsets, arguments.pop("offset"))(**arguments)
+    return getattr(pd.offsets, arguments.pop("class"))(**arguments)

@@ -339,6 +339,7 @@ def _from_training_start(history: History, chunk: Chunk) -> Chunk:
     firsts = np.where(chunk.series < 0, packed.starts, history.values.starts[chunk.series])
     if (packed.starts >= firsts).all():
         return chunk
+    history.check_break(chunk)
     starts = np.maximum(packed.starts, firsts)
     stops = np.maximum(packed.stops, starts + 1)
     return dataclasses.replace(chunk, values=packed.select(np.arange(len(packed)), starts, stops))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tsext.core import FloatArray, Forecaster, IntArray, Record, param
+from tsext.core import FloatArray, Forecaster, IntArray, Lookback, Record, param
 
 
 class SeasonalMedian(Forecaster):
@@ -19,6 +19,10 @@ class SeasonalMedian(Forecaster):
     @property
     def context_length(self) -> int:
         return self.season_length * self.n_seasons
+
+    @property
+    def lookback(self) -> Lookback:
+        return Lookback(self.context_length)
 
     def _predict(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
