@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 #: In training, an error counts as at least this share of the series' usual change in a step.
 LEAST_ERROR = 1e-3
 # A copy of the core is tested on the last of this many parts of each series.
-_N_PARTS = 5
+_N_PARTS = 4
 _MOST_ORIGINS = 512
 
 
@@ -34,7 +34,7 @@ def measure_optimism(core: "Forecaster", sample: Sequence[Record]) -> float:
         return 1.0
     lengths = np.array([*map(len, records)])
     cuts = lengths - lengths // _N_PARTS
-    horizon = int(min(core.chunk_length, ((lengths - cuts).min() + 1) // 2))
+    horizon = int(min(core.chunk_length, max(1, (lengths - cuts).min() * 3 // 4)))
     try:
         copy = dataclasses.replace(core).fit([*map(Record.head, _renumbered(records), cuts)])
         starts = np.maximum(cuts // 2, max(core.context_length, copy.context_length))
