@@ -134,8 +134,10 @@ def test_panel_gets_a_model_for_each_series(name, monkeypatch):
     more = forecaster.update(pd.concat({"new": parts["z"]}), update_params=False).predict(FH)
     np.testing.assert_allclose(more.loc["w"], together.loc["w"])
     np.testing.assert_allclose(more.loc["new"], 5, atol=1.5)
-    with pytest.raises(ValueError, match="fits one series, but got 2"):
-        getattr(tsext.darts, f"{name}Model")().fit([TimeSeries.from_dataframe(parts["z"])] * 2)
+    series = [*map(TimeSeries.from_dataframe, parts.values())]
+    listed = getattr(tsext.darts, f"{name}Model")().fit(series).predict(14, series)
+    for key, forecast in zip(parts, listed, strict=True):
+        np.testing.assert_allclose(forecast.values(), together.loc[key])
 
 
 @pytest.mark.parametrize("name", FILTERS)

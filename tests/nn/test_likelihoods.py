@@ -127,15 +127,6 @@ def test_deepar_samples_counts():
         model.fit(series[0] + 0.5)
 
 
-def test_point_model_refuses_uncertainty():
-    forecaster = tsext.sktime.HybridRNNForecaster(max_steps=1).fit(sine(50), fh=[1])
-    with pytest.raises(NotImplementedError, match="capability"):
-        forecaster.predict_interval()
-    model = tsext.darts.HybridRNNModel(max_steps=1).fit(TimeSeries.from_series(sine(50)))
-    with pytest.raises(ValueError, match="needs a likelihood"):
-        model.predict(3, num_samples=10)
-
-
 @pytest.mark.parametrize("name", ["ARIMA", "DeepAR"])
 def test_predict_proba_agrees_with_the_quantiles_on_a_panel(name):
     make, noise = getattr(tsext.sktime, f"{name}Forecaster"), np.random.default_rng(0).normal

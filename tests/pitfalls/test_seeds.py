@@ -21,7 +21,7 @@ def random_result(driver, seed):
     train += 5 * (driver.estimator.task == "forecast")
     model = driver.fit(driver.make(random_state=seed, n_segments=3, **inner), train)
     if driver.estimator.task == "forecast":
-        return model._core.sample([Record(train.to_numpy())], [np.array([200])], 3, 5)
+        return model.predict(3, num_samples=5).all_values()
     return driver.apply(model, test.mask(test > 0.7) if driver.can("imputer") else test).to_numpy()
 
 
@@ -32,7 +32,7 @@ def test_another_seed_gives_another_result(driver):
         assert not np.array_equal(first, other, equal_nan=True)
 
 
-@each("forecast", can="probabilistic")
+@each("forecast")
 def test_two_fits_with_one_seed_give_the_same_samples(driver):
     models = [driver.fit(driver.make(likelihood="gaussian"), waves()) for _ in range(2)]
     first, second = (model.predict(5, num_samples=9).all_values() for model in models)

@@ -17,7 +17,7 @@ def test_smoothed_and_imputed_values_follow_the_units(driver):
         np.testing.assert_allclose(result, expected, atol=1e-3)
 
 
-@each("forecast", host="sktime", can="probabilistic")
+@each("forecast", host="sktime")
 def test_quantiles_follow_the_units_and_keep_a_constant(driver):
     def quantiles(frame):
         model = driver.fit(driver.make(likelihood="gaussian"), frame)

@@ -97,6 +97,11 @@ class Dataset:
         ticks, checkpoints = stops[due] - _CHECKPOINT_MARGIN, dict(self.checkpoints)
         starts, earlier = self._cut(core, due, ticks, {})
         panel, _ = self._panel(due, starts, ticks, 1, {}, earlier)
+        if not len(modelled := np.flatnonzero(core.has_model(panel))):
+            return self
+        if len(modelled) < len(due):
+            panel = panel.take(modelled)
+            due, ticks, starts = due[modelled], ticks[modelled], starts[modelled]
         states = core.states_at(panel, ticks - starts)
         for series, tick, state in zip(due.tolist(), ticks.tolist(), states, strict=True):
             if state is not None:
@@ -127,18 +132,19 @@ class Dataset:
         steps: IntArray,
         given: Covariates,
         *,
+        for_distribution: bool = False,
         is_whole: bool = False,
     ) -> tuple[Panel, Origins]:
         """What the core needs to forecast some series from some ticks, and the rows of those.
 
         `steps` are the (series, step) distances wanted from the last origin, counted from 1.
         `given` covariates count before the known ones. Unless `is_whole`, a series starts no
-        earlier than the core's `lookback` asks.
+        earlier than the core needs for its points, or `for_distribution`.
         """
         horizon, starts = int(steps.max()), self.history.values.starts[series]
         checkpoints: dict[int, Checkpoint] = {}
         if not is_whole:
-            starts, checkpoints = self._cut(core, series, origins.first, given)
+            starts, checkpoints = self._cut(core, series, origins.first, given, for_distribution)
         stops, lead = np.maximum(origins.last, starts + 1), horizon + core.chunk_length
         panel, present = self._panel(series, starts, stops, lead, given, checkpoints)
         rows = Origins(origins.rows - starts[origins.series], origins.bounds)
@@ -155,16 +161,23 @@ class Dataset:
         return panel, rows
 
     def _cut(
-        self, core: Forecaster, series: IntArray, origins: IntArray, given: Covariates
+        self,
+        core: Forecaster,
+        series: IntArray,
+        origins: IntArray,
+        given: Covariates,
+        for_distribution: bool = False,
     ) -> tuple[IntArray, dict[int, Checkpoint]]:
         """The first tick that forecasts from `origins` on need, and the checkpoints to use."""
         earliest, lookback = self.history.values.starts[series], core.lookback
         if lookback is None:
             return earliest, {}
-        starts, checkpoints = origins - lookback.steps, {}
+        # A distribution may rest on earlier forecasts, which have lookbacks of their own.
+        firsts = origins - core.extra_lookback(for_distribution) + core.extra_lookback(False)
+        starts, checkpoints = firsts - lookback.steps, {}
         starts = self.history.values.reach_back(series, starts, lookback.period)
         if "stateful" in core.capabilities:
-            limits = origins
+            limits = firsts if core.reads_past_errors else origins
             for kind, new in given.items():
                 limits = np.minimum(limits, _first_news(self.covariates[kind], new)[series])
             for place, (one, limit) in enumerate(

@@ -160,6 +160,7 @@ def _darts_forecaster(host: Plain, is_fitted: bool) -> Plain:
         "categories": {},
         "start": plain.from_index(start),
         "grids": grids,
+        "roster": None,
         "series": [*map(plain.from_series, series)],
         "is_panel": any(
             host[f"_expect_{kind}_covariates"] for kind in ("past", "future", "static")

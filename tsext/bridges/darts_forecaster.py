@@ -133,7 +133,7 @@ class DartsForecaster(ProbabilisticAdapter):
         steps: IntArray,
         given: Covariates,
         *,
-        is_whole: bool = True,
+        for_distribution: bool = False,
     ) -> tuple[Sequence[Record], Origins]:
         targets = dataclasses.replace(data, covariates={})
         panel, rows = targets.forecast_panel(self._core, series, origins, steps, {})

@@ -89,9 +89,9 @@ class SktimeModel(ModelAdapter):
         return self._dated(data, super()._training_records(data), 0)
 
     def _forecast_records(
-        self, data: Dataset, origins: Origins, horizon: int, is_whole: bool
+        self, data: Dataset, origins: Origins, horizon: int, for_distribution: bool
     ) -> tuple[Sequence[Record], Origins]:
-        records, rows = super()._forecast_records(data, origins, horizon, is_whole)
+        records, rows = super()._forecast_records(data, origins, horizon, for_distribution)
         return self._dated(data, records, horizon), rows
 
     def _dated(self, data: Dataset, records: Sequence[Record], horizon: int) -> list[Record]:

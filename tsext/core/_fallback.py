@@ -63,8 +63,7 @@ class Fallback(NamedTuple):
         series, rows = batch.origins.series, batch.origins.rows
         recent = batch.recent_values(_RECENT)
         n_recent = recent.shape[1]
-        offsets = np.array([record.offset for record in batch.panel])[series]
-        steps = (offsets + rows)[:, None] + np.arange(-n_recent, batch.horizon)
+        steps = (batch.panel.offsets[series] + rows)[:, None] + np.arange(-n_recent, batch.horizon)
         before, ahead = np.split(self.indices[steps % len(self.indices)], [n_recent], axis=1)
         weights = _DECAY ** np.arange(n_recent)[::-1, None] * ~np.isnan(recent)
         total = (weights * before).sum(axis=1)

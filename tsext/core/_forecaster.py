@@ -21,7 +21,7 @@ from tsext.core._record import FloatArray, IntArray, Record
 
 # Beside much longer series, one with fewer values than this adds nothing to training.
 _FEWEST_TO_TRAIN = 8
-# A window with fewer values than this has no scale for a learnt distribution.
+# A series with fewer values than this has no scale for a learnt distribution.
 _FEWEST_TO_SCALE = 4
 
 
@@ -233,7 +233,7 @@ class Forecaster(Core):
         vars(self).update(self.from_state(vars(self), pretrained or {}).fitted_attributes())
         self.is_pretrained = bool(pretrained)
         panel = Panel.of(records)
-        if "local" in self.capabilities and len(np.unique(_numbers(panel))) < len(panel):
+        if "local" in self.capabilities and len(np.unique(panel.numbers)) < len(panel):
             panel = Panel.of([dataclasses.replace(one, number=n) for n, one in enumerate(panel)])
         trained = self.without_short_series(panel)
         self._check_train_lengths(trained, validation)
@@ -248,7 +248,7 @@ class Forecaster(Core):
         if not self.is_transparent:
             self._calibration = Calibration.of(panel, self.min_train_length)
             if "local" in self.capabilities:
-                self._calibration.modelled = np.setdiff1d(_numbers(trained), self._failed_series())
+                self._calibration.modelled = np.setdiff1d(trained.numbers, self._failed_series())
             self.fallback_series_ = np.flatnonzero(self.falls_back(panel)).tolist()
         return self
 
@@ -271,7 +271,7 @@ class Forecaster(Core):
         calibration = self._calibration
         if calibration.modelled is None or calibration.n_series == 1:
             return np.ones(len(records), dtype=bool)
-        return np.isin(_numbers(records), calibration.modelled)
+        return np.isin(Panel.of(records).numbers, calibration.modelled)
 
     def falls_back(
         self, records: Sequence[Record], origins: Sequence[IntArray] | None = None
@@ -285,11 +285,10 @@ class Forecaster(Core):
         origins = ends if origins is None else Origins.of(origins)
         if self._calibration.n_series == 1:
             return np.zeros(len(origins.rows), dtype=bool)
-        has_model, needed = self.has_model(panel), np.zeros(len(panel), dtype=int)
         is_learnt = self.is_probabilistic and "local" not in self.capabilities
-        fewest = min(_FEWEST_TO_SCALE, self.context_length) if is_learnt else 0
+        has_model, needed = self.has_model(panel), np.full(len(panel), _FEWEST_TO_SCALE * is_learnt)
         for number in np.flatnonzero(has_model & (origins.first < self.context_length)):
-            needed[number] = max(self.min_history(panel[number]), fewest)
+            needed[number] = max(needed[number], self.min_history(panel[number]))
         return np.asarray(~has_model[origins.series] | (origins.rows < needed[origins.series]))
 
     def fitted_state(self) -> dict[str, Any]:
@@ -514,7 +513,3 @@ class Forecaster(Core):
             if needed:
                 self.check_observed(record, length)
         return Forecasting(self, batch, is_fallback)
-
-
-def _numbers(records: Sequence[Record]) -> IntArray:
-    return np.array([record.number for record in records])

@@ -8,15 +8,17 @@ from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from darts import TimeSeries
+from darts.utils.likelihood_models.base import Likelihood
 from darts.utils.ts_utils import series2seq
 
 from tsext.adapters import plain
 from tsext.adapters.classes import Adapter, make_class, unchanged_on_failure
 from tsext.adapters.dataset import Dataset
 from tsext.adapters.forecast import Ask, core_methods
-from tsext.core import Core, Forecaster, IntArray, Origins, Parameter, Record
+from tsext.core import Core, FloatArray, Forecaster, IntArray, Origins, Parameter, Record
 from tsext.darts import _backtest, _series
 from tsext.darts._inputs import Inputs
+from tsext.darts._likelihoods import likelihood_of, likelihood_parameters
 from tsext.darts._private import Covariates, GlobalModel, forecast_series, time_axis, with_values
 
 OneOrMany: TypeAlias = TimeSeries | Sequence[TimeSeries]
@@ -97,11 +99,6 @@ class ModelAdapter(Adapter, GlobalModel):
             self._core = self._new_core(**({"verbose": verbose} if has_verbose else {}))
             self._forget_training()
             data = self._as_lists(series, past_covariates, future_covariates)
-            if "local" in self._core.capabilities and len(data[0]) > 1:
-                raise ValueError(
-                    f"{type(self).__name__} fits one series, but got {len(data[0])}. Fit a model "
-                    "to each, or pass them as a panel to its twin in tsext.sktime."
-                )
             if sample_weight is not None and not self.supports_sample_weight:
                 raise ValueError(f"{type(self).__name__} can't use sample_weight. Leave it out.")
             self.encoders, self._encoded_times = self.initialize_encoders(), None
@@ -143,8 +140,9 @@ class ModelAdapter(Adapter, GlobalModel):
         """Forecast `n` steps after the end of each series, by default the one trained on.
 
         `num_samples=1` gives the point forecast, and more give that many sample paths.
+        `predict_likelihood_parameters` gives a component for each parameter of `likelihood`.
         """
-        ask = self._asking(num_samples, random_state)
+        ask = self._asking(num_samples, random_state, predict_likelihood_parameters)
         checks = num_samples, verbose, predict_likelihood_parameters, show_warnings
         return self._continue(ask, n, series, past_covariates, future_covariates, *checks)
 
@@ -225,7 +223,31 @@ class ModelAdapter(Adapter, GlobalModel):
 
     @property
     def supports_probabilistic_prediction(self) -> bool:
-        return bool(self._core.is_probabilistic)
+        return bool(self._core.has_distribution)
+
+    @property
+    def likelihood(self) -> Likelihood | None:
+        """The family of the model's own distribution, if it has one."""
+        return likelihood_of(self._core)
+
+    @property
+    def fitted_values(self) -> FloatArray | None:
+        """The (time, component) one-step forecasts of a lone training series.
+
+        They are NaN where too little comes before a step.
+        """
+        if (series := self.training_series) is None:
+            return None
+        stored = self.past_covariate_series, self.future_covariate_series
+        past, future = (None if one is None else [one] for one in stored)
+        (record,) = self._dataset([series], past, future).targets_panel()
+        first = self._core.min_history(record)
+        first = first and max(first, record.first_observed().max() + 1)
+        values = np.full((len(series), series.width), np.nan)
+        if len(rows := np.arange(first, len(series))):
+            (forecasts,) = self._forecast(self._core.predict, [series], past, future, [rows], 1, 1)
+            values[rows] = forecasts.values(copy=False)
+        return values
 
     @property
     def supports_sample_weight(self) -> bool:
@@ -300,16 +322,24 @@ class ModelAdapter(Adapter, GlobalModel):
         role: str = "series",
     ) -> Dataset:
         history = self._inputs.history(self._core, series, role)
-        return self._inputs.dataset(self._core, history, series, past, future, role=role)
+        numbers = self._inputs.numbers(self._core, series)
+        return self._inputs.dataset(
+            self._core, history, series, past, future, role=role, numbers=numbers
+        )
 
     def _training_records(self, data: Dataset) -> Sequence[Record]:
         return data.training_panel(self._core)
 
     def _forecast_records(
-        self, data: Dataset, origins: Origins, horizon: int, is_whole: bool
+        self, data: Dataset, origins: Origins, horizon: int, for_distribution: bool
     ) -> tuple[Sequence[Record], Origins]:
         series, steps = np.arange(len(origins)), np.arange(1, horizon + 1)[None]
-        return data.forecast_panel(self._core, series, origins, steps, {}, is_whole=is_whole)
+        # A curve checks that it is given its own series, by the steps that it was fitted on.
+        reach = {
+            "for_distribution": for_distribution,
+            "is_whole": "curve" in self._core.capabilities,
+        }
+        return data.forecast_panel(self._core, series, origins, steps, {}, **reach)
 
     def _forecast(
         self,
@@ -324,9 +354,11 @@ class ModelAdapter(Adapter, GlobalModel):
         """For each series, a forecast from each origin, or one series of their last points."""
         data, rows = self._dataset(series, past, future), Origins.of(origins)
         ticks = Origins(rows.rows + data.history.values.starts[rows.series], rows.bounds)
-        # A curve checks that it is given its own series, by the steps that it was fitted on.
-        is_whole = ask != self._core.predict or "curve" in self._core.capabilities
-        values = ask(*self._forecast_records(data, ticks, horizon, is_whole), horizon)
+        values = ask(
+            *self._forecast_records(data, ticks, horizon, ask != self._core.predict), horizon
+        )
+        are_parameters = getattr(ask, "func", None) is likelihood_parameters
+        likelihood = self.likelihood if are_parameters else None
         values, grids = values.reshape(*values.shape[:3], -1), data.history.grids
         if not last_points_stride:
             indexes = _series.time_indexes(grids, rows.series, ticks.rows, horizon)
@@ -336,6 +368,8 @@ class ModelAdapter(Adapter, GlobalModel):
             order = _series.component_order(one, self._inputs.components[0], "the series")
             part = values[first:stop] if order is None else values[first:stop, :, np.argsort(order)]
             part = part.astype(one.dtype, copy=False)
+            if likelihood:
+                one, part = _of_parameters(one, likelihood), part.reshape(*part.shape[:2], -1, 1)
             if last_points_stride:
                 last = ticks.rows[first, None] + horizon - 1
                 count = (len(part) - 1) * last_points_stride + 1
@@ -350,6 +384,13 @@ class ModelAdapter(Adapter, GlobalModel):
                     ]
                 )
         return results
+
+
+def _of_parameters(series: TimeSeries, likelihood: Likelihood) -> TimeSeries:
+    """A series to copy, with a component for each parameter of each of these components."""
+    names = likelihood.component_names(series)
+    zeros = np.zeros((1, len(names)), dtype=series.dtype)
+    return forecast_series(zeros, series, names, with_static_covs=False, with_hierarchy=False)
 
 
 def _axis_of(series: TimeSeries) -> plain.Plain:

@@ -1,6 +1,7 @@
 """What a Darts model remembers of its training data, and reads other data by."""
 
 import dataclasses
+import warnings
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -16,8 +17,10 @@ from tsext.adapters.dataset import Dataset, Schema, check_weights
 from tsext.adapters.grids import Grids
 from tsext.adapters.history import Chunk, History, check_spacing
 from tsext.adapters.packed import Packed
-from tsext.core import Forecaster, ranges
+from tsext.adapters.roster import Roster
+from tsext.core import Forecaster, IntArray, ranges
 from tsext.darts import _series
+from tsext.darts._identity import training_numbers
 from tsext.darts._private import Covariates
 
 _SOURCES = {
@@ -38,6 +41,8 @@ class Inputs:
     start: pd.Index
     #: The spacings; None for a saved model that did not keep them.
     grids: Grids | None
+    #: The training series, if a local model has several.
+    roster: Roster | None = None
 
     @classmethod
     def of(
@@ -67,10 +72,12 @@ class Inputs:
             if part and name in own
         }
         chunk = Chunk.alone(_series.read(series, components[0]))
-        history = History.of(chunk, is_sketched=False, is_kept=False)
+        is_listed = "local" in core.capabilities and len(series) > 1
+        history = History.of(chunk, is_sketched=is_listed, is_kept=False)
+        roster = Roster(history.keys, history.sketch) if is_listed else None
         firsts = np.unique(history.grids.choices, return_index=True)[1]
         start = history.clock.index(np.array([history.earliest]))
-        return cls(components, categories, start, history.grids.take(firsts)), history
+        return cls(components, categories, start, history.grids.take(firsts), roster), history
 
     def history(self, core: Forecaster, series: Sequence[TimeSeries], role: str) -> History:
         """Other targets, which must have a spacing of training."""
@@ -80,6 +87,20 @@ class Inputs:
         if self.grids and "any_spacing" not in core.capabilities:
             check_spacing(rows, history.grids, self.grids)
         return history
+
+    def numbers(self, core: Forecaster, series: Sequence[TimeSeries]) -> IntArray | None:
+        """For a local core, the model of each series; one past the last for a new series."""
+        if self.roster is None:
+            return np.zeros(len(series), dtype=np.int64) if "local" in core.capabilities else None
+        numbers = training_numbers(self.roster, _series.read(series, self.components[0]))
+        if len(new := np.flatnonzero(numbers < 0)):
+            warnings.warn(
+                f"{core.public_name('darts')} has a model for each training series, and none for "
+                f"{len(new)} of the {len(series)} given, the first at place {new[0]}. They get the "
+                "fallback. Pass training series from their start, or fit again with the new ones.",
+                stacklevel=2,
+            )
+        return np.where(numbers < 0, len(self.roster), numbers)
 
     def dataset(
         self,
@@ -91,8 +112,9 @@ class Inputs:
         *,
         weights: Any = None,
         role: str = "series",
+        numbers: IntArray | None = None,
     ) -> Dataset:
-        """The targets with all that is known of them."""
+        """The targets with all that is known of them; `numbers` are their places in training."""
         as_codes, everyone = "categories" in core.capabilities, np.arange(len(series))
         covariates, names = {}, {}
         for kind, given, own in zip(
@@ -120,7 +142,7 @@ class Inputs:
             int(history.clock.numbers(self.start)[0]) if is_alike else None,
             covariates,
             _series.static_features(series) if core.uses_static_covariates else {},
-            numbers=0 * everyone if "local" in core.capabilities else None,
+            numbers=numbers,
             role=role,
         )
 
@@ -131,13 +153,15 @@ class Inputs:
             "categories": self.categories,
             "start": plain.from_index(self.start),
             "grids": self.grids and plain.from_grids(self.grids),
+            "roster": plain.from_roster(self.roster),
         }
 
     @classmethod
     def restored(cls, saved: plain.Plain) -> Self:
         """The reverse of `saved`."""
         grids = saved["grids"] and plain.to_grids(saved["grids"])
-        return cls(saved["components"], saved["categories"], plain.to_index(saved["start"]), grids)
+        start, roster = plain.to_index(saved["start"]), plain.to_roster(saved["roster"])
+        return cls(saved["components"], saved["categories"], start, grids, roster)
 
     def _weights(self, history: History, weights: Any) -> Packed:
         """Series of weights or, as in Darts' own models, weights that rise with time."""

@@ -19,6 +19,7 @@ from darts.utils.timeseries_generation import _build_forecast_series as forecast
 
 from tsext.adapters.forecast import Ask
 from tsext.core import FloatArray, Forecaster, IntArray
+from tsext.darts._likelihoods import likelihood_parameters
 
 __all__ = [
     "Fittable",
@@ -94,16 +95,15 @@ class GlobalModel(GlobalForecastingModel):
     ) -> list[Any]:
         raise NotImplementedError
 
-    def _asking(self, num_samples: int, random_state: int | None) -> Ask:
+    def _asking(self, num_samples: int, random_state: int | None, for_parameters: bool) -> Ask:
         if not isinstance(num_samples, int | np.integer) or num_samples < 1:
             raise ValueError(
                 f"num_samples must be a whole number of at least 1. Got {num_samples!r}."
             )
+        if for_parameters:
+            return functools.partial(likelihood_parameters, self._core)
         if num_samples == 1:
             return self._core.predict
-        if not self._core.is_probabilistic and self._core.probabilistic_params:
-            needed = " or ".join(self._core.probabilistic_params)
-            raise ValueError(f"{type(self).__name__} needs a {needed} for num_samples above 1.")
         return functools.partial(
             self._core.sample, n_samples=num_samples, random_state=random_state
         )
@@ -203,7 +203,8 @@ class GlobalModel(GlobalForecastingModel):
             )
             first, last = one.time_index.searchsorted([first, last])
             origins.append(np.arange(first, last + 1, stride))
-        ask = self._asking(options["num_samples"], options.get("random_state"))
+        asked = "num_samples", "random_state", "predict_likelihood_parameters"
+        ask = self._asking(*(options[name] for name in asked))
         return self._forecast(
             ask,
             series,

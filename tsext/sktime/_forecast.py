@@ -17,15 +17,11 @@ from tsext.sktime._point_forecasts import ForecasterAdapter
 
 # A distribution that has no closed form is given by this many values at each step.
 _ATOMS = 200
+_FAR_TAIL = 1e-4
 
 
 class ProbabilisticAdapter(ForecasterAdapter):
-    """Adds quantiles, intervals, variances and distributions, where the parameters allow."""
-
-    def __dynamic_tags__(self) -> None:
-        # sktime wants parameters checked no sooner than `fit`.
-        is_able = self._core_class.from_state(self._core_params(), {}).is_probabilistic
-        self.set_tags(**{"capability:pred_int": is_able, "capability:pred_int:insample": is_able})
+    """Adds quantiles, intervals, variances and distributions."""
 
     def predict_quantiles(self, fh: Any = None, X: Any = None, alpha: Any = None) -> pd.DataFrame:
         """The quantiles at the levels `alpha`, for each step in `fh`."""
@@ -64,11 +60,16 @@ class ProbabilisticAdapter(ForecasterAdapter):
     def _predict_proba(
         self, fh: ForecastingHorizon, X: pd.DataFrame | None, marginal: bool = True
     ) -> Any:
+        from scipy.special import ndtri
         from skpro.distributions import Normal
 
         if marginal and self._core.is_normal:
             mean, deviation = self._predict(fh, X), np.sqrt(self._predict_var(fh, X))
-            return Normal(mean.to_numpy(), deviation.to_numpy(), mean.index, deviation.columns)
+            lowest = self._predict_quantiles(fh, X, [_FAR_TAIL]).to_numpy()
+            # A floor at zero, or the fallback, shows in the tail.
+            tail, expected = mean.to_numpy() - lowest, -ndtri(_FAR_TAIL) * deviation.to_numpy()
+            if np.allclose(tail, expected, rtol=1e-3, atol=0, equal_nan=True):
+                return Normal(mean.to_numpy(), deviation.to_numpy(), mean.index, deviation.columns)
         ask = (
             functools.partial(self._core.quantiles, levels=(np.arange(_ATOMS) + 0.5) / _ATOMS)
             if marginal
@@ -153,8 +154,8 @@ def adapt(core: type[Forecaster]) -> type[Any]:
     tags = {
         "capability:exogenous": not core.capabilities.isdisjoint(_exogenous.CAPABILITIES),
         "capability:missing_values": "missing_values" in core.capabilities,
-        "capability:pred_int": "probabilistic" in core.capabilities,
-        "capability:pred_int:insample": "probabilistic" in core.capabilities,
+        "capability:pred_int": True,
+        "capability:pred_int:insample": True,
     }
     base = PretrainableAdapter if "pretrain" in core.capabilities else ProbabilisticAdapter
     return sktime_class(base, core, tags, **core_methods(core, predict_components))

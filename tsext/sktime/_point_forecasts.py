@@ -1,5 +1,6 @@
 """Fitting, point forecasts and backtests in sktime."""
 
+import dataclasses
 import warnings
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self
@@ -112,6 +113,27 @@ class ForecasterAdapter(HistoryKeeper):
         for record in records_of(Chunk.untimed(rows, 0 * rows.lengths)):
             core.check_values(record)
 
+    def _get_fitted_params(self) -> dict[str, Any]:
+        params = super()._get_fitted_params()
+        if "fallback_series" in params:
+            params["fallback_series"] = self._fallback_keys()
+        return params
+
+    def __getattr__(self, name: str) -> Any:
+        value = super().__getattr__(name)
+        return self._fallback_keys() if name == "fallback_series_" else value
+
+    def _fallback_keys(self) -> list[Any]:
+        """The series that get the fallback at their present cutoffs."""
+        keys = self._data.history.keys
+        if keys is None:
+            return []
+        series = np.arange(len(keys))
+        targets = dataclasses.replace(self._data, covariates={})
+        ends, step = Origins(self._stops, np.r_[series, len(keys)]), np.ones((1, 1), dtype=int)
+        panel, rows = targets.forecast_panel(self._core, series, ends, step, {})
+        return list(keys[self._core.falls_back(panel, rows)])
+
     def _is_trained(self) -> bool:
         return bool(self.state != "new")
 
@@ -152,7 +174,7 @@ class ForecasterAdapter(HistoryKeeper):
         steps: IntArray,
         given: Covariates,
         *,
-        is_whole: bool = False,
+        for_distribution: bool = False,
     ) -> tuple[Sequence[Record], Origins]:
         if "past" in data.covariates and steps.max() > self._core.chunk_length:
             raise ValueError(
@@ -160,7 +182,9 @@ class ForecasterAdapter(HistoryKeeper):
                 f"would need later values of {list(data.schema.covariates['past'])} for "
                 f"{steps.max()}. Raise output_chunk_length, or pass the longest fh to fit."
             )
-        return data.forecast_panel(self._core, series, origins, steps, given, is_whole=is_whole)
+        return data.forecast_panel(
+            self._core, series, origins, steps, given, for_distribution=for_distribution
+        )
 
     def _answers(
         self, ask: Ask, fh: ForecastingHorizon, X: pd.DataFrame | None, width: int = 1
@@ -174,7 +198,7 @@ class ForecasterAdapter(HistoryKeeper):
 
         def answers(series: IntArray, origins: Origins, wanted: IntArray) -> FloatArray:
             records, rows = self._forecast_records(
-                data, series, origins, wanted, given, is_whole=ask != self._core.predict
+                data, series, origins, wanted, given, for_distribution=ask != self._core.predict
             )
             return ask(records, rows, int(wanted.max())).reshape(
                 len(rows.rows), -1, *values.shape[2:]
@@ -278,6 +302,8 @@ class ForecasterAdapter(HistoryKeeper):
     def _first_origins(self) -> IntArray:
         """Each series' first tick with enough before it for a forecast."""
         panel = self._data.targets_panel()
-        needed = np.array([*map(self._core.min_history, panel)])
+        needed = np.ones(len(panel), dtype=int)
+        for number in np.flatnonzero(self._core.has_model(panel)):
+            needed[number] = self._core.min_history(panel[number])
         firsts = np.maximum(needed, panel.first_observed.max(axis=1) + 1)
         return np.asarray(self._data.history.values.starts + np.where(needed > 0, firsts, 0))
