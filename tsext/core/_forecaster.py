@@ -93,8 +93,6 @@ class Forecaster(Core):
     }
     #: Methods of the core that each host's class offers too.
     exposed: ClassVar[tuple[str, ...]] = ()
-    #: The parameters that decide `is_probabilistic`, for error messages.
-    probabilistic_params: ClassVar[tuple[str, ...]] = ()
     #: Whether it only passes on another library's forecasts, to which the base then adds nothing.
     is_transparent: ClassVar[bool] = False
 

@@ -67,7 +67,6 @@ class NeuralWindowForecaster(NeuralCore, CovariateWindowForecaster):
         "probabilistic",
         "short_series",
     }
-    probabilistic_params: ClassVar[tuple[str, ...]] = ("likelihood",)
 
     #: Whether the network corrects a `LinearMap`. Declare it as a parameter to offer that.
     linear_start = False
