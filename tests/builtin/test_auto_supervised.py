@@ -77,7 +77,7 @@ def test_a_slow_model_gets_as_many_series_as_there_is_time_for(install_plugin, n
     install_plugin("slow", SLOW_PLUGIN)
     auto = AutoClassifier(models=["Slow"], time_budget=100)
     auto.fit(np.tile(X, (100, 1, 1)), np.tile(LABELS, 100))
-    assert auto.members_[0]["state"]["n_cases_"] == pytest.approx(300, abs=1)
+    assert auto.members_[0]["state"]["n_cases_"] == pytest.approx(375, abs=1)
     assert now() < 100
 
 

@@ -1,5 +1,4 @@
 import numpy as np
-import optuna
 import pytest
 import torch
 from darts import TimeSeries
@@ -8,16 +7,15 @@ from helpers import sine
 from tsext.darts import NASModel
 from tsext.sktime import NASClassifier, NASRegressor
 from tsext_builtin.nas.architecture import parse, sample
-from tsext_builtin.nas.network import CellNetwork, _Cell
+from tsext_builtin.nas.network import CellNetwork, _Cell, _Readout
 
 LABELS = np.arange(24) % 2
 X = np.random.default_rng(0).normal(size=(24, 1, 6)) + 4 * LABELS[:, None, None]
 
 
 def test_sampled_architectures_print_parse_and_train_every_weight():
-    study = optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
-    for _ in range(8):
-        architecture = sample(study.ask())
+    for seed in range(12):
+        architecture = sample(np.random.default_rng(seed))
         assert parse(str(architecture)) == architecture
         assert [[len(node) for node in block] for block in architecture.blocks] == [[2] * 4] * 2
         network = CellNetwork(architecture, 3, 5)
@@ -32,6 +30,15 @@ def test_cell_adds_branches_and_joins_nodes():
 
 
 @pytest.mark.parametrize(
+    ("length", "expected"), [(48, np.arange(0.5, 48, 2)), (12, np.arange(12).repeat(2))]
+)
+def test_segments_are_means_of_even_stretches(length, expected):
+    readout = _Readout("segments", 1)
+    readout.narrow = torch.nn.Identity()
+    np.testing.assert_allclose(readout(torch.arange(1.0 * length)[None, :, None])[0], expected)
+
+
+@pytest.mark.parametrize(
     "text",
     [
         "",
@@ -39,6 +46,7 @@ def test_cell_adds_branches_and_joins_nodes():
         "block\nx1 = gru(x1, 16)",
         "block\nx1 = conv(x0, 16)",
         "block\nx1 = f(x0)",
+        "block\nx1 = identity(x0)\nreadout median",
     ],
 )
 def test_bad_architecture_is_refused(text):
@@ -49,7 +57,9 @@ def test_bad_architecture_is_refused(text):
 def test_search_prunes_and_its_result_can_be_passed_back():
     settings = {"max_steps": 15, "search_steps": 6, "random_state": 0}
     searched = NASClassifier(n_trials=7, **settings).fit(X, LABELS)
-    assert {row["state"] for row in searched.leaderboard_} == {"complete", "pruned"}
+    rounds = [(row["state"], row["steps"]) for row in searched.leaderboard_]
+    assert rounds == [("complete", 15)] * 3 + [("pruned", 6)] * 4
+    assert sorted(row["trial"] for row in searched.leaderboard_) == list(range(7))
     best = min(row["loss"] for row in searched.leaderboard_ if row["state"] == "complete")
     assert searched.leaderboard_[0]["loss"] == best
     assert searched.leaderboard_[0]["architecture"] == searched.architecture_

@@ -67,7 +67,9 @@ def test_biases_are_evenly_spread_quantiles_of_the_output():
     np.testing.assert_allclose(kernels.biases[:3], expected, atol=1e-4)
 
 
-def test_ridge_equals_scikit_learns_with_the_best_penalty():
+@pytest.mark.parametrize("many_cases", [1000, 0], ids=["float64", "float32"])
+def test_ridge_equals_scikit_learns_with_the_best_penalty(monkeypatch, many_cases):
+    monkeypatch.setattr("tsext_builtin.rocket.ridge._MANY_CASES", many_cases)
     rng = np.random.default_rng(0)
     X, weights = rng.normal(size=(20, 30)).astype(np.float32), rng.uniform(0.5, 2, 20)
     y, weights = X[:, :2] + rng.normal(3, 0.3, (20, 2)), weights / weights.mean()

@@ -73,7 +73,8 @@ def class_numbers(labels: Any) -> tuple[NDArray[Any], IntArray]:
         raise ValueError(
             f"y must hold one label for each series, but has the shape {labels.shape}."
         )
-    for number in np.flatnonzero(pd.isna(labels))[:1]:
+    if (is_missing := pd.isna(labels)).any():
+        number = is_missing.argmax()
         raise ValueError(f"The label of series {number} is missing. Leave that series out.")
     if (
         labels.dtype.kind == "f"

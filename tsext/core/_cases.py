@@ -122,7 +122,8 @@ class Cases:
         series = []
         for record in self:
             values = record.values
-            for row, channel in np.argwhere(np.isinf(values))[:1]:
+            if np.isinf(values).any():
+                row, channel = np.argwhere(np.isinf(values))[0]
                 raise ValueError(
                     f"{name} got an infinite value in {record.locate(channel)} at row {row}. "
                     "Replace it with a number or with NaN."

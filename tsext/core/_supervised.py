@@ -120,6 +120,12 @@ class Supervised(CaseLearner):
     def predict(self, cases: Cases) -> FloatArray:
         """Probabilities of shape (case, class), or values of shape (case,)."""
         result = self._predict(self.prepare(cases))
+        expected = (len(cases), self.n_classes_) if self.n_classes_ else (len(cases),)
+        if np.shape(result) != expected:
+            raise ValueError(
+                f"{type(self).__name__}._predict must return an array of shape {expected}, but "
+                f"returned one of {np.shape(result)}."
+            )
         if not np.isfinite(result).all():
             raise FloatingPointError(
                 f"{self.name()} gave a result that is not finite. Check that the series are on "

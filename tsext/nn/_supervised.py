@@ -45,6 +45,11 @@ class NeuralSupervised(NeuralCore, Supervised):
 
     The network maps (batch, `length_`, `n_channels`) standardised values to (batch, `n_outputs`).
     Series of other lengths are resampled, so it never sees padding.
+
+    Attributes
+    ----------
+    length_ : int
+        The length that series are resampled to.
     """
 
     batch_size: int = 16

@@ -16,8 +16,8 @@ from tsext_builtin.auto.problem import Choices, Outcome, is_timed, taken
 
 # Even if imports have used up the budget, the first quick model gets its trial.
 _LEAST_SECONDS = 0.5
-# A quick model may use this share of the time that is left.
-_SHARE = 0.6
+# A model may use this share of the time that is left.
+_SHARE = 0.75
 # A fit on all the data takes about this many times as long as one on a fold.
 _REFIT_COST = 1.4
 
@@ -135,13 +135,11 @@ class CaseSearch:
         started = time.perf_counter()
         try:
             if self.deadline < math.inf and is_timed(model):
-                seconds = max(self._spare() / (len(self.folds.held) + _REFIT_COST), 1e-3)
-                callbacks = [
-                    *settings.get("callbacks", ()),
-                    Pace(seconds, settings.get("n_epochs")),
-                ]
+                seconds = max(_SHARE * self._spare() / (len(self.folds.held) + _REFIT_COST), 1e-3)
+                pace = Pace(seconds, settings.get("n_epochs"))
                 # The budget only bounds the wait for the pace to show.
-                settings |= {"callbacks": callbacks, "time_budget": 1.5 * seconds}
+                settings["time_budget"] = 1.2 * seconds
+                settings["callbacks"] = [*settings.get("callbacks", ()), pace]
             elif self.deadline < math.inf:
                 seconds = max(_SHARE * self._spare(), _LEAST_SECONDS)
                 size = self.folds.affordable_size(model, settings, seconds)

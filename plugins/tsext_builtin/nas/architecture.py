@@ -1,11 +1,15 @@
 """The space of cell architectures, and their form as text."""
 
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
 
-if TYPE_CHECKING:
-    from optuna import Trial
+import numpy as np
 
+T = TypeVar("T")
+
+#: The first layer, and how the steps are reduced to one vector. The first of each goes unwritten.
+STEMS, READOUTS = ("gru", "conv"), ("mean", "max", "last", "segments")
 #: The sizes that each operation takes.
 OPERATIONS = {
     "conv": ("units", "kernel"),
@@ -38,34 +42,40 @@ class Architecture(NamedTuple):
 
     has_attention: bool
     blocks: list[Block]
+    stem: str = STEMS[0]
+    readout: str = READOUTS[0]
 
     def __str__(self) -> str:
-        lines = ["attention"] * self.has_attention
+        lines = [f"stem {self.stem}"] * (self.stem != STEMS[0]) + ["attention"] * self.has_attention
         for block in self.blocks:
             nodes = (" + ".join(map(str, node)) for node in block)
             lines += ["block", *(f"  x{number} = {node}" for number, node in enumerate(nodes, 1))]
-        return "\n".join(lines)
+        return "\n".join(lines + [f"readout {self.readout}"] * (self.readout != READOUTS[0]))
 
 
-def sample(trial: "Trial") -> Architecture:
-    """Let a trial choose from the space."""
+def sample(rng: np.random.Generator) -> Architecture:
+    """Draw from the space, with all options of each choice equally likely."""
 
-    def branch(name: str, node: int) -> Branch:
-        operation = trial.suggest_categorical(f"{name}.operation", list(OPERATIONS))
-        source = trial.suggest_categorical(f"{name}.source", range(node + 1))
-        sizes = [trial.suggest_categorical(f"{name}.{s}", _SIZES[s]) for s in OPERATIONS[operation]]
-        return Branch(operation, source, tuple(sizes))
+    def choose(options: Sequence[T]) -> T:
+        return options[int(rng.integers(len(options)))]
 
-    blocks = [
-        [[branch(f"{block}.{node}.{side}", node) for side in "ab"] for node in range(_N_NODES)]
-        for block in range(_N_BLOCKS)
-    ]
-    return Architecture(trial.suggest_categorical("attention", (False, True)), blocks)
+    def branch(node: int) -> Branch:
+        operation = choose(list(OPERATIONS))
+        sizes = tuple(choose(_SIZES[size]) for size in OPERATIONS[operation])
+        return Branch(operation, choose(range(node + 1)), sizes)
+
+    blocks = [[[branch(node), branch(node)] for node in range(_N_NODES)] for _ in range(_N_BLOCKS)]
+    return Architecture(choose((False, True)), blocks, choose(STEMS), choose(READOUTS))
 
 
 def parse(text: str) -> Architecture:
     """Read a printed architecture."""
     lines = ["".join(line.split()) for line in text.splitlines() if line.strip()]
+    stem, readout = STEMS[0], READOUTS[0]
+    if lines and lines[0] in [f"stem{name}" for name in STEMS]:
+        stem = lines.pop(0).removeprefix("stem")
+    if lines and lines[-1] in [f"readout{name}" for name in READOUTS]:
+        readout = lines.pop().removeprefix("readout")
     has_attention = lines[:1] == ["attention"]
     blocks: list[Block] = []
     for line in lines[has_attention:]:
@@ -77,11 +87,12 @@ def parse(text: str) -> Architecture:
             raise ValueError(
                 f"NAS can't read {line!r} in architecture. After a line 'block', nodes count from "
                 "x1 and use earlier ones, as in 'x1 = conv(x0, 32, 3) + gru(x0, 16)'. The "
-                f"operations are {', '.join(OPERATIONS)}."
+                f"operations are {', '.join(OPERATIONS)}. A first line may name the stem "
+                f"({', '.join(STEMS)}) and a last one the readout ({', '.join(READOUTS)})."
             )
     if not blocks:
         raise ValueError("NAS needs at least one block in architecture. None searches for one.")
-    return Architecture(has_attention, blocks)
+    return Architecture(has_attention, blocks, stem, readout)
 
 
 def _node(line: str, number: int) -> list[Branch] | None:

@@ -1,16 +1,16 @@
-"""NAS: a network whose cells are found by a search, in the space of HyperTS."""
+"""NAS: a network whose cells are found by a search, in a space that widens HyperTS's."""
 
 import dataclasses
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 from tsext.core import Cases, Classifier, Record, Regressor, Settings, draw_seed, param
 from tsext.nn import NeuralCore, NeuralForecaster, NeuralSupervised, linear_start_param
-from tsext.tuning import OptunaPruning, quiet_study
 from tsext_builtin.nas.architecture import parse, sample
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ _SMALL = "block\nx1 = separable(x0, 4, 3) + identity(x0)"
 _TINY = {"max_steps": 1, "search_steps": 1}
 # The share of a time budget that is spent on the search.
 _SEARCH_SHARE = 0.7
+_N_ROUNDS, _HALVING_RATE = 3, 3
 
 
 class NASCore(NeuralCore):
@@ -31,18 +32,19 @@ class NASCore(NeuralCore):
     architecture_ : str
         The network that was trained. Print it, or pass it as `architecture`.
     leaderboard_ : list of dict
-        Each trial's number, architecture, loss and state; best first. Trials 0 to 5 are random.
+        Each trial's number, architecture and state, and the loss and steps of its last round;
+        best first.
     """
 
     architecture: str | None = param(None, "An earlier `architecture_`, which skips the search.")
     n_trials: int = param(20, "The most architectures to try.", at_least=1)
-    search_steps: int = param(150, "Optimiser steps for each trial that is not pruned.", at_least=1)
+    search_steps: int = param(
+        60, "Optimiser steps in the first round. Each of two more triples them.", at_least=1
+    )
     time_budget: float | None = param(
         None, "Seconds for the search and the final training together.", above=0
     )
     learning_rate: float = 3e-3
-
-    requires: ClassVar[Mapping[str, str]] = {"torch": "torch", "optuna": "optuna"}
 
     def _fit_best(self, *data: Any, **trial_settings: Any) -> None:
         """Search, then take the state of a twin that is trained with the best architecture."""
@@ -61,39 +63,49 @@ class NASCore(NeuralCore):
         return dataclasses.replace(self, **cleared, **changes)
 
     def _search(self, data: Sequence[Any], settings: Mapping[str, Any]) -> list[dict[str, Any]]:
-        import optuna
-        from optuna.trial import TrialState
-
+        """Successive halving: the best third of each round train anew for three times as long."""
         seed = draw_seed(self.random_state)
+        rng, steps = np.random.default_rng(seed), self.search_steps
+        seconds = self.time_budget and _SEARCH_SHARE * self.time_budget / _N_ROUNDS
+        shared: dict[str, Any] = {"random_state": seed, "distributed": False, "callbacks": ()}
+        shared |= {"time_budget": seconds and seconds / 2, **settings}
         board: list[dict[str, Any]] = []
-        seconds = self.time_budget and _SEARCH_SHARE * self.time_budget
-        deadline = time.perf_counter() + (seconds or math.inf)
-        study = quiet_study(
-            sampler=optuna.samplers.TPESampler(n_startup_trials=6, seed=seed),
-            pruner=optuna.pruners.MedianPruner(n_startup_trials=3, n_warmup_steps=4),
+        entrants: Iterable[dict[str, Any]] = (
+            {"trial": trial, "architecture": str(sample(rng))} for trial in range(self.n_trials)
         )
-        shared: dict[str, Any] = {"max_steps": self.search_steps, "n_epochs": None}
-        shared |= {"random_state": seed, "distributed": False, **settings}
-        while len(board) < self.n_trials and (not board or time.perf_counter() < deadline):
-            trial = study.ask()
-            architecture, loss, state = str(sample(trial)), math.nan, TrialState.COMPLETE
-            candidate = self._twin(
-                architecture=architecture,
-                callbacks=(OptunaPruning(trial),),
-                time_budget=seconds and seconds / 5,
-                **shared,
+        for _ in range(_N_ROUNDS):
+            deadline, results = time.perf_counter() + (seconds or math.inf), []
+            for row in entrants:
+                loss = self._trial_loss(row["architecture"], steps, data, shared)
+                state = "fail" if math.isnan(loss) else "complete"
+                results.append(row | {"loss": loss, "steps": steps, "state": state})
+                if time.perf_counter() > deadline:
+                    break
+            results.sort(key=lambda row: (row["state"] == "fail", row["loss"]))
+            board = results + [
+                row if row["state"] == "fail" else row | {"state": "pruned"}
+                for row in board[len(results) :]
+            ]
+            entrants = results[: math.ceil(len(results) / _HALVING_RATE)]
+            longer = min(_HALVING_RATE * steps, self.max_steps or _HALVING_RATE * steps)
+            if len(entrants) == 1 or longer <= steps:
+                break
+            steps = longer
+        return sorted(board, key=lambda row: row["state"] == "fail")
+
+    def _trial_loss(
+        self, architecture: str, steps: int, data: Sequence[Any], settings: Mapping[str, Any]
+    ) -> float:
+        """An architecture's best validation loss in a schedule of `steps`; NaN if it diverges."""
+        # With a limit of epochs, validation comes once in each, which costs a short run less.
+        limits = dict.fromkeys(("max_steps", "n_epochs", "patience"), steps)
+        try:
+            history = (
+                self._twin(architecture=architecture, **limits, **settings).fit(*data).history_
             )
-            try:
-                history = candidate.fit(*data).history_
-                loss = min(row.get("validation_loss", row["train_loss"]) for row in history)
-            except optuna.TrialPruned:
-                state = TrialState.PRUNED
-            except FloatingPointError:
-                state = TrialState.FAIL
-            study.tell(trial, None if math.isnan(loss) else loss, state)
-            outcome = {"loss": loss, "state": state.name.lower()}
-            board.append({"trial": trial.number, "architecture": architecture, **outcome})
-        return sorted(board, key=lambda row: (row["state"] != "complete", row["loss"]))
+        except FloatingPointError:
+            return math.nan
+        return float(min(row.get("validation_loss", row["train_loss"]) for row in history))
 
 
 class NAS(NASCore, NeuralSupervised):

@@ -7,9 +7,12 @@ from torch.nn import functional
 from tsext.core import WindowShape
 from tsext.nn.layers import CovariateEffect, Dense, Dropout, as_image, as_sequence, zeroed
 from tsext.nn.recurrent import GRU, LSTM
-from tsext_builtin.nas.architecture import Architecture, Block, Branch
+from tsext_builtin.nas.architecture import OPERATIONS, Architecture, Block, Branch
 
 _WIDTH = 64
+_STEM_KERNEL = 7
+# The readout 'segments' keeps this many features of each of this many stretches of time.
+_SEGMENT_WIDTH, _N_SEGMENTS = 16, 24
 
 
 class _Recurrent(nn.Module):
@@ -62,12 +65,40 @@ class _Cell(nn.Module):
         return torch.cat(outputs, dim=2)
 
 
+class _Readout(nn.Module):
+    """Reduce (batch, time, width) features to (batch, `n_outputs`)."""
+
+    def __init__(self, kind: str, width: int) -> None:
+        super().__init__()
+        self.kind, self.n_outputs = kind, width
+        if kind == "segments":
+            self.narrow, self.n_outputs = Dense(width, _SEGMENT_WIDTH), _SEGMENT_WIDTH * _N_SEGMENTS
+
+    def forward(self, x: Tensor) -> Tensor:
+        match self.kind:
+            case "mean":
+                return x.mean(dim=1)
+            case "max":
+                return x.amax(dim=1)
+            case "last":
+                return x[:, -1]
+        # A step counts in every segment that it overlaps, so that none is empty.
+        length = x.shape[1]
+        steps = torch.arange(length, device=x.device) * _N_SEGMENTS
+        starts = torch.arange(_N_SEGMENTS, device=x.device)[:, None] * length
+        overlaps = ((steps < starts + length) & (steps + _N_SEGMENTS > starts)).to(x.dtype)
+        narrow: Tensor = self.narrow(x).relu()
+        return (overlaps / overlaps.sum(dim=1, keepdim=True) @ narrow).flatten(1)
+
+
 class CellNetwork(nn.Module):
     """Map a (batch, time, input) sequence to any number of outputs."""
 
     def __init__(self, architecture: Architecture, n_inputs: int, n_outputs: int) -> None:
         super().__init__()
-        self.stem = nn.Sequential(_Recurrent(GRU, n_inputs, _WIDTH), nn.LayerNorm(_WIDTH))
+        sizes = (_WIDTH, _STEM_KERNEL)[: len(OPERATIONS[architecture.stem])]
+        stem = _operation(Branch(architecture.stem, 0, sizes), n_inputs)
+        self.stem = nn.Sequential(stem, nn.LayerNorm(_WIDTH))
         self.attention = None
         if architecture.has_attention:
             self.attention = nn.MultiheadAttention(_WIDTH, 4, batch_first=True)
@@ -77,13 +108,14 @@ class CellNetwork(nn.Module):
                 self.cells.extend([Dense(width, _WIDTH), nn.LayerNorm(_WIDTH)])
             self.cells.append(cell := _Cell(block))
             width = sum(cell.widths)
-        self.dropout, self.head = Dropout(0.1), nn.Linear(width, n_outputs)
+        self.readout = _Readout(architecture.readout, width)
+        self.dropout, self.head = Dropout(0.1), nn.Linear(self.readout.n_outputs, n_outputs)
 
     def forward(self, values: Tensor) -> Tensor:
         x = self.stem(values)
         if self.attention is not None:
             x = x + self.attention(x, x, x, need_weights=False)[0]
-        outputs: Tensor = self.head(self.dropout(self.cells(x).relu().mean(dim=1)))
+        outputs: Tensor = self.head(self.dropout(self.readout(self.cells(x).relu())))
         return outputs
 
 

@@ -9,8 +9,8 @@ from tsext.core import FloatArray, IntArray
 
 # Penalties to try, relative to a case's mean squared length.
 _PENALTIES = np.logspace(-3, 3, 13)
-# A constant feature this many times longer than the rest gives an intercept without a penalty.
-_INTERCEPT_SCALE = 1e4
+# Beyond this many cases, the decomposition is worth halving in time and memory by float32.
+_MANY_CASES = 1000
 # Scores lie near 0 and 1. This is the standard deviation of the prior on a class's offset.
 _OFFSET_PRIOR = 0.1
 
@@ -34,10 +34,17 @@ def fit_ridge(features: NDArray[np.float32], targets: FloatArray, weights: Float
     mean = np.average(targets, axis=0, weights=weights)
     if len(targets) == 1:
         return Ridge(np.zeros((features.shape[1], len(mean)), np.float32), mean, targets)
-    gram = (features @ features.T).astype(float)
-    unit, roots = np.trace(gram) / len(gram) or 1.0, np.sqrt(weights / weights.mean())[:, None]
-    gram = (gram / unit + _INTERCEPT_SCALE) * roots * roots.T
+    gram = (features @ features.T).astype(np.float32 if len(features) > _MANY_CASES else float)
+    roots = np.sqrt(weights / weights.mean())[:, None]
+    unit, shares = float(np.trace(gram)) / len(gram) or 1.0, weights / weights.sum()
+    # Centring the features, here through their products, leaves the intercept without a penalty.
+    with_center = gram @ shares
+    gram -= with_center
+    gram -= (with_center - shares @ with_center)[:, None]
+    gram *= roots / unit
+    gram *= roots.T
     eigenvalues, vectors = eigh(gram, overwrite_a=True, check_finite=False, driver="evd")
+    vectors = vectors - roots * (roots.T @ vectors / len(roots))
 
     inverses = 1 / (eigenvalues.clip(0)[:, None] + _PENALTIES)
     rotated, diagonals = vectors.T @ (roots * (targets - mean)), vectors**2 @ inverses
@@ -47,7 +54,7 @@ def fit_ridge(features: NDArray[np.float32], targets: FloatArray, weights: Float
     dual = roots * duals[best]
     return Ridge(
         coef=((dual / unit).T.astype(np.float32) @ features).T,
-        intercept=mean + _INTERCEPT_SCALE * dual.sum(axis=0),
+        intercept=mean - with_center @ dual / unit,
         leave_one_out=targets - errors[best] / roots,
     )
 
