@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tsext.adapters.classes import Adapter
-from tsext.core import CaseLearner, Cases, FloatArray, IntArray
+from tsext.core import CaseLearner, FloatArray, IntArray
 
 
 class ColumnKeeper(Adapter):
@@ -55,15 +55,14 @@ def is_array_list(X: Any) -> bool:
     return is_sequence and len(X) > 0 and all(isinstance(one, np.ndarray | list) for one in X)
 
 
-def pack_arrays(arrays: Sequence[FloatArray], layout: str) -> Cases:
-    """Pack (time, channel) arrays that the user gave in the host's `layout`."""
+def check_arrays(arrays: Sequence[FloatArray], layout: str) -> None:
+    """Refuse (time, channel) arrays that don't match; the user gave them in the host's `layout`."""
     for number, array in enumerate(arrays):
         if array.ndim != 2 or array.shape[1] != arrays[0].shape[1] or not array.size:
             raise ValueError(
                 f"Each array must be 1-D or {layout}, with at least one step and the same channels "
                 f"as the others, but series {number} is not. Transpose or reshape it."
             )
-    return Cases.of(arrays)
 
 
 def class_numbers(labels: Any) -> tuple[NDArray[Any], IntArray]:

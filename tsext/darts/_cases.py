@@ -7,7 +7,7 @@ import numpy as np
 from darts import TimeSeries
 from sklearn.base import BaseEstimator
 
-from tsext.adapters.cases import ColumnKeeper, is_array_list, pack_arrays
+from tsext.adapters.cases import ColumnKeeper, check_arrays, is_array_list
 from tsext.core import Cases, Supervised
 from tsext.darts import _series
 
@@ -16,7 +16,8 @@ def as_cases(X: Any, columns: Sequence[str] = ()) -> Cases:
     """Pack a series, or several series or arrays, in the order of `columns` or of the first."""
     if is_array_list(X):
         arrays = [np.atleast_2d(np.asarray(one, dtype=float).T).T for one in X]
-        return pack_arrays(arrays, "(time, component)")
+        check_arrays(arrays, "(time, component)")
+        return Cases.of(arrays)
     series = [X] if isinstance(X, TimeSeries) else list(X)
     for one in series:
         if not isinstance(one, TimeSeries):

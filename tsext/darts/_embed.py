@@ -17,6 +17,18 @@ from tsext.darts._private import Fittable, time_axis
 from tsext.darts._transform import FittableAdapter
 
 
+class FeatureRows(list[TimeSeries]):
+    """Series of one step each, which numpy and scikit-learn read as a (series, feature) table."""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of series and of features."""
+        return len(self), self[0].width
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> FloatArray:
+        return np.concatenate([one.values(copy=False) for one in self], dtype=dtype)
+
+
 class EmbedderAdapter(FittableAdapter):
     """Runs an embedding core, fitted on all series together.
 
@@ -41,7 +53,7 @@ class EmbedderAdapter(FittableAdapter):
         """Whether `transform` reads later values."""
         return not self.is_causal
 
-    def fit(self, series: Any, *, component_mask: Any = None) -> Self:
+    def fit(self, series: Any, y: Any = None, *, component_mask: Any = None) -> Self:
         """Learn the features from all series together."""
         many = self._masked(series, component_mask)
         rows = _series.read(many, many[0].components.tolist())
@@ -57,7 +69,10 @@ class EmbedderAdapter(FittableAdapter):
         rows = _series.read(many, self._components)
         features = embed(core, self._history, rows)
         parts = np.split(features, rows.bounds[1:-1] if core.is_per_step else len(rows))
-        results = [_as_series(core, *pair) for pair in zip(parts, many, strict=True)]
+        # Darts reads every name for each series, which is quickest from plain objects.
+        names = pd.Index(feature_names(features), dtype=object)
+        results = [_as_series(core, names, *pair) for pair in zip(parts, many, strict=True)]
+        results = results if core.is_per_step else FeatureRows(results)
         return results[0] if isinstance(series, TimeSeries) else results
 
     def _masked(self, series: Any, component_mask: Any) -> Sequence[TimeSeries]:
@@ -87,11 +102,13 @@ class EmbedderAdapter(FittableAdapter):
             self._mark_fitted()
 
 
-def _as_series(core: Embedder, features: FloatArray, source: TimeSeries) -> TimeSeries:
+def _as_series(
+    core: Embedder, names: pd.Index, features: FloatArray, source: TimeSeries
+) -> TimeSeries:
     return TimeSeries(
         time_axis(source)[0 if core.is_per_step else -1 :],
         features.astype(source.dtype),
-        components=pd.Index(feature_names(features)),
+        components=names,
         metadata=source.metadata,
         copy=False,
     )

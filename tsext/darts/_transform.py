@@ -10,6 +10,7 @@ from darts import TimeSeries
 from darts.dataprocessing.transformers import InvertibleDataTransformer
 from darts.models.filtering.filtering_model import FilteringModel
 from darts.utils.ts_utils import series2seq
+from sklearn.base import BaseEstimator, clone
 
 from tsext.adapters import plain
 from tsext.adapters.classes import Adapter, make_class
@@ -25,10 +26,11 @@ _CASE = "tsext_case"
 _STEPS_PER_BATCH = 2**21
 
 
-class FittableAdapter(Adapter, Fittable):
+class FittableAdapter(Adapter, Fittable, BaseEstimator):
     """What transformers and embeddings share.
 
     They take a whole list at once, where Darts' own go series by series through the `ts_` methods.
+    They are also steps for scikit-learn's pipelines, which pass a `y` that they ignore.
     """
 
     _host: ClassVar[str] = "darts"
@@ -48,6 +50,22 @@ class FittableAdapter(Adapter, Fittable):
     def ts_transform(series: TimeSeries, params: Mapping[str, Any]) -> TimeSeries:
         """Transform a series with the result of `ts_fit` in `params["fitted"]`."""
         return params["fitted"].transform(series)
+
+    def fit_transform(self, series: Any, y: Any = None, *, component_mask: Any = None) -> Any:
+        """Learn from a series or several, and transform them."""
+        fitted = self.fit(series, component_mask=component_mask)
+        return fitted.transform(series, component_mask=component_mask)
+
+    def set_params(self, **params: Any) -> Self:
+        """Change parameters, and forget any fit."""
+        changed, settings = clone(self), self._settings()
+        BaseEstimator.set_params(changed, **params)
+        self.__dict__ = vars(clone(changed))
+        FittableAdapter._restore(self, settings)
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._is_trained()
 
     def _as_list(self, series: Any) -> Sequence[TimeSeries]:
         many = [series] if isinstance(series, TimeSeries) else list(series)
@@ -97,7 +115,7 @@ class TransformerAdapter(FittableAdapter, InvertibleDataTransformer):
         """Invert a series with the result of `ts_fit` in `params["fitted"]`."""
         return params["fitted"].inverse_transform(series, insample=insample)
 
-    def fit(self, series: Any, *, component_mask: Any = None) -> Self:
+    def fit(self, series: Any, y: Any = None, *, component_mask: Any = None) -> Self:
         """Learn from each series, for its own later values; with `global_fit`, from all."""
         many, core, fitted = self._as_list(series), self._new_core(), {}
         mask = self._mask(many[0], component_mask)

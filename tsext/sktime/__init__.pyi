@@ -1083,7 +1083,7 @@ class NASClassifier(ClassifierAdapter):
         n_estimators: int = 1,
         architecture: str | None = None,
         n_trials: int = 20,
-        search_steps: int = 150,
+        search_steps: int = 60,
     ) -> None: ...
 
 class NASForecaster(PretrainableAdapter):
@@ -1119,7 +1119,7 @@ class NASForecaster(PretrainableAdapter):
         loss: typing.Optional[typing.Literal['mse', 'mae', 'huber']] = None,
         architecture: str | None = None,
         n_trials: int = 20,
-        search_steps: int = 150,
+        search_steps: int = 60,
         linear_start: bool = True,
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,
@@ -1155,7 +1155,7 @@ class NASRegressor(RegressorAdapter):
         n_estimators: int = 1,
         architecture: str | None = None,
         n_trials: int = 20,
-        search_steps: int = 150,
+        search_steps: int = 60,
     ) -> None: ...
 
 class NBEATSForecaster(PretrainableAdapter):

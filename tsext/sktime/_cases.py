@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags
 
-from tsext.adapters.cases import ColumnKeeper, exposed_methods, is_array_list, pack_arrays
+from tsext.adapters.cases import ColumnKeeper, check_arrays, exposed_methods, is_array_list
 from tsext.adapters.columns import column_order, reorder
-from tsext.core import CaseLearner, Cases, Supervised
+from tsext.core import CaseLearner, Cases, FloatArray, Supervised
 from tsext.sktime import _frames as frames
 from tsext.sktime._base import SktimeAdapter, sktime_class
 
@@ -17,12 +17,18 @@ from tsext.sktime._base import SktimeAdapter, sktime_class
 PANEL_TYPES = ["pd-multiindex", "numpy3D", "df-list", "nested_univ"]
 
 
+def as_arrays(X: Any) -> Sequence[FloatArray]:
+    """A list of (channel, time) or 1-D arrays as (time, channel) arrays."""
+    arrays = [np.atleast_2d(np.asarray(one, dtype=float)).T for one in X]
+    check_arrays(arrays, "(channel, time)")
+    return arrays
+
+
 def as_panel(X: Any) -> Any:
-    """Turn a list of (channel, time) or 1-D arrays, which sktime does not know, into a panel."""
+    """Turn a list of arrays, which sktime does not know, into a panel."""
     if not is_array_list(X):
         return X
-    arrays = [np.atleast_2d(np.asarray(one, dtype=float)).T for one in X]
-    cases = pack_arrays(arrays, "(channel, time)")
+    cases = Cases.of(as_arrays(X))
     if not np.ptp(cases.lengths):
         return cases.resampled(cases.usual_length).mT
     numbers = np.arange(len(cases)).repeat(cases.lengths)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from sktime.clustering.base import BaseClusterer
 
 from tsext.core import Cases, Clusterer, IntArray
@@ -22,7 +23,7 @@ class ClustererAdapter(CaseAdapter, BaseClusterer):
 
     def fit_predict(self, X: Any, y: Any = None) -> IntArray:
         """Fit, and return each series' cluster."""
-        return self.fit(X)._core.labels_.copy()  # type: ignore[no-any-return]
+        return np.array(self.fit(X)._core.labels_)
 
     def _check_clusterer_input(self, X: Any, enforce_min_instances: int = 1) -> Any:
         # sktime's check stores what it learns of X, though `predict` must change no state.

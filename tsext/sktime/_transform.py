@@ -9,6 +9,7 @@ import pandas as pd
 from sktime.transformations.base import BaseTransformer
 
 from tsext.adapters import plain
+from tsext.adapters.cases import is_array_list
 from tsext.adapters.classes import unchanged_on_failure
 from tsext.adapters.columns import column_order, reorder
 from tsext.adapters.packed import NEVER
@@ -18,6 +19,7 @@ from tsext.core import FloatArray, Transformer, ranges
 from tsext.sktime import _frames as frames
 from tsext.sktime import _marks
 from tsext.sktime._base import SktimeAdapter, sktime_class
+from tsext.sktime._cases import as_arrays
 from tsext.sktime._panels import PANEL_FRAMES, stand_in
 
 
@@ -53,6 +55,7 @@ class FittableAdapter(SktimeAdapter, BaseTransformer):
 
     def _check_X_y(self, X: Any = None, y: Any = None, return_metadata: bool = False) -> Any:
         """Note on the frame that sktime makes of the input what kind of input that was."""
+        X = [pd.DataFrame(array) for array in as_arrays(X)] if is_array_list(X) else X
         inner, *rest = super()._check_X_y(checked := stand_in(X), y, return_metadata)
         if checked is not X:
             inner = X
