@@ -106,6 +106,7 @@ nav:
           - models/auto.md
           - models/nas.md
       - Neighbours and trees:
+          - models/boosting.md
           - models/kneighbors.md
           - models/clusterers.md
           - models/quant.md

@@ -186,6 +186,33 @@ class AutoformerModel(ModelAdapter):
         categorical_covariates: collections.abc.Sequence[str] | None = None,
     ) -> None: ...
 
+class BoostingModel(ModelAdapter):
+    """Gradient-boosted trees on lags, rolling statistics, the calendar and covariates."""
+
+    def __init__(
+        self,
+        *,
+        input_chunk_length: int | None = None,
+        output_chunk_length: int | None = None,
+        normalization: typing.Literal['auto', 'standard', 'mean', 'trend', 'none'] = 'auto',
+        country_holidays: str | None = None,
+        use_static_covariates: bool = True,
+        season_length: int | collections.abc.Sequence[int] | None = None,
+        loss: typing.Literal['auto', 'huber', 'mae', 'mse', 'tweedie'] = 'auto',
+        n_estimators: int = 100,
+        learning_rate: float = 0.15,
+        num_leaves: int = 31,
+        max_samples: int = 100000,
+        validation_size: float = 0.2,
+        calendar: bool = True,
+        time_budget: float | None = None,
+        n_jobs: int = -1,
+        non_negative: bool | None = None,
+        random_state: int | numpy.random.RandomState | None = None,
+        add_encoders: dict[str, typing.Any] | None = None,
+        categorical_covariates: collections.abc.Sequence[str] | None = None,
+    ) -> None: ...
+
 class BoxCoxTransformer(TransformerAdapter):
     """The Box-Cox power transform, after a shift where the training data is not positive."""
 

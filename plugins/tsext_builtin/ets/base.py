@@ -90,14 +90,28 @@ class SmoothingForecaster(Forecaster):
         is_known = _is_training_series(columns, models) | (models["deviation"] == 0)
         return int(np.where(is_known, 0, models["period"]).max())
 
-    def state_at(self, record: Record, row: int) -> FloatArray:
-        return np.asarray(self.states_at(Panel.of([record]), np.array([row]))[0])
+    def state_at(self, record: Record, row: int) -> FloatArray | None:
+        return self._checkpoint_states(Panel.of([record]), np.array([row]))[0]
 
-    def states_at(self, panel: Panel, rows: IntArray) -> Any:
-        """The (series, column, state) states before a row of each series."""
-        origins = Origins(rows, np.arange(len(panel) + 1))
-        states = self._states(panel, origins, self.context_length)[-1]
-        return states.reshape(-1, len(panel), states.shape[1]).swapaxes(0, 1)
+    def states_at(self, records: Sequence[Record], rows: IntArray) -> Sequence[Any]:
+        panel = Panel.of(records)
+        try:
+            self.check_values(Record(panel.values))
+            return self._checkpoint_states(panel, rows)
+        except ValueError:
+            return super().states_at(panel, rows)
+
+    def _checkpoint_states(self, panel: Panel, rows: IntArray) -> list[FloatArray | None]:
+        """Each series' (column, state) state; None if it has no model, or a column no value yet."""
+        found: list[FloatArray | None] = [None] * len(panel)
+        is_observed = panel.first_observed.max(axis=1) < rows
+        if len(served := np.flatnonzero(self.has_model(panel) & is_observed)):
+            origins = Origins(rows[served], np.arange(len(served) + 1))
+            states = self._states(panel.take(served), origins, self.context_length)[-1]
+            states = states.reshape(-1, len(served), states.shape[1]).swapaxes(0, 1)
+            for number, state in zip(served.tolist(), states, strict=True):
+                found[number] = state.copy()
+        return found
 
     def _estimate(
         self, columns: Columns, seasons: Sequence[Sequence[int]], chosen: IntArray
@@ -241,7 +255,7 @@ class SmoothingForecaster(Forecaster):
         models, ends = self._models_of(columns), columns.places(origins)
         initial, is_other = models["initial"], ~_is_training_series(columns, models)
         columns = self._adjusted(columns, models)
-        checkpoints = [record.checkpoint for record in panel]
+        checkpoints = panel.checkpoints or ()
         if resumed := [number for number, one in enumerate(checkpoints) if one]:
             own = np.array(resumed)[:, None] + len(panel) * np.arange(panel.values.shape[1])
             rows, states = zip(*filter(None, checkpoints), strict=True)

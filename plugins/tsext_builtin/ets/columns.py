@@ -37,15 +37,14 @@ class Columns(NamedTuple):
         """Lay out some series."""
         panel = Panel.of(records)
         width = panel.values.shape[1]
-        numbers, offsets = np.array([(record.number, record.offset) for record in panel]).T
         bounds = bounds_of(np.tile(panel.lengths, width))
         return cls(
             # A copy, since numba compiles anew for an array that is read-only.
             panel.values.T.flatten(),
             bounds,
             bounds[:-1] + panel.first_observed.T.ravel(),
-            np.tile(offsets, width) - bounds[:-1],
-            np.tile(numbers, width),
+            np.tile(panel.offsets, width) - bounds[:-1],
+            np.tile(panel.numbers, width),
             np.repeat(np.arange(width), len(panel)),
         )
 
