@@ -140,7 +140,7 @@ class SktimeModel(Wrapper):
                 f"{record.axis[stop - 1]}, but one has no value at {record.axis[start + row]}."
             )
         return pd.DataFrame(
-            values, _index(record.axis)[start:stop], record.covariate_names, copy=True
+            values, _index(record.axis)[start:stop], record.covariate_names("future"), copy=True
         )
 
 

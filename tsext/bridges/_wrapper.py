@@ -27,13 +27,10 @@ class Dated(Record):
         The regular index of the rows, which reaches as far as the forecast.
     covariates : Track, optional
         For Darts: all covariates that were given, on their own regular index.
-    covariate_names : sequence of str
-        For sktime: the columns of `future`.
     """
 
     axis: pd.Index = None
     covariates: Track | None = None
-    covariate_names: Sequence[str] = ()
 
 
 def dated(data: Dataset, series: int, record: Record, lead: int, **more: Any) -> Dated:

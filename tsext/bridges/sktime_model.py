@@ -95,8 +95,5 @@ class SktimeModel(ModelAdapter):
         return self._dated(data, records, horizon), rows
 
     def _dated(self, data: Dataset, records: Sequence[Record], horizon: int) -> list[Record]:
-        lead, names = horizon + self._core.chunk_length, self._inputs.components[2]
-        return [
-            dated(data, number, record, lead, covariate_names=names)
-            for number, record in enumerate(records)
-        ]
+        lead = horizon + self._core.chunk_length
+        return [dated(data, number, record, lead) for number, record in enumerate(records)]
