@@ -22,7 +22,7 @@ _HOLIDAY_HEIGHT = 3.0
 class CovariateWindowForecaster(WindowForecaster):
     """A windowed forecaster whose `_forecast` reads `past` and `future`.
 
-    The columns of `future` are the future covariates, the calendar inputs, the holidays and the
+    The columns of `future` are the future covariates, the holidays, the calendar inputs and the
     static features, in that order. Each static category has a column of 0 and 1.
 
     Attributes
@@ -103,4 +103,5 @@ class CovariateWindowForecaster(WindowForecaster):
         table = _HOLIDAY_HEIGHT * np.column_stack(
             [found.get(name, none) for name in self.holidays_]
         )
-        return Covariates(past, np.hstack([future, table[places]]))
+        known, calendar = np.split(future, [self.future_moments_.shape[1]], axis=1)
+        return Covariates(past, np.hstack([known, table[places], calendar]))

@@ -53,7 +53,7 @@ class WindowShape(NamedTuple):
     output_length: int
     n_channels: int
     n_past: int
-    #: Future covariates, then calendar inputs, holidays and static features.
+    #: Future covariates, then holidays, calendar inputs and static features.
     n_future: int
 
 

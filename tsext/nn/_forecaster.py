@@ -221,8 +221,8 @@ class NeuralWindowForecaster(NeuralCore, CovariateWindowForecaster):
         shape = self.shape
         if not self.has_own_baseline:
             self.linear_map_ = vars(LinearMap.zero(shape, self.n_static).fitted(train))
-        elif self.future_moments_.size or self.holidays_:
-            shape = shape._replace(n_past=0, n_future=shape.n_future - self.n_static)
+        elif n_known := self.future_moments_.shape[1] + len(self.holidays_):
+            shape = shape._replace(n_past=0, n_future=n_known)
             self.linear_map_ = vars(LinearMap.zero(shape, 0).fitted(train))
 
     @hook

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tsext.core import FloatArray
+from tsext.testing._categories import check_categorical_covariates
 from tsext.testing._common import COMMON_CHECKS
 from tsext.testing._driver import Driver, expect, expect_close, expect_refusal, waves
 
@@ -342,6 +343,7 @@ CHECKS = (
     check_units,
     check_covariates,
     check_past_covariates,
+    check_categorical_covariates,
     check_indexes,
     check_missing_dates,
     check_uncertainty,

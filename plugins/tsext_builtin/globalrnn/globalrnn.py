@@ -13,6 +13,7 @@ from tsext.core import (
     Lookback,
     Normalization,
     Normalized,
+    Panel,
     Preprocessed,
     Record,
     carry_forward,
@@ -84,11 +85,15 @@ class GlobalRNN(NeuralWindowForecaster):
     linear_start: bool = linear_start_param()
 
     has_own_baseline = True
+    state_version = 2
     capabilities = NeuralWindowForecaster.capabilities | {"multiplicative"}
     test_params = (
         {**_TINY, "n_estimators": 1, "architecture": "decoder", "cell": "gru", "stl": False},
         {**_TINY, "n_estimators": 2, "output_chunk_length": 2, "season_length": 2},
     )
+
+    def upgrade_state(self, version: int) -> None:
+        self.future_gain_ = 1.0
 
     def step_budget(self, samples: Samples) -> int:
         return int(np.clip(5 * len(samples) // self.batch_size, 300, 3000))
@@ -107,6 +112,7 @@ class GlobalRNN(NeuralWindowForecaster):
             d_model=self.d_model,
             n_layers=self.n_layers,
             noise=self.noise,
+            future_gain=self.future_gain_,
         )
 
     def build_optimizer(self, parameters: list["nn.Parameter"]) -> "Optimizer":
@@ -195,6 +201,11 @@ class GlobalRNN(NeuralWindowForecaster):
 
     def _find_seasons(self, records: Sequence[Record]) -> list[int]:
         return [self.season_length_] * (self.season_length_ > 1)
+
+    def _find_traits(self, panel: Panel) -> None:
+        super()._find_traits(panel)
+        # Each covariate comes once for every step of the horizon, and would drown the window.
+        self.future_gain_ = 1 / self.chunk_length
 
     def _choose_normalization(self, records: Sequence[Record]) -> Normalization:
         return "standard" if self.is_intermittent_ else self.normalization

@@ -106,8 +106,10 @@ class GlobalRNNNetwork(nn.Module):
         d_model: int,
         n_layers: int,
         noise: float,
+        future_gain: float = 1.0,
     ) -> None:
         super().__init__()
+        self.future_gain = future_gain
         self.shape, self.architecture, self.window, self.noise = shape, architecture, window, noise
         self.n_members, self.n_parameters = n_members, n_parameters
         # The least-squares line through a window, at its last step, has seen no target.
@@ -158,7 +160,9 @@ class GlobalRNNNetwork(nn.Module):
             raw = self._decode(x[..., None] - level, past, future, mask, truth)
         else:
             known = future[self.window :].unfold(0, self.shape.output_length, 1).flatten(2)
-            inputs = torch.cat([windows - level, past[self.window - 1 :], known], dim=-1)
+            inputs = torch.cat(
+                [windows - level, past[self.window - 1 :], self.future_gain * known], dim=-1
+            )
             mask = None if mask is None else mask[self.window - 1 :]
             hidden = self.encoder(self._noisy(inputs), mask=mask)[0]
             if not (self.training and self.architecture == "stacked"):

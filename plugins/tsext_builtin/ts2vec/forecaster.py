@@ -127,16 +127,12 @@ class TS2VecForecaster(TS2VecCore, NeuralWindowForecaster):
 
     def _features(self, values: FloatArray, past: FloatArray, future: FloatArray) -> FloatArray:
         codes = self.run_network(_joined(values, past, future), function=self.trained_network.last)
-        known = future[:, self.context_length :, : self.future_moments_.shape[1]]
-        holidays, static = np.split(
-            future[
-                :, self.context_length :, future.shape[2] - self.n_static - len(self.holidays_) :
-            ],
-            [len(self.holidays_)],
-            axis=2,
-        )
-        known = np.concatenate([known, holidays[..., :1]], axis=2)
-        return np.hstack([codes, known.reshape(len(codes), -1), static[:, 0]], dtype=float)
+        # The first column of the holidays stands for any of them.
+        known = future[
+            :, self.context_length :, : self.future_moments_.shape[1] + bool(self.holidays_)
+        ]
+        static = future[:, 0, future.shape[2] - self.n_static :]
+        return np.hstack([codes, known.reshape(len(codes), -1), static], dtype=float)
 
     def _table(self, windows: Samples) -> tuple[FloatArray, FloatArray, FloatArray]:
         """Features, normalised targets and the windows' weights.
