@@ -66,7 +66,7 @@ def repeats_better(panel: Panel, season: int, horizon: int) -> bool:
 
 
 def wakes_up(panel: Panel, length: int, horizon: int) -> bool:
-    """Whether quiet windows are now and then followed by values far from them."""
+    """Whether series that vary have flat spells, or quiet ones that end in a leap."""
     counts = (panel.lengths - length - horizon + 1).clip(0)
     if not counts.any() or length < 4:
         return False
@@ -80,4 +80,6 @@ def wakes_up(panel: Panel, length: int, horizon: int) -> bool:
     # Measuring from the last value keeps a flat window exactly flat.
     before, after = before - before[:, -1:], after - before[:, -1:]
     leaps = np.median(np.abs(after - before.mean(axis=1, keepdims=True)), axis=1)
-    return bool(np.mean(leaps > _LEAP * before.std(axis=1)) >= _SHARE_OF_LEAPS)
+    extremes = [reduce.reduceat(panel.values, panel.bounds[:-1]) for reduce in (np.fmin, np.fmax)]
+    is_flat = ~before.any(axis=1) & np.less(*extremes)[series]
+    return bool(np.mean(is_flat | (leaps > _LEAP * before.std(axis=1))) >= _SHARE_OF_LEAPS)

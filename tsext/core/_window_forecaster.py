@@ -73,8 +73,8 @@ class WindowForecaster(ChunkForecaster):
     is_intermittent_ : bool
         Whether a tenth or more of the training series are intermittent.
     wakes_up_ : bool
-        Whether quiet windows may be followed by far larger values. They are then measured in
-        their series' scale, not in their own.
+        Whether training had flat spells, or quiet ones that end in a leap. Quiet windows are then
+        measured in their series' scale, not in their own.
     """
 
     normalization: Normalization = param(

@@ -75,9 +75,10 @@ def _from_the_past(
             inputs[kind] = series2seq(options[kind])[number]
     # As in Darts, steps beyond one chunk read as many later values of the past covariates.
     beyond = max(len(forecast) - model.output_chunk_length, 0)
+    origin = forecast.start_time() - model.output_chunk_shift * forecast.freq
     for kind, steps in (("series", 0), ("past_covariates", beyond)):
         if kind in inputs:
-            end = inputs[kind].time_index.searchsorted(forecast.start_time()) + steps
+            end = inputs[kind].time_index.searchsorted(origin) + steps
             inputs[kind] = inputs[kind][: int(end)]
     for kind in inputs.keys() & pipelines.keys():
         inputs[kind] = pipelines[kind].transform(inputs[kind], series_idx=number)

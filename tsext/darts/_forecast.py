@@ -1,5 +1,6 @@
 """Forecasters in Darts."""
 
+import dataclasses
 import functools
 import inspect
 import warnings
@@ -15,7 +16,16 @@ from tsext.adapters import plain
 from tsext.adapters.classes import Adapter, make_class, unchanged_on_failure
 from tsext.adapters.dataset import Dataset
 from tsext.adapters.forecast import Ask, core_methods
-from tsext.core import Core, FloatArray, Forecaster, IntArray, Origins, Parameter, Record
+from tsext.core import (
+    ChunkForecaster,
+    Core,
+    FloatArray,
+    Forecaster,
+    IntArray,
+    Origins,
+    Parameter,
+    Record,
+)
 from tsext.darts import _backtest, _series
 from tsext.darts._inputs import Inputs
 from tsext.darts._likelihoods import likelihood_of, likelihood_parameters
@@ -28,6 +38,12 @@ _CATEGORICAL = Parameter(
     Sequence[str] | None,
     None,
     "The components of the covariates whose numbers stand for categories.",
+)
+_SHIFT = Parameter(
+    "output_chunk_shift",
+    int,
+    0,
+    "Steps between the end of a series and its forecast. It needs an `output_chunk_length`.",
 )
 
 
@@ -61,8 +77,24 @@ class ModelAdapter(Adapter, GlobalModel):
 
     @classmethod
     def _host_parameters_for(cls, core: type[Core]) -> Sequence[Parameter]:
+        has_chunks = issubclass(core, ChunkForecaster)
         has_covariates = core.capabilities & {"past_covariates", "future_covariates"}
-        return [*cls._host_parameters, *[_CATEGORICAL] * bool(has_covariates)]
+        return [
+            *cls._host_parameters,
+            *[_CATEGORICAL] * bool(has_covariates),
+            *[_SHIFT] * has_chunks,
+        ]
+
+    def _new_core(self, **overrides: Any) -> Any:
+        shift, length = self.output_chunk_shift, vars(self).get("output_chunk_length")
+        if not isinstance(shift, int | np.integer) or shift < 0 or (shift and length is None):
+            raise ValueError(
+                f"The parameter 'output_chunk_shift' of {type(self).__name__} must be a whole "
+                f"number of at least 0, and needs an output_chunk_length. Got {shift!r}."
+            )
+        core = super()._new_core(**overrides)
+        # The core forecasts the steps in between too, and they are dropped.
+        return dataclasses.replace(core, output_chunk_length=length + shift) if shift else core
 
     def _init_host(self) -> None:
         self._core = self._new_core()
@@ -94,36 +126,50 @@ class ModelAdapter(Adapter, GlobalModel):
         sample_weight : TimeSeries, sequence of TimeSeries, "linear" or "exponential", optional
             Each step's weight in training, for a model that `supports_sample_weight`.
         """
+        has_verbose = verbose is not None and "verbose" in self._core_params()
+        data = series, past_covariates, future_covariates
+        held = val_series, val_past_covariates, val_future_covariates
         with unchanged_on_failure(self):
-            has_verbose = verbose is not None and "verbose" in self._core_params()
             self._core = self._new_core(**({"verbose": verbose} if has_verbose else {}))
-            self._forget_training()
-            data = self._as_lists(series, past_covariates, future_covariates)
-            if sample_weight is not None and not self.supports_sample_weight:
-                raise ValueError(f"{type(self).__name__} can't use sample_weight. Leave it out.")
             self.encoders, self._encoded_times = self.initialize_encoders(), None
-            if self.encoders.encoding_available:
+            self._train(data, held, sample_weight)
+        return self
+
+    def _train(
+        self,
+        given: Sequence[Any],
+        held: Sequence[Any],
+        sample_weight: OneOrMany | str | None,
+        pretrained: dict[str, Any] | None = None,
+    ) -> None:
+        """Fit the new core to targets and their covariates, and validate it on the `held` ones."""
+        self._forget_training()
+        data = self._as_lists(*given)
+        if sample_weight is not None and not self.supports_sample_weight:
+            raise ValueError(f"{type(self).__name__} can't use sample_weight. Leave it out.")
+        if self.encoders.encoding_available:
+            if not pretrained:
                 self._encoded_times = [[_axis_of(one) for one in part or ()] for part in data]
-                data = (data[0], *self.generate_fit_encodings(*data))
+            data = (data[0], *self.generate_fit_encodings(*data))
+        if pretrained:
+            history = self._inputs.history(self._core, data[0], "series")
+        else:
             categorical = vars(self).get("categorical_covariates")
             self._inputs, history = Inputs.of(self._core, categorical, *data)
-            targets, past, future = data
-            training = self._inputs.dataset(
-                self._core, history, targets, past, future, weights=sample_weight
-            )
+        targets, past, future = data
+        training = self._inputs.dataset(
+            self._core, history, targets, past, future, weights=sample_weight
+        )
 
-            validation: Sequence[Record] = ()
-            if val_series is not None and "validation" not in self._core.capabilities:
-                warnings.warn(f"{type(self).__name__} has no use for val_series.", stacklevel=2)
-            elif val_series is not None:
-                held = self._as_lists(val_series, val_past_covariates, val_future_covariates)
-                targets, past, future = self._encode_validation(*data, *held)
-                held_out = self._dataset(targets, past, future, "val_series")
-                validation = self._training_records(held_out)
-            self._core.fit(self._training_records(training), validation)
-            # Darts remembers a lone series, with its covariates, for `predict`.
-            super().fit(*(part[0] if part and len(part) == 1 else part for part in data))
-        return self
+        validation: Sequence[Record] = ()
+        if held[0] is not None and "validation" not in self._core.capabilities:
+            warnings.warn(f"{type(self).__name__} has no use for val_series.", stacklevel=3)
+        elif held[0] is not None:
+            targets, past, future = self._encode_validation(*data, *self._as_lists(*held))
+            validation = self._training_records(self._dataset(targets, past, future, "val_series"))
+        self._core.fit(self._training_records(training), validation, pretrained)
+        # Darts remembers a lone series, with its covariates, for `predict`.
+        super().fit(*(part[0] if part and len(part) == 1 else part for part in data))
 
     def predict(
         self,
@@ -171,7 +217,7 @@ class ModelAdapter(Adapter, GlobalModel):
         ]
         targets, past, future = self._as_lists(targets, *covariates)
         if self.encoders.encoding_available:
-            steps = self._whole_chunks(n)
+            steps = self.output_chunk_shift + self._whole_chunks(n)
             past, future = self.generate_fit_predict_encodings(steps, targets, past, future)
         super().predict(n, targets, past, future, *checks)
         origins = Origins(np.array([*map(len, targets)]), np.arange(len(targets) + 1))
@@ -199,7 +245,7 @@ class ModelAdapter(Adapter, GlobalModel):
     @property
     def output_chunk_length(self) -> int:
         """The number of steps forecast at once."""
-        return int(self._core.chunk_length)
+        return int(self._core.chunk_length - self.output_chunk_shift)
 
     @property
     def supports_multivariate(self) -> bool:
@@ -236,7 +282,7 @@ class ModelAdapter(Adapter, GlobalModel):
 
         They are NaN where too little comes before a step.
         """
-        if (series := self.training_series) is None:
+        if (series := self.training_series) is None or self.output_chunk_shift:
             return None
         stored = self.past_covariate_series, self.future_covariate_series
         past, future = (None if one is None else [one] for one in stored)
@@ -264,7 +310,7 @@ class ModelAdapter(Adapter, GlobalModel):
         first, last = -self._core.context_length, self._core.chunk_length - 1
         past = (first, -1) if self.supports_past_covariates else (None, None)
         future = (first, last) if self.supports_future_covariates else (None, None)
-        return first, last, *past, *future, 0
+        return first, last, *past, *future, self.output_chunk_shift
 
     def _saved(self) -> dict[str, Any]:
         saved = {"arguments": self._own_arguments()}
@@ -288,6 +334,7 @@ class ModelAdapter(Adapter, GlobalModel):
     def _restore(self, saved: dict[str, Any]) -> None:
         self._set_own_arguments(saved.get("arguments"))
         if "components" not in saved:
+            self._core = self._new_core()
             return
         self._inputs, self._encoded_times = Inputs.restored(saved), saved["encoded_times"]
         if self._encoded_times:
@@ -354,14 +401,14 @@ class ModelAdapter(Adapter, GlobalModel):
         """For each series, a forecast from each origin, or one series of their last points."""
         data, rows = self._dataset(series, past, future), Origins.of(origins)
         ticks = Origins(rows.rows + data.history.values.starts[rows.series], rows.bounds)
-        values = ask(
-            *self._forecast_records(data, ticks, horizon, ask != self._core.predict), horizon
-        )
+        shift, for_distribution = self.output_chunk_shift, ask != self._core.predict
+        records = self._forecast_records(data, ticks, shift + horizon, for_distribution)
+        values, firsts = ask(*records, shift + horizon)[:, shift:], ticks.rows + shift
         are_parameters = getattr(ask, "func", None) is likelihood_parameters
         likelihood = self.likelihood if are_parameters else None
         values, grids = values.reshape(*values.shape[:3], -1), data.history.grids
         if not last_points_stride:
-            indexes = _series.time_indexes(grids, rows.series, ticks.rows, horizon)
+            indexes = _series.time_indexes(grids, rows.series, firsts, horizon)
         results = []
         for number, one in enumerate(series):
             first, stop = rows.bounds[number : number + 2].tolist()
@@ -371,7 +418,7 @@ class ModelAdapter(Adapter, GlobalModel):
             if likelihood:
                 one, part = _of_parameters(one, likelihood), part.reshape(*part.shape[:2], -1, 1)
             if last_points_stride:
-                last = ticks.rows[first, None] + horizon - 1
+                last = firsts[first, None] + horizon - 1
                 count = (len(part) - 1) * last_points_stride + 1
                 (times,) = _series.time_indexes(grids, np.array([number]), last, count)
                 times = times[::last_points_stride].rename(time_axis(one).name)
@@ -420,6 +467,36 @@ def predict_components(
     }
 
 
+def fine_tune(
+    self: ModelAdapter,
+    series: OneOrMany,
+    past_covariates: OneOrMany | None = None,
+    future_covariates: OneOrMany | None = None,
+    val_series: OneOrMany | None = None,
+    val_past_covariates: OneOrMany | None = None,
+    val_future_covariates: OneOrMany | None = None,
+    sample_weight: OneOrMany | str | None = None,
+    **settings: Any,
+) -> Any:
+    """Go on training the fitted model on these series, in place, and return it.
+
+    The arguments are those of `fit`. The window's lengths, the scaling and the encoders stay as
+    they are. `settings` replace parameters for this call, such as `max_steps` or `learning_rate`.
+    """
+    self._require_fit()
+    data = series, past_covariates, future_covariates
+    held = val_series, val_past_covariates, val_future_covariates
+    with unchanged_on_failure(self):
+        state, self._core = self._core.fitted_state(), self._new_core(**settings)
+        self._train(data, held, sample_weight, state)
+        # Forecasts must rest on the model's own parameters, which are what is saved.
+        self._core = self._core.from_state(self._core_params(), self._core.fitted_state())
+    return self
+
+
 def adapt(core: type[Forecaster]) -> type[Any]:
     """Make the core's Darts model."""
-    return make_class(ModelAdapter, core, **core_methods(core, predict_components))
+    methods = core_methods(core, predict_components)
+    if "pretrain" in core.capabilities:
+        methods["fine_tune"] = fine_tune
+    return make_class(ModelAdapter, core, **methods)

@@ -71,6 +71,7 @@ def likelihood_parameters(
 
 def _family(core: Forecaster) -> str:
     named = getattr(core, "likelihood", None)
+    named = getattr(core, "likelihood_", None) if named == "auto" else named
     if isinstance(named, str) and named in _FAMILIES:
         return named
     return "gaussian" if core.is_normal else "quantile"

@@ -108,12 +108,18 @@ class GlobalModel(GlobalForecastingModel):
             self._core.sample, n_samples=num_samples, random_state=random_state
         )
 
+    @property
+    def output_chunk_shift(self) -> int:
+        """The steps between the end of a series and its forecast."""
+        shift: int = vars(self).get("output_chunk_shift", 0)
+        return shift
+
     def _is_trained(self) -> bool:
         return bool(self._fit_called)
 
     def _whole_chunks(self, horizon: int) -> int:
         """The steps that the core covers in forecasting `horizon`, which encoders must reach."""
-        return horizon + -horizon % self._core.chunk_length
+        return horizon + -(horizon + self.output_chunk_shift) % self._core.chunk_length
 
     def _forget_training(self) -> None:
         self.training_series = self.past_covariate_series = self.future_covariate_series = None

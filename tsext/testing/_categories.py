@@ -29,13 +29,15 @@ def check_categorical_covariates(sktime: Any, darts: Any) -> None:
 
     ours = sktime.fit(sktime.make(), frame, as_text(codes)[:60])
     theirs = darts.public(**darts.params(), categorical_covariates=["event"])
-    darts.fit(theirs, frame, as_codes(codes))
+    darts.fit(theirs, frame, as_codes(codes)[:60])
     forecasts = []
     for code in range(len(_LABELS)):
         later = np.r_[codes[:60], [code] * 5]
         forecasts.append(sktime.apply(ours, frame, as_text(later)))
         expect(np.isfinite(forecasts[-1]).all(axis=None), f"{_LABELS[code]!r} gives NaN.")
-        expect_close(darts.apply(theirs, frame, as_codes(later)), forecasts[-1], "Codes and text differ.")
+        expect_close(
+            darts.apply(theirs, frame, as_codes(later)), forecasts[-1], "Codes and text differ."
+        )
         typed = as_text(later).astype(pd.CategoricalDtype(_LABELS[::-1].tolist()))
         expect_close(sktime.apply(ours, frame, typed), forecasts[-1], "The dtype's order matters.")
     expect(not np.allclose(forecasts[1], forecasts[2]), "The categories have no effect.")
