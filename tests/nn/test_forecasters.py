@@ -71,7 +71,7 @@ def test_what_is_fed_back_cannot_run_away():
     model = Doubling(input_chunk_length=10, output_chunk_length=1).fit([record])
     steps = model.predict([record], [np.array([20])], 300)[0, :, 0]
     np.testing.assert_allclose(steps[:2], [3, 7])
-    assert np.abs(steps).max() < 200
+    assert np.abs(steps).max() <= 1 + 4 * (1 + 300 / 10)
 
 
 def test_deepar_stays_bounded_with_explosive_weights():

@@ -300,22 +300,25 @@ class WindowForecaster(ChunkForecaster):
                 now = start + length
                 inputs = WindowInputs(values, past[:, start:now], future[:, start : now + chunk])
                 output = advance(rows, inputs)
+                confined = confine(output, start) if confine else output
+                # The first chunk rests on observed values alone.
+                output = confined if start else output
                 forecasts[rows, :, start : start + chunk] = output.reshape(
                     len(rows), n_paths, chunk, -1
                 )
-                if confine and start + chunk < steps:
+                if start + chunk < steps:
                     # All paths share the first window, and then each needs its own copy.
                     if len(values) < len(output):
                         values, past, future = (
                             part.repeat(n_paths, axis=0) for part in (values, past, future)
                         )
-                    values = np.concatenate([values, confine(output, start)], axis=1)[:, chunk:]
+                    values = np.concatenate([values, confined], axis=1)[:, chunk:]
         return np.moveaxis(forecasts[:, :, :horizon], 1, -1)
 
     def confinement(
         self, values: FloatArray, n_paths: int
     ) -> Callable[[FloatArray, int], FloatArray]:
-        """A function that clips what is fed back after these windows, so that no path runs away.
+        """A function that clips the steps after these windows, so that no path runs away.
 
         It takes (window * path, step, channel) values and the number of steps before them. The
         bounds are wide, and grow with time faster than any trend that the window shows.
@@ -331,10 +334,15 @@ class WindowForecaster(ChunkForecaster):
 
         def confine(steps: FloatArray, start: int) -> FloatArray:
             ahead = (start + 1 + np.arange(steps.shape[1]))[:, None] / self._window_length
-            margin = self.reach_ * (1 + ahead) * span
+            margin = self._margin(self.reach_ * (1 + ahead), span)
             return np.asarray(steps.clip(low - margin, high + margin))
 
         return confine
+
+    @hook
+    def _margin(self, n_spans: FloatArray, span: FloatArray) -> FloatArray:
+        """How far later steps may lie outside the first window's `span`."""
+        return n_spans * span
 
     def roll_out_parts(
         self,
@@ -356,9 +364,12 @@ class WindowForecaster(ChunkForecaster):
             chunks.setdefault(rows[0], []).append(chunk)
             return np.asarray(chunk.sum(axis=-1))
 
-        self.roll_out(records, origins, horizon, advance)
+        forecasts = self.roll_out(records, origins, horizon, advance)[..., 0]
         parts = np.concatenate([np.concatenate(batch, axis=1) for batch in chunks.values()])
-        return parts[:, :horizon]
+        parts = parts[:, :horizon]
+        # What `confinement` has clipped comes off the level.
+        parts[..., 0] += forecasts - parts.sum(axis=-1)
+        return parts
 
     def _check_matches_pretraining(self, record: Record) -> None:
         for kind, array, known in (

@@ -227,6 +227,10 @@ class GlobalRNN(NeuralWindowForecaster):
             return super()._normalize(values)
         return normalize(values, "none", self.statistics_)
 
+    def _margin(self, n_spans: FloatArray, span: FloatArray) -> FloatArray:
+        # A bound that grew in step with time would be exponential in the data's units.
+        return np.log1p(n_spans) if self._takes_logarithms else n_spans * span
+
     def _recipe(self, record: Record, n_held_out: int = 0) -> Recipe:
         period = self.season_length_ if self.stl else 1
         return Recipe(record, max(len(record) - n_held_out, 1), period)
