@@ -113,3 +113,10 @@ def test_a_new_product_leaves_the_others_unchanged():
         alone.output_length_,
     )
     np.testing.assert_allclose(joined.coef_, alone.coef_)
+
+
+def test_a_rare_event_beyond_the_first_chunk_is_not_clipped():
+    flag = (np.arange(1000) % 199 == 0)[:, None] * 1.0
+    record = Record(20 + 300 * flag + noise(1000, 1), future=flag)
+    forecast = last_chunk(Linear(input_chunk_length=14, output_chunk_length=2), [record], 10)
+    np.testing.assert_allclose(forecast[0], 20 + 300 * flag[-10:], atol=2)

@@ -70,7 +70,7 @@ def test_what_is_fed_back_cannot_run_away():
     record = Record(np.tile([0.0, 1.0], 10)[:, None])
     model = Doubling(input_chunk_length=10, output_chunk_length=1).fit([record])
     steps = model.predict([record], [np.array([20])], 300)[0, :, 0]
-    np.testing.assert_allclose(steps[:2], [3, 7])
+    np.testing.assert_allclose(steps[:2], [3, 1 + 4 * (1 + 2 / 10)])
     assert np.abs(steps).max() <= 1 + 4 * (1 + 300 / 10)
 
 

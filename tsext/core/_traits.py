@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 from tsext.core._panel import Panel
 from tsext.core._ragged import batches_of, ranges
 from tsext.core._record import FloatArray, Record
+from tsext.core._scaling import divide
 
 # Demand in fewer than three of four steps, as in Syntetos and Boylan's classification.
 _SHARE_OF_ZEROS = 0.25
 # A window wakes up if most of the next steps lie this many of its deviations from its mean.
 _LEAP = 20.0
 _SHARE_OF_LEAPS, _WINDOWS_SAMPLED = 0.005, 2048
-_ROWS_PER_BATCH = 2**16
+_SERIES_SAMPLED, _ROWS_PER_BATCH = 512, 2**16
 
 
 def is_intermittent(records: Sequence[Record]) -> NDArray[np.bool_]:
@@ -58,11 +59,26 @@ def repeats_better(panel: Panel, season: int, horizon: int) -> bool:
     """Whether, for most series, the last season forecasts a horizon better than the last value."""
     if season == 1:
         return False
-    some = panel.take(np.unique(np.linspace(0, len(panel) - 1, 256).astype(int)))
+    some = _sample(panel)
     lags = np.unique(np.linspace(1, max(horizon, 2), 5).round().astype(int))
     of_last = np.mean([naive_errors(some, lag) for lag in lags.tolist()], axis=0)
     of_season = naive_errors(some, season)
     return bool((of_season < of_last).sum() >= (of_season > of_last).sum())
+
+
+def largest_jump(panel: Panel) -> float:
+    """The largest change in one step, as a multiple of its series' mean change."""
+    some = _sample(panel)
+    changes = np.abs(np.diff(some.values, axis=0, append=np.nan))
+    changes[some.bounds[1:] - 1] = np.nan
+    largest = np.fmax.reduceat(changes, some.bounds[:-1])
+    return float(np.nan_to_num(divide(largest, naive_errors(some, 1))).max())
+
+
+def _sample(panel: Panel) -> Panel:
+    if len(panel) <= _SERIES_SAMPLED:
+        return panel
+    return panel.take(np.linspace(0, len(panel) - 1, _SERIES_SAMPLED).astype(int))
 
 
 def wakes_up(panel: Panel, length: int, horizon: int) -> bool:

@@ -28,6 +28,7 @@ from tsext.core._seasons import find_seasons
 from tsext.core._traits import (
     has_intermittent_series,
     is_intermittent,
+    largest_jump,
     naive_errors,
     repeats_better,
     wakes_up,
@@ -41,8 +42,8 @@ Advance = Callable[[IntArray, WindowInputs], FloatArray]
 _HISTORY = 1024
 # The longest window that a season may call for.
 _LONGEST_SEASON = 800
-# Values that are fed back stay within this many spans of the first window, and as many more for
-# each window's length ahead.
+# Later chunks stay within this many spans of the first window, or more if training had large jumps,
+# and as many more for each window's length ahead.
 _REACH = 4.0
 
 
@@ -259,7 +260,7 @@ class WindowForecaster(ChunkForecaster):
         history = min(_HISTORY, int(panel.lengths.max()))
         needs_history = self.wakes_up_ and self.normalization_ == "standard"
         self.n_earlier_ = max(history - self._window_length, 0) * needs_history
-        self.reach_ = _REACH
+        self.reach_ = max(_REACH, largest_jump(panel))
 
     def _predict(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
@@ -334,7 +335,7 @@ class WindowForecaster(ChunkForecaster):
 
         def confine(steps: FloatArray, start: int) -> FloatArray:
             ahead = (start + 1 + np.arange(steps.shape[1]))[:, None] / self._window_length
-            margin = self._margin(self.reach_ * (1 + ahead), span)
+            margin = self._margin(self.reach_ + _REACH * ahead, span)
             return np.asarray(steps.clip(low - margin, high + margin))
 
         return confine

@@ -122,6 +122,7 @@ class AutoModel(ModelAdapter):
         non_negative: bool | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
         categorical_covariates: collections.abc.Sequence[str] | None = None,
+        output_chunk_shift: int = 0,
     ) -> None: ...
 
 class AutoRegressor(RegressorAdapter):
@@ -184,7 +185,9 @@ class AutoformerModel(ModelAdapter):
         random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
         categorical_covariates: collections.abc.Sequence[str] | None = None,
+        output_chunk_shift: int = 0,
     ) -> None: ...
+    fine_tune: collections.abc.Callable[..., typing.Any]
 
 class BoostingModel(ModelAdapter):
     """Gradient-boosted trees on lags, rolling statistics, the calendar and covariates."""
@@ -211,6 +214,7 @@ class BoostingModel(ModelAdapter):
         random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
         categorical_covariates: collections.abc.Sequence[str] | None = None,
+        output_chunk_shift: int = 0,
     ) -> None: ...
 
 class BoxCoxTransformer(TransformerAdapter):
@@ -260,6 +264,7 @@ class ChronosModel(ModelAdapter):
         random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
         categorical_covariates: collections.abc.Sequence[str] | None = None,
+        output_chunk_shift: int = 0,
     ) -> None: ...
 
 class ClaSPSegmenter(SegmenterAdapter):
@@ -324,7 +329,9 @@ class DeepARModel(ModelAdapter):
         random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
         categorical_covariates: collections.abc.Sequence[str] | None = None,
+        output_chunk_shift: int = 0,
     ) -> None: ...
+    fine_tune: collections.abc.Callable[..., typing.Any]
 
 class Differencer(TransformerAdapter):
     """Ordinary and seasonal differences; the inverse adds forecasts up from the last values seen."""
@@ -399,7 +406,9 @@ class GlobalRNNModel(ModelAdapter):
         random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
         categorical_covariates: collections.abc.Sequence[str] | None = None,
+        output_chunk_shift: int = 0,
     ) -> None: ...
+    fine_tune: collections.abc.Callable[..., typing.Any]
 
 class HoltWintersModel(ModelAdapter):
     """A level, a trend and a season, each smoothed at a rate fitted by maximum likelihood."""
@@ -488,7 +497,9 @@ class HybridRNNModel(ModelAdapter):
         random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
         categorical_covariates: collections.abc.Sequence[str] | None = None,
+        output_chunk_shift: int = 0,
     ) -> None: ...
+    fine_tune: collections.abc.Callable[..., typing.Any]
 
 class HybridRNNRegressor(RegressorAdapter):
     """Regress on the last state of a stack of Elman, GRU or LSTM cells."""
@@ -795,7 +806,9 @@ class LSTNetModel(ModelAdapter):
         random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
         categorical_covariates: collections.abc.Sequence[str] | None = None,
+        output_chunk_shift: int = 0,
     ) -> None: ...
+    fine_tune: collections.abc.Callable[..., typing.Any]
 
 class LSTNetRegressor(RegressorAdapter):
     """Regress by a convolution, a GRU, a GRU that skips whole periods, and a linear term."""
@@ -845,8 +858,10 @@ class LinearModel(ModelAdapter):
         random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
         categorical_covariates: collections.abc.Sequence[str] | None = None,
+        output_chunk_shift: int = 0,
     ) -> None: ...
     predict_components: collections.abc.Callable[..., typing.Any]
+    fine_tune: collections.abc.Callable[..., typing.Any]
 
 class LogTransformer(TransformerAdapter):
     """The logarithm, after a shift where the training data holds zeros or negative values."""
@@ -977,7 +992,9 @@ class NASModel(ModelAdapter):
         random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
         categorical_covariates: collections.abc.Sequence[str] | None = None,
+        output_chunk_shift: int = 0,
     ) -> None: ...
+    fine_tune: collections.abc.Callable[..., typing.Any]
 
 class NASRegressor(RegressorAdapter):
     """Regress with convolutional and recurrent cells, whose wiring is searched."""
@@ -1051,8 +1068,10 @@ class NBEATSModel(ModelAdapter):
         random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
         categorical_covariates: collections.abc.Sequence[str] | None = None,
+        output_chunk_shift: int = 0,
     ) -> None: ...
     predict_components: collections.abc.Callable[..., typing.Any]
+    fine_tune: collections.abc.Callable[..., typing.Any]
 
 class Naive2Model(ModelAdapter):
     """Repeat the last value, adjusted by classical seasonal indices if a test finds the season."""
@@ -1109,7 +1128,9 @@ class PatchTSTModel(ModelAdapter):
         random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
         categorical_covariates: collections.abc.Sequence[str] | None = None,
+        output_chunk_shift: int = 0,
     ) -> None: ...
+    fine_tune: collections.abc.Callable[..., typing.Any]
 
 class ProphetModel(ModelAdapter):
     """A piecewise linear trend, Fourier seasons, holidays and regressors."""
@@ -1362,7 +1383,9 @@ class TS2VecModel(ModelAdapter):
         random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
         categorical_covariates: collections.abc.Sequence[str] | None = None,
+        output_chunk_shift: int = 0,
     ) -> None: ...
+    fine_tune: collections.abc.Callable[..., typing.Any]
 
 class TS2VecRegressor(RegressorAdapter):
     """Ridge regression on TS2Vec's features of each series, its penalty by leave-one-out."""
@@ -1643,7 +1666,9 @@ class TimesNetModel(ModelAdapter):
         random_state: int | numpy.random.RandomState | None = None,
         add_encoders: dict[str, typing.Any] | None = None,
         categorical_covariates: collections.abc.Sequence[str] | None = None,
+        output_chunk_shift: int = 0,
     ) -> None: ...
+    fine_tune: collections.abc.Callable[..., typing.Any]
 
 class TimesNetScorer(ScorerAdapter):
     """Score each step by how far TimesNet's reconstruction of its window lies from it."""
