@@ -1,5 +1,7 @@
 """Work grows no faster than the job needs, and what can't fit in memory is refused."""
 
+import re
+import tracemalloc
 from unittest import mock
 
 import numpy as np
@@ -9,17 +11,68 @@ from darts import TimeSeries
 import tsext
 from helpers import sine
 from tsext import darts, sktime
-from tsext.core import _memory
+from tsext.core import Core, _memory
 from tsext.testing._driver import drivers_for, waves
 from tsext_builtin.stl import STLTransformer
 
 FORECASTERS = [one for one in tsext.all_estimators("forecast") if one.package == "tsext"]
 SERIES = TimeSeries.from_series(sine(40_000, freq="h"))
+CORES = [
+    one.source
+    for one in tsext.all_estimators()
+    if one.package == "tsext" and issubclass(one.source, Core)
+]
+# Budgets and seeds, and numbers that the data's own size caps: a huge one allocates nothing.
+UNLIMITED = {
+    *("max_iter", "max_steps", "n_epochs", "n_trials", "patience", "search_steps", "random_state"),
+    *("batch_size", "max_samples", "max_windows", "n_landmarks", "quantile_divisor"),
+    "validation_size",
+}
 
 
 @pytest.fixture
 def small_machine(monkeypatch):
     monkeypatch.setattr(_memory, "total_memory", lambda: 10**9)
+
+
+@pytest.mark.parametrize("core", CORES, ids=lambda core: core.__name__)
+def test_every_size_has_a_limit(core):
+    for parameter in core.parameters():
+        if parameter.name in UNLIMITED or not re.search(r"\bint\b", parameter.allowed):
+            continue
+        assert "at most" in parameter.bounds, f"Declare at_most in the param of {parameter.name}."
+        limit = parameter.bounds["at most"]
+        assert limit <= 10**6
+        assert parameter.accepts(limit) or parameter.accepts((limit,))
+        assert all(map(parameter.accepts, (parameter.default, *parameter.search)))
+        for value in (limit + 1, 10**400, (limit + 1,) * 3):
+            with pytest.raises(ValueError, match=f"'{parameter.name}' .* at most {limit:,}"):
+                core(**{**core.test_params[0], parameter.name: value})
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        lambda y: sktime.LinearForecaster().fit(y, fh=10**8),
+        lambda y: sktime.SeasonalNaiveForecaster().fit(y).predict(10**8),
+        lambda y: sktime.SeasonalNaiveForecaster().fit(y).predict_interval([1, 10**8]),
+        lambda y: darts.SeasonalNaiveModel().fit(TimeSeries.from_series(y)).predict(10**8),
+    ],
+    ids=["fit", "points", "intervals", "darts"],
+)
+def test_a_horizon_past_the_limit_is_refused_in_little_memory(job):
+    y, peaks = sine(100, freq="s"), []
+    # The first round imports what it needs.
+    for is_traced in (False, True):
+        if is_traced:
+            tracemalloc.start()
+        try:
+            with pytest.raises(ValueError, match=r"at most 1,000,000 steps .* 100,000,000"):
+                job(y)
+            peaks.append(tracemalloc.get_traced_memory()[1])
+        finally:
+            tracemalloc.stop()
+    assert 0 < peaks[-1] < 10**7
 
 
 @pytest.mark.parametrize(

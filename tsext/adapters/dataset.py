@@ -20,6 +20,7 @@ from tsext.core import (
     Panel,
     Record,
     bounds_of,
+    check_horizon,
     ranges,
 )
 
@@ -142,6 +143,7 @@ class Dataset:
         earlier than the core needs for its points, or `for_distribution`.
         """
         horizon, starts = int(steps.max()), self.history.values.starts[series]
+        check_horizon(core.name(), horizon)
         checkpoints: dict[int, Checkpoint] = {}
         if not is_whole:
             starts, checkpoints = self._cut(core, series, origins.first, given, for_distribution)

@@ -18,6 +18,7 @@ from tsext.core._gaps import carry_forward, end_to_end, interpolate, nan_median
 from tsext.core._holidays import count_dates, holiday_inputs, step_in_days
 from tsext.core._hooks import hook, published_members
 from tsext.core._imputer import BaseImputer
+from tsext.core._limits import check_horizon
 from tsext.core._linear_map import LinearMap, LinearParts
 from tsext.core._local import LocalForecaster, Model, estimation_widening
 from tsext.core._memory import check_memory
@@ -95,6 +96,7 @@ __all__ = [
     "bounds_of",
     "calendar_periods",
     "carry_forward",
+    "check_horizon",
     "check_memory",
     "common_period",
     "compiled",

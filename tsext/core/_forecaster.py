@@ -14,6 +14,7 @@ from tsext.core._batches import Batch, Generators
 from tsext.core._calibration import Calibration
 from tsext.core._forecasting import DEMAND_STEPS, Forecasting, error_span
 from tsext.core._hooks import hook
+from tsext.core._limits import check_horizon
 from tsext.core._memory import check_memory
 from tsext.core._panel import Origins, Panel
 from tsext.core._params import Parameter, RandomState, draw_seed, param
@@ -497,6 +498,7 @@ class Forecaster(Core):
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int, n_paths: int = 1
     ) -> Forecasting:
         """Check a request for forecasts of any kind."""
+        check_horizon(self.name(), horizon)
         panel, packed = Panel.of(records), Origins.of(origins)
         batch = Batch(panel, packed, horizon)
         self._check_size(*batch.shape, n_paths)

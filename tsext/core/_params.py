@@ -9,16 +9,18 @@ import numbers
 import operator
 import types
 import typing
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypeVar
 
 import numpy as np
+
+from tsext.core._limits import LIMITS
 
 T = TypeVar("T")
 
 RandomState = int | np.random.RandomState | None
 
-_COMPARISONS = {
+_COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "at least": operator.ge,
     "above": operator.gt,
     "below": operator.lt,
@@ -53,7 +55,8 @@ def param(
     doc : str
         The text shown in the docstring of each host's class.
     at_least, above, below, at_most : float, optional
-        Bounds on numeric values.
+        Bounds on numeric values. Give every size an upper one. The names that estimators share,
+        such as `window` and `n_layers`, have theirs already, which this replaces.
     search : sequence, optional
         Values worth trying in a search.
     """
@@ -77,7 +80,7 @@ class Parameter:
     @property
     def allowed(self) -> str:
         """The valid values, in words."""
-        limits = " and ".join(f"{word} {limit}" for word, limit in self.bounds.items())
+        limits = " and ".join(f"{word} {limit:,}" for word, limit in self.bounds.items())
         return _describe(self.annotation) + (f" ({limits})" if limits else "")
 
     @property
@@ -98,8 +101,8 @@ class Parameter:
             return False
         items = value if isinstance(value, list | tuple) else [value]
         return all(
-            math.isfinite(item)
-            and all(_COMPARISONS[word](float(item), limit) for word, limit in self.bounds.items())
+            (isinstance(item, int) or math.isfinite(item))
+            and all(_COMPARISONS[word](item, limit) for word, limit in self.bounds.items())
             for item in items
             if isinstance(item, numbers.Real)
         )
@@ -133,10 +136,11 @@ def declared_parameters(cls: Any) -> list[Parameter]:
         if field.metadata and field.name in inspect.get_annotations(base)
     }
     hints = typing.get_type_hints(cls)
-    return [
+    parameters = [
         Parameter(field.name, hints[field.name], field.default, **metadata.get(field.name, {}))
         for field in dataclasses.fields(cls)
     ]
+    return list(map(_with_shared_limit, parameters))
 
 
 def draw_seed(random_state: RandomState) -> int:
@@ -144,6 +148,13 @@ def draw_seed(random_state: RandomState) -> int:
     if isinstance(random_state, np.random.RandomState):
         random_state = int(copy.deepcopy(random_state).randint(2**31 - 1))
     return int(np.random.default_rng(random_state).integers(2**31 - 1))
+
+
+def _with_shared_limit(parameter: Parameter) -> Parameter:
+    if parameter.name not in LIMITS or {"below", "at most"} & parameter.bounds.keys():
+        return parameter
+    bounds = {**parameter.bounds, "at most": LIMITS[parameter.name]}
+    return dataclasses.replace(parameter, bounds=bounds)
 
 
 def _fields(cls: Any) -> tuple[dataclasses.Field[Any], ...]:

@@ -25,6 +25,7 @@ from tsext.core import (
     Origins,
     Parameter,
     Record,
+    check_horizon,
 )
 from tsext.darts import _backtest, _series
 from tsext.darts._inputs import Inputs
@@ -203,6 +204,7 @@ class ModelAdapter(Adapter, GlobalModel):
     ) -> Any:
         if not isinstance(n, int | np.integer) or n < 1:
             raise ValueError(f"n must be a whole number of at least 1. Got {n!r}.")
+        check_horizon(self._core.name(), n)
         series = self.training_series if series is None else series
         if series is None:
             raise ValueError(

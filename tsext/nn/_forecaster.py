@@ -58,7 +58,10 @@ class NeuralWindowForecaster(NeuralCore, CovariateWindowForecaster):
         "place of any `loss`. 'negative_binomial' is for counts. None takes them from past errors.",
     )
     n_paths: int = param(
-        200, "Sample paths behind the quantiles of steps that follow fed-back ones.", at_least=2
+        200,
+        "Sample paths behind the quantiles of steps that follow fed-back ones.",
+        at_least=2,
+        at_most=1_000_000,
     )
 
     capabilities: ClassVar[frozenset[str]] = CovariateWindowForecaster.capabilities | {

@@ -60,7 +60,9 @@ class NeuralSupervised(NeuralCore, Supervised):
         "else a number. 0 trains on all.",
         at_least=0,
     )
-    n_estimators: int = param(1, "Networks trained from different seeds and averaged.", at_least=1)
+    n_estimators: int = param(
+        1, "Networks trained from different seeds and averaged.", at_least=1, at_most=1000
+    )
 
     capabilities: ClassVar[frozenset[str]] = frozenset({"sample_weight"})
     #: Without a limit from the user: this many epochs, within these numbers of steps.

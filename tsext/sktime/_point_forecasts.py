@@ -25,6 +25,7 @@ from tsext.core import (
     Parameter,
     Record,
     bounds_of,
+    check_horizon,
     ranges,
 )
 from tsext.sktime import _cutoffs, _exogenous, _marks
@@ -158,6 +159,7 @@ class ForecasterAdapter(HistoryKeeper):
         is_open = fh is not None and not pretrained
         if is_open and isinstance(core, ChunkForecaster) and core.output_chunk_length is None:
             reach = int((self._ticks(fh)[:, -1] - self._stops).max()) + 1
+            check_horizon(core.name(), reach)
             usual = int(np.median(self._stops - self._data.history.values.starts))
             core = core.with_horizon(reach, usual)
         trained: Forecaster = core.fit(self._training_records(core), pretrained=pretrained)

@@ -218,10 +218,14 @@ class ARIMA(ARIMACore):
         "But with no orders at all, a series of two seasons and eight steps or more gets "
         "(1, 0, 1), a seasonal (0, 1, 1) and a drift.",
         at_least=0,
+        at_most=1000,
         search=((1, 0, 0), (0, 1, 1), (1, 1, 1), (2, 1, 2)),
     )
     seasonal_order: tuple[int, ...] | None = param(
-        None, "(P, D, Q): the same, in steps of `season_length`. None is (0, 0, 0).", at_least=0
+        None,
+        "(P, D, Q): the same, in steps of `season_length`. None is (0, 0, 0).",
+        at_least=0,
+        at_most=100,
     )
     constant: bool | None = param(
         None, "Fit a mean or, after differences, a drift. None does so only without differences."

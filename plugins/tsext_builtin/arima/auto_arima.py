@@ -43,9 +43,14 @@ class AutoARIMA(ARIMACore):
         "stepwise", "Move to better neighbours from a few starts, or fit every candidate."
     )
     criterion: Literal["aic", "aicc", "bic"] = param("aicc", "What the search minimises.")
-    d: int | None = param(None, "Differences. None asks `test`, for up to 2.", at_least=0)
+    d: int | None = param(
+        None, "Differences. None asks `test`, for up to 2.", at_least=0, at_most=10
+    )
     D: int | None = param(
-        None, "Seasonal differences. None asks `seasonal_test`, for up to 1.", at_least=0
+        None,
+        "Seasonal differences. None asks `seasonal_test`, for up to 1.",
+        at_least=0,
+        at_most=10,
     )
     test: Literal["kpss", "adf", "pp"] = param("kpss", "pmdarima's unit-root test.")
     seasonal_test: Literal["auto", "ocsb", "ch"] = param(
@@ -53,11 +58,13 @@ class AutoARIMA(ARIMACore):
         "pmdarima's seasonal unit-root test. 'auto' is OCSB, but also differences a season that "
         "STL finds strong, which OCSB often leaves in.",
     )
-    max_p: int = param(5, "The most autoregressive lags.", at_least=0)
-    max_q: int = param(5, "The most moving-average lags.", at_least=0)
-    max_P: int = param(2, "The most seasonal autoregressive lags.", at_least=0)
-    max_Q: int = param(2, "The most seasonal moving-average lags.", at_least=0)
-    max_order: int = param(5, "The largest p + q + P + Q in the full search.", at_least=0)
+    max_p: int = param(5, "The most autoregressive lags.", at_least=0, at_most=1000)
+    max_q: int = param(5, "The most moving-average lags.", at_least=0, at_most=1000)
+    max_P: int = param(2, "The most seasonal autoregressive lags.", at_least=0, at_most=100)
+    max_Q: int = param(2, "The most seasonal moving-average lags.", at_least=0, at_most=100)
+    max_order: int = param(
+        5, "The largest p + q + P + Q in the full search.", at_least=0, at_most=1000
+    )
 
     requires = {"numba": "numba", "pmdarima": "pmdarima"}  # noqa: RUF012
     length_params = ("d", "D")

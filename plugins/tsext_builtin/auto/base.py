@@ -34,7 +34,9 @@ class AutoCore(Core):
         "Only a search without it is repeatable.",
         above=0,
     )
-    ensemble_size: int = param(10, "Greedy picks for the ensemble; 1 keeps the best.", at_least=1)
+    ensemble_size: int = param(
+        10, "Greedy picks for the ensemble; 1 keeps the best.", at_least=1, at_most=1000
+    )
     storage: str | None = param(
         None,
         "An Optuna storage, such as 'sqlite:///search.db'. A fit on the same data with the same "

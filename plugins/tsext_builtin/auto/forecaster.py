@@ -84,7 +84,9 @@ class AutoForecaster(ChunkForecaster, AutoCore):
     validation_size: float = param(
         0.2, "The share of each series that the folds validate on together.", above=0, below=1
     )
-    n_splits: int = param(1, "Folds, each trained on all that comes before it.", at_least=1)
+    n_splits: int = param(
+        1, "Folds, each trained on all that comes before it.", at_least=1, at_most=1000
+    )
     country_holidays: str | None = param(
         "auto",
         "A country's code, such as 'DE' or 'DE-BY', whose holidays the models get. 'auto' looks "

@@ -42,10 +42,15 @@ class AutoSupervised(AutoCore, Supervised):
         "the other parameters of the best models.",
         at_least=1,
     )
-    ensemble_size: int = param(10, "The most models in the blend; 1 keeps the best.", at_least=1)
+    ensemble_size: int = param(
+        10, "The most models in the blend; 1 keeps the best.", at_least=1, at_most=1000
+    )
     n_jobs: int = param(1, "Folds at once, through joblib; -1 uses all cores.")
     n_splits: int = param(
-        5, "Stratified folds. A large set uses only enough of them for 500 cases.", at_least=2
+        5,
+        "Stratified folds. A large set uses only enough of them for 500 cases.",
+        at_least=2,
+        at_most=1000,
     )
 
     capabilities: ClassVar[frozenset[str]] = frozenset({"search", "sample_weight"})

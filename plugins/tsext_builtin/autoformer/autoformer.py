@@ -24,8 +24,10 @@ class Autoformer(NeuralForecaster):
     learning_rate: float = 3e-3
     d_model: int = param(32, "Width of the hidden sequence.", at_least=2, search=(16, 32, 64))
     d_ff: int = param(64, "Width inside the feed-forward layers.", at_least=1, search=(64, 128))
-    encoder_layers: int = param(2, "Layers in the encoder.", at_least=1, search=(1, 2))
-    decoder_layers: int = param(1, "Layers in the decoder.", at_least=1)
+    encoder_layers: int = param(
+        2, "Layers in the encoder.", at_least=1, at_most=1000, search=(1, 2)
+    )
+    decoder_layers: int = param(1, "Layers in the decoder.", at_least=1, at_most=1000)
     window: int = param(25, "Width of the moving average that gives the trend; odd.", at_least=3)
     factor: float = param(3.0, "A sequence of T steps keeps factor * ln T delays.", above=0)
     dropout: float = param(0.05, "Share of cells dropped in training.", at_least=0, below=1)

@@ -33,6 +33,7 @@ class ClaSP(Segmenter):
         10,
         "Lengths of stretch that are searched for a cut: the whole, its halves, and so on.",
         at_least=1,
+        at_most=1000,
     )
     significance: float | None = param(
         None,

@@ -33,7 +33,9 @@ class RestartedClusterer(Clusterer):
         The training series' summed distances to their centres.
     """
 
-    n_init: int = param(10, "Starts, of which the one with the least inertia wins.", at_least=1)
+    n_init: int = param(
+        10, "Starts, of which the one with the least inertia wins.", at_least=1, at_most=10_000
+    )
     max_iter: int = param(50, "The most passes over the series from each start.", at_least=1)
     random_state: RandomState = param(None, "Seed of the starts.", at_least=0)
 

@@ -21,7 +21,9 @@ class ChangePointF1(DetectionMetric):
     van den Burg and Williams, "An Evaluation of Change Point Detection Algorithms", 2020.
     """
 
-    margin: int = param(5, "The most steps between two points that match.", at_least=0)
+    margin: int = param(
+        5, "The most steps between two points that match.", at_least=0, at_most=1_000_000
+    )
 
     capabilities = frozenset({"change_points"})
     test_params = ({}, {"margin": 0})

@@ -105,6 +105,7 @@ class PointAdjustedF1(PointF1):
         None,
         "An event without an alarm within so many steps of its start is wholly missed.",
         at_least=0,
+        at_most=1_000_000,
     )
 
     test_params = ({}, {"k": 20.0, "delay": 3})

@@ -77,11 +77,15 @@ class GlobalRNN(NeuralWindowForecaster):
     season_length: int | None = param(
         None, "Steps in a season. None finds it in the training data.", at_least=1
     )
-    sequence_length: int = param(16, "The windows that the state runs through.", at_least=1)
+    sequence_length: int = param(
+        16, "The windows that the state runs through.", at_least=1, at_most=10_000
+    )
     d_model: int = param(48, "Units in each layer.", at_least=1, search=(24, 48))
     n_layers: int = param(1, "Stacked layers.", at_least=1, search=(1, 2))
     noise: float = param(5e-4, "Deviation of the noise on training inputs.", at_least=0)
-    n_estimators: int = param(5, "Networks from different seeds; their median counts.", at_least=1)
+    n_estimators: int = param(
+        5, "Networks from different seeds; their median counts.", at_least=1, at_most=1000
+    )
     linear_start: bool = linear_start_param()
 
     has_own_baseline = True

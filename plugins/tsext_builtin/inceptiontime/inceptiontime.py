@@ -30,6 +30,7 @@ class InceptionTime(NeuralSupervised):
         40,
         "Width of the longest filters; the others have a half and a quarter.",
         at_least=4,
+        at_most=10_000,
         search=(20, 40),
     )
 

@@ -20,14 +20,16 @@ class LSTNetCore(NeuralCore):
     d_model: int = param(
         64, "Filters of the convolution, and units of the GRU.", at_least=1, search=(32, 64, 100)
     )
-    kernel_size: int = param(6, "Width of the convolution.", at_least=1, search=(3, 6))
+    kernel_size: int = param(
+        6, "Width of the convolution.", at_least=1, at_most=10_000, search=(3, 6)
+    )
     season_length: int | None = param(
         None,
         "The skip path's period. None is a forecaster's main season, if it finds one, and "
         "otherwise 24, or a third of the sequence if that is less.",
         at_least=1,
     )
-    d_skip: int = param(5, "Units of the skip path's GRU.", at_least=1)
+    d_skip: int = param(5, "Units of the skip path's GRU.", at_least=1, at_most=100_000)
     window: int = param(24, "Last steps in the autoregressive term.", at_least=1)
     dropout: float = param(0.2, "Share of features dropped.", at_least=0, below=1)
 

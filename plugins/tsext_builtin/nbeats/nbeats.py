@@ -43,15 +43,16 @@ class NBEATS(NeuralForecaster):
         "window holds it twice.",
         at_least=1,
     )
-    n_blocks: int = param(3, "Blocks in a stack.", at_least=1, search=(3, 6))
+    n_blocks: int = param(3, "Blocks in a stack.", at_least=1, at_most=1000, search=(3, 6))
     n_layers: int = param(4, "Dense layers in a block.", at_least=1, search=(2, 4))
     d_model: int = param(256, "Width of those layers.", at_least=1, search=(128, 256, 512))
-    trend_degree: int = param(2, "The degree of the interpretable trend.", at_least=0)
+    trend_degree: int = param(2, "The degree of the interpretable trend.", at_least=0, at_most=100)
     n_estimators: int = param(
         3,
         "Networks, which read the last 100%, 50% and 75% of the window in turn. The forecast is "
         "their median or, if interpretable, their mean.",
         at_least=1,
+        at_most=1000,
     )
     linear_start: bool = linear_start_param()
 

@@ -24,14 +24,23 @@ class PatchTST(NeuralForecaster):
     normalization: Normalization = "standard"
     learning_rate: float = 3e-3
     patch_length: int = param(
-        16, "Steps in a patch; at most half of the window is taken.", at_least=1, search=(8, 16)
+        16,
+        "Steps in a patch; at most half of the window is taken.",
+        at_least=1,
+        at_most=1_000_000,
+        search=(8, 16),
     )
     stride: int | None = param(
-        None, "Steps from one patch to the next. None takes half a patch.", at_least=1
+        None,
+        "Steps from one patch to the next. None takes half a patch.",
+        at_least=1,
+        at_most=1_000_000,
     )
     d_model: int = param(16, "Width of a token.", at_least=1, search=(16, 64))
     d_ff: int = param(128, "Width inside the feed-forward layers.", at_least=1)
-    n_heads: int = param(4, "Attention heads; they must divide `d_model`.", at_least=1)
+    n_heads: int = param(
+        4, "Attention heads; they must divide `d_model`.", at_least=1, at_most=1000
+    )
     n_layers: int = param(3, "Layers in the encoder.", at_least=1, search=(1, 3))
     dropout: float = param(
         0.3, "Share of cells dropped in training.", at_least=0, below=1, search=(0.1, 0.3)

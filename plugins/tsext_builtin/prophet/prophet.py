@@ -76,7 +76,9 @@ class Prophet(LocalForecaster):
         "waves don't cover, and 1 adds none.",
         at_least=1,
     )
-    fourier_order: int = param(6, "Pairs of waves in an extra season, at most.", at_least=1)
+    fourier_order: int = param(
+        6, "Pairs of waves in an extra season, at most.", at_least=1, at_most=1000
+    )
     country_holidays: str | None = param(
         None, "A country's code, such as 'DE' or 'DE-BY', for its holidays."
     )
@@ -85,7 +87,9 @@ class Prophet(LocalForecaster):
         "A DataFrame with the columns 'holiday' and 'ds', and optionally 'lower_window' and "
         "'upper_window', for past and future dates.",
     )
-    n_changepoints: int = param(25, "Places at which the trend may turn.", at_least=0)
+    n_changepoints: int = param(
+        25, "Places at which the trend may turn.", at_least=0, at_most=10_000
+    )
     changepoint_prior_scale: float = param(
         0.05, "How freely it turns.", above=0, search=(0.005, 0.05, 0.5)
     )

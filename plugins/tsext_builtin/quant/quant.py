@@ -41,7 +41,10 @@ class QUANT(Forest):
 
     n_estimators: int = 200
     interval_depth: int = param(
-        6, "Levels of intervals: the whole series, its halves, their halves and so on.", at_least=1
+        6,
+        "Levels of intervals: the whole series, its halves, their halves and so on.",
+        at_least=1,
+        at_most=20,
     )
     quantile_divisor: int = param(
         4, "An interval has a quantile for this many of its steps.", at_least=1, search=(2, 4, 8)

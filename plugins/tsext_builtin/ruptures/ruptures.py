@@ -42,7 +42,7 @@ class Ruptures(Segmenter):
         above=0,
         search=(1.0, 3.0, 10.0),
     )
-    min_length: int = param(5, "Steps in the shortest segment.", at_least=2)
+    min_length: int = param(5, "Steps in the shortest segment.", at_least=2, at_most=1_000_000)
     window: int = param(50, "Steps that the sliding window compares.", at_least=4)
 
     requires = {"ruptures": "ruptures", "numba": "numba"}  # noqa: RUF012

@@ -16,10 +16,12 @@ class Differencer(Transformer):
     """
 
     order: int = param(
-        1, "How often neighbouring steps are differenced.", at_least=0, search=(0, 1)
+        1, "How often neighbouring steps are differenced.", at_least=0, at_most=10, search=(0, 1)
     )
     season_length: int | None = param(None, "The lag of seasonal differences.", at_least=2)
-    seasonal_order: int = param(1, "How often that lag is differenced, if it is set.", at_least=0)
+    seasonal_order: int = param(
+        1, "How often that lag is differenced, if it is set.", at_least=0, at_most=10
+    )
 
     capabilities = frozenset({"causal", "columnwise", "dateless", "invertible", "needs_history"})
     length_params = ("order", "season_length")

@@ -15,7 +15,7 @@ class SavitzkyGolaySmoother(WindowSmoother):
     """
 
     window: int = 11
-    degree: int = param(2, "Degree of the polynomial.", at_least=0, search=(1, 2, 3))
+    degree: int = param(2, "Degree of the polynomial.", at_least=0, at_most=100, search=(1, 2, 3))
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -29,6 +29,7 @@ class STLCore(Transformer):
         "Seasons over which each phase is smoothed; odd. 'periodic' keeps the season fixed. None "
         "is 7, or 11, 15... for several seasons.",
         at_least=3,
+        at_most=1_000_000,
         search=(7, 15, "periodic"),
     )
     trend_window: int | None = param(
@@ -36,6 +37,7 @@ class STLCore(Transformer):
         "Steps over which the trend is smoothed; odd, and longer than any season. None is about "
         "two seasons.",
         at_least=3,
+        at_most=1_000_000,
     )
     robust: bool = param(False, "Give outliers less weight, in about six times the time.")
     seasonality: Literal["additive", "multiplicative"] = param(

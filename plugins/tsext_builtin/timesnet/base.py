@@ -18,8 +18,12 @@ class TimesNetCore(NeuralCore):
     d_model: int = param(16, "Width of the hidden sequence.", at_least=2, search=(16, 32, 64))
     d_ff: int = param(32, "Width between a block's convolutions.", at_least=1, search=(16, 32))
     n_layers: int = param(2, "Number of blocks.", at_least=1, search=(1, 2))
-    n_periods: int = param(5, "Periods at which each block folds.", at_least=1, search=(3, 5))
-    n_kernels: int = param(6, "Kernels, of sizes 1, 3, 5..., in a convolution.", at_least=1)
+    n_periods: int = param(
+        5, "Periods at which each block folds.", at_least=1, at_most=1000, search=(3, 5)
+    )
+    n_kernels: int = param(
+        6, "Kernels, of sizes 1, 3, 5..., in a convolution.", at_least=1, at_most=100
+    )
     dropout: float = param(0.1, "Share of embedded cells dropped.", at_least=0, below=1)
 
     def _backbone(self, n_channels: int, n_marks: int) -> "Backbone":

@@ -27,9 +27,11 @@ class TS2VecCore(NeuralCore):
     max_gradient_norm: float | None = None
     weight_averaging: float = 1.0
     d_model: int = param(320, "Features of each step and series.", at_least=1, search=(160, 320))
-    d_hidden: int = param(64, "Width of the other blocks.", at_least=1)
+    d_hidden: int = param(64, "Width of the other blocks.", at_least=1, at_most=100_000)
     n_layers: int = param(10, "Blocks before the last; each doubles the dilation.", at_least=1)
-    temporal_unit: int = param(0, "Finest levels that get no temporal loss.", at_least=0)
+    temporal_unit: int = param(
+        0, "Finest levels that get no temporal loss.", at_least=0, at_most=100
+    )
 
     def step_budget(self, samples: Samples) -> int:
         first = samples[np.array([0])]["values"]

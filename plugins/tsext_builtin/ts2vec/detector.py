@@ -44,7 +44,12 @@ class TS2VecDetector(TS2VecCore, Detector):
     validation_size: int | float = param(
         0, "Unused: without labels there is nothing to stop on.", at_least=0, at_most=0
     )
-    delay: int = param(0, "Drop an alarm that comes within so many steps of another.", at_least=0)
+    delay: int = param(
+        0,
+        "Drop an alarm that comes within so many steps of another.",
+        at_least=0,
+        at_most=1_000_000,
+    )
 
     test_params = ({**TINY, "window": 3, "delay": 2}, {**TINY, "window": 5})
 

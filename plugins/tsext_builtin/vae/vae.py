@@ -26,7 +26,9 @@ class VAE(NeuralDetector):
     batch_size: int = 64
     learning_rate: float = 3e-3
     d_model: int = param(64, "Filters of each convolution.", at_least=1, search=(16, 32, 64))
-    d_latent: int = param(16, "Numbers in a window's code.", at_least=1, search=(8, 16, 32))
+    d_latent: int = param(
+        16, "Numbers in a window's code.", at_least=1, at_most=100_000, search=(8, 16, 32)
+    )
     beta: float = param(
         0.1, "Weight of the KL term, beside the window's summed squares.", at_least=0
     )

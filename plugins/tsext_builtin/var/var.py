@@ -27,7 +27,9 @@ class VAR(LocalForecaster):
         The lags used; a list for a panel.
     """
 
-    order: int | None = param(None, "Lags. None chooses them by `criterion`.", at_least=1)
+    order: int | None = param(
+        None, "Lags. None chooses them by `criterion`.", at_least=1, at_most=1000
+    )
     criterion: Literal["aic", "bic", "hqic"] = param(
         "aic", "What the choice of lags minimises.", search=("aic", "bic")
     )
@@ -36,6 +38,7 @@ class VAR(LocalForecaster):
         "The most lags tried. None is 12 (n / 100)^¼ for n steps. Either is lowered to leave "
         "three steps for each coefficient of an equation.",
         at_least=1,
+        at_most=1000,
     )
     trend: bool = param(False, "Regress on time too.")
 
