@@ -46,7 +46,7 @@ def test_every_size_has_a_limit(core):
         assert parameter.accepts(limit) or parameter.accepts((limit,))
         assert all(map(parameter.accepts, (parameter.default, *parameter.search)))
         for value in (limit + 1, 10**400, (limit + 1,) * 3):
-            with pytest.raises(ValueError, match=f"'{parameter.name}' .* at most {limit:,}"):
+            with pytest.raises(ValueError, match=f"'{parameter.name}' .*at most {limit:,}"):
                 core(**{**core.test_params[0], parameter.name: value})
 
 
@@ -54,7 +54,7 @@ def test_every_size_has_a_limit(core):
     "job",
     [
         lambda y: sktime.LinearForecaster().fit(y, fh=10**8),
-        lambda y: sktime.SeasonalNaiveForecaster().fit(y).predict(10**8),
+        lambda y: sktime.SeasonalNaiveForecaster().fit(y).predict(range(1, 10**8 + 1)),
         lambda y: sktime.SeasonalNaiveForecaster().fit(y).predict_interval([1, 10**8]),
         lambda y: darts.SeasonalNaiveModel().fit(TimeSeries.from_series(y)).predict(10**8),
     ],
@@ -80,10 +80,11 @@ def test_a_horizon_past_the_limit_is_refused_in_little_memory(job):
     [
         (darts.LinearModel(input_chunk_length=30_000), "to fit.* Lower input_chunk_length"),
         (darts.NBEATSModel(d_model=10_000), "for its weights.* Lower d_model"),
+        (darts.DeepARModel(d_model=100_000), "for its weights.* Lower d_model"),
         (darts.TimesNetModel(batch_size=30_000), "training step.* Lower batch_size"),
         (darts.VAEScorer(batch_size=30_000, window=2000), "training step.* Lower batch_size"),
     ],
-    ids=["window", "weights", "forecaster's batch", "detector's batch"],
+    ids=["window", "weights", "one layer", "forecaster's batch", "detector's batch"],
 )
 def test_fit_beyond_the_memory_is_refused(model, message, small_machine):
     with pytest.raises(MemoryError, match=message):

@@ -3,9 +3,11 @@
 import contextlib
 import threading
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from tsext.core import check_memory
 from tsext.nn._trainable import Trainable
@@ -20,18 +22,36 @@ def _remedy(core: Trainable, *first: str) -> str:
     return f"Lower {' or '.join(names) or 'its size'}."
 
 
+class _CheckedTensors(TorchFunctionMode):
+    """Check each new tensor's size first: one layer alone can be more than the system grants."""
+
+    def __init__(self, check: Callable[[int], None]) -> None:
+        self.check = check
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if func in (torch.empty, torch.zeros, torch.ones, torch.rand, torch.randn):
+            shape = args or [kwargs["size"]]
+            self.check(torch.empty(*shape, dtype=kwargs.get("dtype"), device="meta").nbytes)
+        return func(*args, **kwargs)
+
+
 @contextlib.contextmanager
 def weights_checked(core: Trainable) -> Iterator[None]:
     """Count the weights as layers make them, which is before they are filled in."""
-    size, thread = 0, threading.get_ident()
+    size, thread, remedy = 0, threading.get_ident(), _remedy(core)
+
+    def check(more: int) -> None:
+        check_memory(core.name(), _COPIES_OF_A_WEIGHT * (size + more), "for its weights", remedy)
 
     def count(module: nn.Module, name: str, weight: Tensor) -> None:
         nonlocal size
         if threading.get_ident() == thread:
-            size += _COPIES_OF_A_WEIGHT * weight.nbytes
-            check_memory(core.name(), size, "for its weights", _remedy(core))
+            size += weight.nbytes
+            check(0)
 
-    with nn.modules.module.register_module_parameter_registration_hook(count):
+    counting = nn.modules.module.register_module_parameter_registration_hook(count)
+    with counting, _CheckedTensors(check):
         yield
 
 

@@ -138,6 +138,12 @@ class ForecasterAdapter(HistoryKeeper):
     def _is_trained(self) -> bool:
         return bool(self.state != "new")
 
+    def _check_fh(self, fh: Any, *args: Any, **kwargs: Any) -> Any:
+        # sktime would first make an array of every step.
+        if isinstance(fh, int | np.integer | range):
+            check_horizon(type(self).__name__, len(fh) if isinstance(fh, range) else int(fh))
+        return super()._check_fh(fh, *args, **kwargs)
+
     def _fit(self, y: pd.DataFrame, X: pd.DataFrame | None, fh: ForecastingHorizon | None) -> None:
         self._take_training_data(y, X)
         self._core = self._train(fh)
