@@ -52,6 +52,7 @@ nav:
       - choosing.md
   - Examples:
       - examples/demand.md
+      - examples/load.md
       - examples/activity.md
       - examples/servers.md
       - examples/segmentation.md

@@ -47,14 +47,20 @@ def check_pipelines(forecast, error, **_):
     assert error < 0.05
 
 
-def check_demand(forecast, relative_error, **_):
-    assert relative_error < 0.6
-    assert forecast["2024-12-11"] > forecast["2024-12-04"] + 60
-    assert forecast["2024-12-25"] < forecast["2024-12-04"] - 100
+def check_demand(errors, forecaster, coherent, chain, **_):
+    assert list(errors.values()) == pytest.approx([1.9, 2.8, 2.3], abs=0.15)
+    assert forecaster.fallback_series_ == [("store 4", "MM")]
+    assert coherent["units"].min() >= 0
+    np.testing.assert_allclose(coherent.drop("__total", level="brand").groupby("week").sum(), chain)
 
 
-def check_activity(predicted, y_test, **_):
+def check_load(error, baseline, **_):
+    assert (error, baseline) == pytest.approx((3.1, 5.6), abs=0.3)
+
+
+def check_activity(predicted, y_test, agreement, **_):
     assert (predicted == y_test).mean() >= 0.95
+    assert agreement == pytest.approx(0.72, abs=0.05)
 
 
 def check_servers(scores, scorer, truth, **_):
@@ -72,6 +78,7 @@ def check_segmentation(covering, points, best, truth, **_):
 CLAIMS = {
     "docs/pipelines.md": check_pipelines,
     "docs/examples/demand.md": check_demand,
+    "docs/examples/load.md": check_load,
     "docs/examples/activity.md": check_activity,
     "docs/examples/servers.md": check_servers,
     "docs/examples/segmentation.md": check_segmentation,
@@ -89,10 +96,10 @@ def test_page_runs(page, tmp_path, monkeypatch, hub):
     exec(code, names)
     pyplot.close("all")
     if page.startswith("docs/examples/"):
-        picture = (ROOT / page).with_suffix(".png")
-        assert Path(picture.name).is_file()
-        if os.environ.get("TSEXT_REDRAW"):
-            shutil.copy(picture.name, picture)
+        for picture in re.findall(r"\]\((.*\.png)\)", (ROOT / page).read_text("utf-8")):
+            assert Path(picture).is_file()
+            if os.environ.get("TSEXT_REDRAW"):
+                shutil.copy(picture, (ROOT / page).parent)
     if page in CLAIMS:
         CLAIMS[page](**names)
 

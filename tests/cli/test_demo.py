@@ -6,12 +6,16 @@ from tsext.cli import _demo, app
 
 def test_demo_agrees_between_hosts_and_beats_the_baseline(tmp_path, monkeypatch):
     monkeypatch.setitem(_demo._SETTINGS, "max_steps", 60)
+    # A count of trials, unlike a time, gives the same search on a busy machine.
+    monkeypatch.setitem(_demo._AUTO, "n_trials", 6)
+    monkeypatch.setitem(_demo._AUTO, "time_budget", None)
     result = CliRunner().invoke(app, ["demo", "--output", str(tmp_path / "demo.png")])
-    rows = [line.split() for line in result.stdout.splitlines()]
-    errors = {row[0]: row[1:3] for row in rows if row[0] in _demo._SHOWN}
-    assert len(errors) == 4
-    assert all(sktime == darts for sktime, darts in errors.values())
-    assert float(errors["TimesNet"][0]) < float(errors["SeasonalNaive"][0])
+    rows = {row[0]: row[1:] for row in map(str.split, result.stdout.splitlines()) if row}
+    _, auto, naive, covered, *_ = rows["airline"]
+    assert float(auto) < 0.6 * float(naive)
+    assert int(covered) >= 9
+    assert all(rows[name][0] == rows[name][1] for name in _demo._SHOWN)
+    assert float(rows["TimesNet"][0]) < float(rows["SeasonalNaive"][0])
     assert imread(tmp_path / "demo.png").std() > 0.05
 
 

@@ -71,7 +71,7 @@ def demo(
         "tsext-demo.png"
     ),
 ) -> None:
-    """Train the forecasters through both hosts on a real series, and plot their forecasts."""
+    """Run Auto on a real panel and networks through both hosts, and plot the forecasts."""
     if not output.parent.is_dir():
         raise typer.BadParameter(f"There is no folder {output.parent}.", param_hint="--output")
     try:
