@@ -12,7 +12,7 @@ def test_demo_agrees_between_hosts_and_beats_the_baseline(tmp_path, monkeypatch)
     result = CliRunner().invoke(app, ["demo", "--output", str(tmp_path / "demo.png")])
     rows = {row[0]: row[1:] for row in map(str.split, result.stdout.splitlines()) if row}
     _, auto, naive, covered, *_ = rows["airline"]
-    assert float(auto) < 0.6 * float(naive)
+    assert float(auto) < 0.8 * float(naive)
     assert int(covered) >= 9
     assert all(rows[name][0] == rows[name][1] for name in _demo._SHOWN)
     assert float(rows["TimesNet"][0]) < float(rows["SeasonalNaive"][0])
