@@ -138,6 +138,7 @@ nav:
       - datasets.md
       - bench.md
   - Extending:
+      - tutorial.md
       - plugins.md
       - base-classes.md
       - tasks.md

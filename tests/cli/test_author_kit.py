@@ -1,4 +1,5 @@
 import ast
+import re
 import tomllib
 from pathlib import Path
 
@@ -192,3 +193,18 @@ def test_stubs_for_an_outside_plugin(install_plugin):
     assert ast.get_docstring(ast.parse(stub).body[-1]) == summary
     for line in ("import pathlib", "lag: int = 3,", "pathlib.Path | None = None,", "float = ...,"):
         assert f"{line}\n" in stub
+
+
+def test_tutorial_gives_a_plugin_that_keeps_the_promises(install_plugin):
+    page = (Path(__file__).parents[2] / "docs/tutorial.md").read_text("utf-8")
+    files = dict(re.findall(r'```py title="(.*?)"\n(.*?)```', page, re.DOTALL))
+    use, names = files.pop("try.py"), {}
+    run(*re.search(r"^tsext (new .*)", page, re.MULTILINE)[1].split())
+    assert set(files) < set(sources("TSMixer"))
+    install_plugin("tsext-tsmixer", sources("TSMixer") | files)
+    exec(use, names)
+    np.testing.assert_allclose(names["forecast"], names["y"][-12:], rtol=0.12)
+    np.testing.assert_allclose(names["same"].values()[:, 0], names["forecast"], rtol=1e-5)
+    for label, check in checks_for(*registry.named("TSMixer")).items():
+        if not any(word in label for word in SLOW):
+            check()
