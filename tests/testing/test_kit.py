@@ -40,6 +40,16 @@ def fitting(statement):
     """
 
 
+def sampling(spread):
+    return f"""
+        capabilities = frozenset({{"probabilistic"}})
+
+        def _sample(self, records, origins, horizon, n_samples, rngs):
+            noise = {spread} * rngs[0].standard_normal(n_samples)
+            return self._predict(records, origins, horizon)[..., None] + noise
+    """
+
+
 FAULTS = [
     ("sktime_contract", "test_params = ({},)", "two test parameter sets"),
     ("same_numbers", forecasting("right + np.random.default_rng().normal()"), "hosts disagree"),
@@ -59,6 +69,13 @@ FAULTS = [
     ("covariates[darts]", "capabilities = frozenset({'future_covariates'})", "no effect"),
     ("past_covariates", "capabilities = frozenset({'past_covariates'})", "no effect"),
     ("sparse_horizon", forecasting("right + horizon"), "asked for alone"),
+    ("runaway_paths", forecasting("right * 1.1 ** np.arange(horizon)[:, None]"), "runs away"),
+    ("flat_window", sampling("np.ptp(records[0].values[-8:])"), "no width"),
+    (
+        "short_series_in_panel",
+        sampling("np.ptp(records[-1].values[-8:]) * (len(records) < 3)"),
+        "no width",
+    ),
     ("frozen_update[sktime]", forecasting("0 * right"), "New values have no effect"),
     (
         "frozen_update[darts]",

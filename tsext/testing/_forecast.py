@@ -13,7 +13,7 @@ from tsext.testing._categories import check_categorical_covariates
 from tsext.testing._common import COMMON_CHECKS
 from tsext.testing._driver import Driver, expect, expect_close, expect_refusal, waves
 
-HORIZON = 5
+HORIZON, LONG_HORIZON = 5, 300
 
 
 class ForecastDriver(Driver):
@@ -291,8 +291,6 @@ def check_uncertainty(sktime: ForecastDriver, darts: ForecastDriver) -> None:
     Usual fix: draw `_sample`'s paths from the generators that it is given, and from the
     distribution that `_quantiles` and `_variance` describe; or drop the capability 'probabilistic'.
     """
-    if not sktime.can("probabilistic"):
-        return
     has_choice = "likelihood" in sktime.parameter_names
     for likelihood in ("gaussian", "quantile") if has_choice else (None,):
         models = [
@@ -310,6 +308,65 @@ def check_uncertainty(sktime: ForecastDriver, darts: ForecastDriver) -> None:
         expect(np.abs(np.log(ratios)).max() < 0.5, "Samples and the variance disagree.")
         again = models[1].predict(HORIZON, num_samples=2000).all_values()
         expect_close(again, samples, "The same seed gives other samples.", 0)
+
+
+def check_runaway_paths(darts: ForecastDriver) -> None:
+    """Promise 6: forecasts and sample paths that are fed back for long stay near the data.
+
+    Usual fix: take the scale of a window from observed values, never from fed-back ones, and bound
+    what is fed back.
+    """
+    frame = waves() - waves().mean()
+    # Short calm spells and jumps, as in sensor data, tempt a model to rescale.
+    frame.iloc[-8:-1] *= 0.01
+    if darts.can("multiplicative"):
+        frame -= frame.min() - 0.1
+    model = darts.fit(darts.make(likelihood="student_t", input_chunk_length=16), frame)
+    size = float(np.ptp(frame.to_numpy()))
+    for n_samples, what in ((1, "forecast"), (50, "sample path")):
+        farthest = np.abs(model.predict(LONG_HORIZON, num_samples=n_samples).all_values()).max()
+        expect(
+            farthest < LONG_HORIZON * size * (1 if n_samples == 1 else 10),
+            f"A {what} of {LONG_HORIZON} steps runs away to {farthest / size:.3g} times the range.",
+        )
+
+
+def check_flat_window(sktime: ForecastDriver) -> None:
+    """Promise 6: a series that has woken from flat spells before may do so again.
+
+    Usual fix: give the scale of a flat window a floor, from the whole series or the training data.
+    """
+    frame = waves(130)
+    frame[np.arange(130) % 50 >= 10] = 10.0
+    model = sktime.fit(sktime.make(likelihood="gaussian"), frame)
+    size = frame.std().to_numpy()
+    misses = np.abs(sktime.apply(model, frame) - 10).to_numpy()
+    expect((misses < 10 * size).all(), "A flat window gives a wild forecast.")
+    widths = _interval_widths(model.predict_interval(range(1, HORIZON + 1), coverage=0.9))
+    expect((widths > 0.1 * size).all(), "A flat window leaves the interval no width.")
+
+
+def check_short_series_in_panel(sktime: ForecastDriver) -> None:
+    """Promise 6: a new series of three equal values gets a forecast and an interval of its own.
+
+    Usual fix: make `context_length` and `min_train_length` as long as the steps that you read, so
+    that tsext gives shorter series its fallback.
+    """
+    old = pd.concat({"first": waves(), "second": 2 * waves(seed=1)})
+    new, fh = pd.concat({"new": 0 * waves()[-3:] + 5}), range(1, HORIZON + 1)
+    updated = sktime.make().fit(old)
+    expected = updated.predict(fh)
+    updated.update(new, update_params=False)
+    expect_close(updated.predict(fh).drop("new"), expected, "A new series changes the others.")
+    for model in (updated, sktime.make().fit(pd.concat([old, new]))):
+        misses = np.abs(model.predict(fh).loc["new"] - 5)
+        expect((misses < 5).all(axis=None), "A short series gets a wild forecast.")
+        widths = _interval_widths(model.predict_interval(fh, coverage=0.9).loc["new"])
+        expect((widths > 0.05).all(), "The interval of a short series has no width.")
+
+
+def _interval_widths(intervals: pd.DataFrame) -> FloatArray:
+    return np.asarray(intervals.to_numpy()[:, 1::2] - intervals.to_numpy()[:, ::2])
 
 
 def check_missing_dates(sktime: ForecastDriver) -> None:
@@ -347,4 +404,7 @@ CHECKS = (
     check_indexes,
     check_missing_dates,
     check_uncertainty,
+    check_runaway_paths,
+    check_flat_window,
+    check_short_series_in_panel,
 )
