@@ -1,7 +1,7 @@
 """The share of values inside each forecaster's 80% interval, on a folder of long tables.
 
 The folder has a file TASK.csv.gz for each row of its tasks.tsv, which gives the horizon and the
-number of windows. A model is fitted once, before the first window, and updated before each later one.
+number of windows. A model is fitted before the first window, and updated before each later one.
 """
 
 import argparse
@@ -64,7 +64,7 @@ def main():
                 print(f"{name} refuses {task}: {error}")
                 shares.append(np.nan)
         cells = [np.nanmedian(shares), *shares, time.process_time() - start]
-        print(name, *(f"{cell:.0f}" for cell in cells), sep="\t", flush=True)
+        print(name, *(f"{cell:.1f}" for cell in cells), sep="\t", flush=True)
 
 
 if __name__ == "__main__":

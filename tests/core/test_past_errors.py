@@ -64,7 +64,7 @@ def test_errors_that_grow_with_the_level_give_a_wider_interval_at_the_peak():
     records = records_of([season * np.random.default_rng(0).normal(1, 0.1, 400)])
     core = SeasonalNaive(season_length=4).fit(records)
     widths = np.diff(core.quantiles(records, ends(records), 4, LEVELS)).ravel()
-    assert widths[3] > 4 * widths[:3].max()
+    assert widths[3] > 3 * widths[:3].max()
 
 
 def test_distribution_depends_on_neither_horizon_nor_batch_nor_later_values():

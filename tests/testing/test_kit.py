@@ -40,12 +40,11 @@ def fitting(statement):
     """
 
 
-def sampling(spread):
-    return f"""
-        capabilities = frozenset({{"probabilistic"}})
+SCALED_BY_WINDOW = """
+        capabilities = frozenset({"probabilistic"})
 
         def _sample(self, records, origins, horizon, n_samples, rngs):
-            noise = {spread} * rngs[0].standard_normal(n_samples)
+            noise = np.ptp(records[0].values[-8:]) * rngs[0].standard_normal(n_samples)
             return self._predict(records, origins, horizon)[..., None] + noise
     """
 
@@ -70,12 +69,8 @@ FAULTS = [
     ("past_covariates", "capabilities = frozenset({'past_covariates'})", "no effect"),
     ("sparse_horizon", forecasting("right + horizon"), "asked for alone"),
     ("runaway_paths", forecasting("right * 1.1 ** np.arange(horizon)[:, None]"), "runs away"),
-    ("flat_window", sampling("np.ptp(records[0].values[-8:])"), "no width"),
-    (
-        "short_series_in_panel",
-        sampling("np.ptp(records[-1].values[-8:]) * (len(records) < 3)"),
-        "no width",
-    ),
+    ("flat_window", SCALED_BY_WINDOW, "no width"),
+    ("short_series_in_panel", forecasting("right + 9 * (len(records[-1]) < 4)"), "others"),
     ("frozen_update[sktime]", forecasting("0 * right"), "New values have no effect"),
     (
         "frozen_update[darts]",

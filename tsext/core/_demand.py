@@ -12,8 +12,8 @@ from tsext.core._record import FloatArray
 _NEAR = 0.25
 # Often is this share of the values, or this many zeros, or both early and late.
 _OFTEN, _ZEROS = 1 / 3, 3
-# In standard deviations; a forecast of zero still leaves a fifth of the chance to sales.
-_LOWEST_CENTRE = -0.85
+# In standard deviations; a forecast of zero still leaves three tenths of the chance to sales.
+_LOWEST_CENTRE = -0.5
 
 
 def looks_like_demand(windows: FloatArray) -> NDArray[np.bool_]:

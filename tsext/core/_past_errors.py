@@ -20,6 +20,8 @@ _ENOUGH_ERRORS = 16
 _FEWEST_TO_CORRELATE = 4
 # A size from n independent errors is widened by this over n + 2.
 _SMALL_SAMPLE = 0.7
+# The bounds of a size, in mean sizes: a forecast near 0 may itself be what is wrong.
+_LEVEL_EFFECT = 0.6, 3.0
 
 
 class Prior(NamedTuple):
@@ -132,4 +134,4 @@ class PastErrors:
         )
         evidence = divide(xy**2, xx * yy) * self.counts[:, :1]
         slope = divide(xy, xx).clip(0) * evidence / (evidence + 1)
-        return np.asarray((1 + slope * (points - usual) * (self.counts > 0)).clip(0.3, 3))
+        return np.asarray((1 + slope * (points - usual) * (self.counts > 0)).clip(*_LEVEL_EFFECT))

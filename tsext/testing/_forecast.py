@@ -357,7 +357,9 @@ def check_short_series_in_panel(sktime: ForecastDriver) -> None:
     updated = sktime.make().fit(old)
     expected = updated.predict(fh)
     updated.update(new, update_params=False)
-    expect_close(updated.predict(fh).drop("new"), expected, "A new series changes the others.")
+    expect_close(
+        updated.predict(fh).loc[expected.index], expected, "A new series changes the others."
+    )
     for model in (updated, sktime.make().fit(pd.concat([old, new]))):
         misses = np.abs(model.predict(fh).loc["new"] - 5)
         expect((misses < 5).all(axis=None), "A short series gets a wild forecast.")

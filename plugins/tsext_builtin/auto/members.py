@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tsext.core import FloatArray, IntArray, Panel, Record, carry_forward, ranges
+from tsext.core import SEEDING_STEPS, FloatArray, IntArray, Panel, Record, carry_forward, ranges
 
 # A series is recognised by this many of its first values.
 _OPENING_STEPS = 32
@@ -24,12 +24,32 @@ def forecast(
     own = prepared(type(core), records, log_unit)
     if levels is None:
         forecasts = core.predict(own, origins, horizon)[..., None]
-    else:
+    elif log_unit is None:
         forecasts = core.quantiles(own, origins, horizon, levels)
+    else:
+        forecasts = _bounded_log_quantiles(core, own, origins, horizon, levels)
     if log_unit is None:
         return np.asarray(forecasts)
     with np.errstate(over="ignore"):
         return np.asarray(np.sinh(forecasts) * log_unit[:, None])
+
+
+def _bounded_log_quantiles(
+    core: Any,
+    records: Sequence[Record],
+    origins: Sequence[IntArray],
+    horizon: int,
+    levels: FloatArray,
+) -> FloatArray:
+    """Far tails in logarithms would explode, so they end at 100 times the median or recent peak."""
+    quantiles = core.quantiles(records, origins, horizon, np.r_[0.5, levels])
+    peaks = [
+        np.fmax.reduce(np.abs(record.values[:row][-SEEDING_STEPS:]), initial=0)
+        for record, rows in zip(records, origins, strict=True)
+        for row in rows
+    ]
+    bounds = np.maximum(np.abs(quantiles[..., :1]), np.array(peaks)[:, None, :, None]) + np.log(100)
+    return np.asarray(quantiles[..., 1:].clip(-bounds, bounds))
 
 
 def prepared(

@@ -15,6 +15,8 @@ _MOST_SEASONS = 50
 _FEWEST_STEPS = 2500
 # In a series longer than that, the season is estimated anew after so many.
 _SEASONS_BETWEEN_ESTIMATES = 5
+# No value exceeds the largest so far by more than this factor: heavy tails in logarithms would.
+_MOST_GROWTH = 100
 
 
 def longest_history(period: int) -> int:
@@ -41,6 +43,7 @@ class Recipe:
         scaled = dataclasses.replace(record, values=self.mean.transform(record))
         self.log = LogTransformer().fit([scaled])
         self.adjusted = self.log.transform(scaled)
+        self.ceiling = np.nanmax(self.adjusted, axis=0) + np.log(_MOST_GROWTH)
         low, high = np.nanmin(record.values, axis=0), np.nanmax(record.values, axis=0)
         self.constants = np.where(low == high, low, np.nan)
 
@@ -57,7 +60,7 @@ class Recipe:
         values = np.moveaxis(forecast, 1, -1) + np.expand_dims(
             season, (*range(1, forecast.ndim - 1),)
         )
-        rows = values.reshape(-1, values.shape[-1])
+        rows = np.minimum(values.reshape(-1, values.shape[-1]), self.ceiling)
         for step in (self.log, self.mean, self.counts):
             rows = step.inverse_transform(Record(rows), Record(rows))
         rows = np.where(np.isnan(self.constants), rows, self.constants)
