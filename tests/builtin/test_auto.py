@@ -184,7 +184,7 @@ def test_portfolio_follows_the_data():
 
     short = models(np.arange(1.0, 49))
     assert short == {"SeasonalNaive", "Chronos", "Linear", "Theta", "AutoETS", "AutoARIMA"}
-    assert models(np.arange(48.0) % 2, 100) - short == {"Intermittent", "Boosting", "NBEATS"}
+    assert models(np.arange(48.0) % 2, 50) - short == {"Intermittent", "Boosting", "NBEATS"}
     assert models(np.arange(1.0, 5000)) ^ short == {"Boosting", "NBEATS", "PatchTST", "AutoARIMA"}
 
 

@@ -13,8 +13,8 @@ from tsext_builtin.auto.trials import is_zero_shot
 
 # Windows, in horizons or seasons, that are tried after a model's own.
 _WINDOWS = (7, 4, 2)
-# ARIMA's search is slow on longer series and seasons, and rarely wins there.
-_LONGEST_FOR_ARIMA, _LONGEST_ARIMA_SEASON = 1000, 12
+# ARIMA's search is slow on more values and longer seasons, and rarely wins there.
+_MOST_FOR_ARIMA, _LONGEST_ARIMA_SEASON = 4000, 12
 # Trees and networks learn little from fewer values.
 _FEWEST_FOR_TREES, _FEWEST_FOR_NETWORKS = 300, 2000
 # Patches need a long window.
@@ -42,7 +42,7 @@ class Portfolio:
             "AutoETS": True,
             "Boosting": panel.values.size >= _FEWEST_FOR_TREES,
             "NBEATS": panel.values.size >= _FEWEST_FOR_NETWORKS,
-            "AutoARIMA": usual <= _LONGEST_FOR_ARIMA
+            "AutoARIMA": panel.values.size <= _MOST_FOR_ARIMA
             and self.backtest.season <= _LONGEST_ARIMA_SEASON,
             "PatchTST": panel.values.size >= _FEWEST_FOR_NETWORKS
             and usual >= _SHORTEST_FOR_PATCHES,
@@ -65,12 +65,7 @@ class Portfolio:
         if "season_length" in parameters:
             seasons = filter(parameters["season_length"].accepts, self._seasons())
             offers["season_length"] = tuple(seasons)
-        likelihood = parameters.get("likelihood")
-        if likelihood and likelihood.default is None and backtest.levels is not None:
-            offers["likelihood"] = ("quantile",)
         space = {name: one.candidates for name, one in parameters.items()} | taken(model, offers)
-        if "likelihood" in offers:
-            space.pop("loss", None)
         if backtest.log_unit is not None:
             space["log"] = (False, True)
         return space

@@ -17,7 +17,13 @@ from tsext_builtin.auto.ensemble import bagged_weights
 from tsext_builtin.auto.journal import Journal
 from tsext_builtin.auto.portfolio import Portfolio
 from tsext_builtin.auto.problem import Choices, Outcome
-from tsext_builtin.auto.trials import affordable_origins, attempt, is_zero_shot, trains_by_the_clock
+from tsext_builtin.auto.trials import (
+    affordable_origins,
+    attempt,
+    is_zero_shot,
+    time_limit,
+    trains_by_the_clock,
+)
 
 # Only the best trials of the best models may enter the ensemble.
 _FINALISTS, _FINALISTS_OF_A_MODEL = 12, 2
@@ -72,6 +78,10 @@ class Search:
         self.deadline, self.is_timed = limits.deadline, limits.deadline < math.inf
         self.spaces = {name: portfolio.space(model, fixed[name]) for name, model in models.items()}
         self.first_models = [name for name in portfolio.first_models() if name in models]
+        others = [name for name in models if name not in self.first_models]
+        self.newcomers = list(filter(self._has_clock, others))
+        #: Outside the portfolio, these share the time of two trials.
+        self.quick_others = [name for name in others if name not in self.newcomers]
         self.outcomes = list(map(self._scored, journal.read(self.spaces)))
         has_time_to_spawn = self.is_timed and self._remaining() > _WORTH_WORKERS
         self.n_workers = worker_count(limits.n_jobs or (-1 if has_time_to_spawn else 1))
@@ -109,13 +119,14 @@ class Search:
             batch = [one for one in waiting if one not in clocked][:1] or clocked[: self.n_workers]
             self._show(f"fitting {', '.join(self.outcomes[one].model for one in batch)}")
             share = sum(map(self._final_seconds, batch)) / sum(map(self._final_seconds, waiting))
-            limit = {"time_budget": max(0.9 * share * self._remaining(), _LEAST_SECONDS)}
+            seconds = max(0.9 * share * self._remaining(), _LEAST_SECONDS)
             is_limited = self.is_timed and batch[0] in clocked
             results = joblib.Parallel(len(batch))(
                 joblib.delayed(_final_fit)(
                     self.backtest,
                     self.models[trial.model],
-                    trial.choices | self.fixed[trial.model] | (limit if is_limited else {}),
+                    trial.choices | self.fixed[trial.model],
+                    seconds if is_limited else None,
                 )
                 for trial in map(self.outcomes.__getitem__, batch)
             )
@@ -210,6 +221,8 @@ class Search:
     def _allowance_of(self, name: str, spare: float) -> float:
         """A trial has to leave time for its own final fit."""
         most = math.inf if is_zero_shot(self.models[name]) else self.allowance
+        if name in self.quick_others:
+            most /= max(len(self.quick_others) / 2, 1)
         return max(min(most, spare / (1 + self._refit_ratio(name))), _LEAST_SECONDS)
 
     def _batch(self, size: int) -> tuple[list[_Candidate], float]:
@@ -232,13 +245,11 @@ class Search:
 
     def _proposals(self) -> Iterator[_Candidate]:
         """Candidates in order of preference."""
-        others = [name for name in self.models if name not in self.first_models]
-        newcomers = list(filter(self._has_clock, others))
-        for name in (*self.first_models, *(name for name in others if name not in newcomers)):
-            yield self._defaults(name)
+        yield from map(self._defaults, (*self.first_models, *self.quick_others))
+        newcomers = self.newcomers
         effort: dict[str, float] = dict.fromkeys(self.models, 0.0)
         for outcome in self.outcomes:
-            effort[outcome.model] += outcome.seconds if self.is_timed else 1
+            effort[outcome.model] += max(outcome.seconds, _LEAST_SECONDS) if self.is_timed else 1
         ranked = [self.outcomes[number] for number in self._ranked()]
         order = list(dict.fromkeys(outcome.model for outcome in ranked))
         turns = {name: effort[name] * _PREFERENCE**place for place, name in enumerate(order)}
@@ -268,10 +279,13 @@ class Search:
         bar.set_postfix_str("; ".join([activity, *leads]))
 
 
-def _final_fit(backtest: Backtest, model: type[Any], choices: Choices) -> Any:
+def _final_fit(
+    backtest: Backtest, model: type[Any], choices: Choices, seconds: float | None
+) -> Any:
     """A member as plain data, or the error that it raised."""
     try:
         with quietly():
+            choices = choices | (time_limit(model, seconds) if seconds else {})
             return as_member(backtest.fit(model, choices, None), choices)
     except Exception as error:
         return error

@@ -30,6 +30,11 @@ def trains_by_the_clock(model: type[Any]) -> bool:
     return "time_budget" in model.parameter_names() and not is_zero_shot(model)
 
 
+def time_limit(model: type[Any], seconds: float) -> Choices:
+    """The setting that ends training in time, for a model whose intervals may take a second fit."""
+    return {"time_budget": seconds / (1 + model().can_overfit)}
+
+
 def attempt(
     backtest: Backtest, model: type[Any], choices: Choices, fixed: Choices, allowance: float
 ) -> Outcome:
@@ -39,7 +44,7 @@ def attempt(
     try:
         with quietly():
             if allowance < math.inf and trains_by_the_clock(model):
-                settings |= {"time_budget": _TRAINING_SHARE * allowance / backtest.n_folds}
+                settings |= time_limit(model, _TRAINING_SHARE * allowance / backtest.n_folds)
             elif allowance < math.inf and not is_zero_shot(model):
                 _rehearse(backtest, model, settings, allowance)
                 # Imports and compilation are not the model's fault, and don't recur.
