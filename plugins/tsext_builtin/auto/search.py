@@ -26,7 +26,9 @@ from tsext_builtin.auto.trials import (
 )
 
 # Only the best trials of the best models may enter the ensemble.
-_FINALISTS, _FINALISTS_OF_A_MODEL = 12, 2
+_FINALISTS, _FINALISTS_OF_A_MODEL = 14, 2
+# Against the clock, a model is tuned until so many trials have not lowered its loss by this share.
+_PATIENCE, _LEAST_GAIN = 10, 0.003
 # A trial may take this share of the budget, or more if few models share it.
 _TRIAL_SHARE, _LARGEST_SHARE = 1 / 8, 1 / 4
 # The share of the budget for a pretrained model's forecasts.
@@ -181,11 +183,20 @@ class Search:
         return self._weights(finalists)
 
     def _finalists(self) -> list[int]:
-        by_model: dict[str, list[int]] = {}
+        """Each model's best trials, but no two that differ only in lesser choices."""
+        by_model: dict[str, dict[tuple[Any, ...], int]] = {}
         for number in self._ranked():
-            by_model.setdefault(self.outcomes[number].model, []).append(number)
-        best = {one for numbers in by_model.values() for one in numbers[:_FINALISTS_OF_A_MODEL]}
-        return [number for number in self._ranked() if number in best][:_FINALISTS]
+            outcome = self.outcomes[number]
+            kind = tuple(outcome.choices.get(key) for key in _FIRST_CHANGES)
+            by_model.setdefault(outcome.model, {}).setdefault(kind, number)
+        best = [[*kinds.values()][:_FINALISTS_OF_A_MODEL] for kinds in by_model.values()]
+        return [number for numbers in best for number in numbers][:_FINALISTS]
+
+    def _has_stalled(self, name: str) -> bool:
+        """Whether more tuning would only fit the noise of the validation period."""
+        losses = [one.loss for one in self.outcomes if one.model == name and not one.failure]
+        earlier = min(losses[:-_PATIENCE], default=math.inf)
+        return self.is_timed and min(losses, default=0) > (1 - _LEAST_GAIN) * earlier
 
     def _final_seconds(self, number: int) -> float:
         outcome = self.outcomes[number]
@@ -252,7 +263,11 @@ class Search:
             effort[outcome.model] += max(outcome.seconds, _LEAST_SECONDS) if self.is_timed else 1
         ranked = [self.outcomes[number] for number in self._ranked()]
         order = list(dict.fromkeys(outcome.model for outcome in ranked))
-        turns = {name: effort[name] * _PREFERENCE**place for place, name in enumerate(order)}
+        turns = {
+            name: effort[name] * _PREFERENCE**place
+            for place, name in enumerate(order)
+            if not self._has_stalled(name)
+        }
         waited = sum(effort[name] for name in newcomers) + (self.allowance if self.is_timed else 0)
         turns |= {
             name: waited * _PREFERENCE**_NEWCOMERS_PLACE for name in newcomers if not effort[name]
