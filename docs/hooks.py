@@ -5,7 +5,6 @@ matter lists under `covers`. It holds only what their docstrings and parameters 
 """
 
 import importlib
-import inspect
 import itertools
 import re
 import textwrap
@@ -18,6 +17,7 @@ from mkdocs.utils import meta
 
 import tsext
 from tsext import Estimator
+from tsext.adapters.classes import doc_sections
 from tsext.tasks import BUILT_IN_TASKS
 
 MODELS = Path(__file__).parent / "models"
@@ -74,7 +74,7 @@ def catalogue() -> str:
         rows = [
             [
                 f"[{one.name}]({home})",
-                _sections(one)[""].partition("\n\n")[0],
+                doc_sections(one.source)[""].partition("\n\n")[0],
                 *([_covariates(one)] if extra else []),
                 _needs(one),
             ]
@@ -89,7 +89,7 @@ def model_page(notes: str, estimators: Sequence[Estimator]) -> str:
     title, _, body = notes.strip().partition("\n")
     if not estimators:
         raise PluginError(f"The page {title!r} covers no registered estimator.")
-    sections = [_sections(one) for one in estimators]
+    sections = [doc_sections(one.source) for one in estimators]
     rows = [
         [*(f"`{name}`" for name in one.public_names.values()), own[""], _needs(one)]
         for one, own in zip(estimators, sections, strict=True)
@@ -107,17 +107,6 @@ def model_page(notes: str, estimators: Sequence[Estimator]) -> str:
     cited = ["## Reference", *references] if references else []
     details = map(_details, estimators, sections)
     return "\n\n".join([title, *head, body, *cited, "## Parameters", *details])
-
-
-def _sections(estimator: Estimator) -> dict[str, str]:
-    """The docstring by heading, with sections inherited within the plugin. The opening has none."""
-    sections: dict[str, str] = {}
-    for cls in reversed(estimator.source.__mro__):
-        if cls.__module__.startswith("tsext_builtin."):
-            text = inspect.cleandoc(cls.__doc__ or "")
-            parts = ["", *re.split(r"\n\n([A-Z][A-Za-z ]+)\n-{3,}\n", text)]
-            sections.update(zip(parts[::2], parts[1::2], strict=True))
-    return sections
 
 
 def _details(estimator: Estimator, sections: dict[str, str]) -> str:

@@ -204,15 +204,35 @@ def keywords(parameters: Sequence[Parameter]) -> list[inspect.Parameter]:
     ]
 
 
+def doc_sections(core: type[Core]) -> dict[str, str]:
+    """A core's docstring by heading; the opening has none.
+
+    It inherits the fitted attributes of all its bases, and the nearest one's references.
+    """
+    own, *inherited = (_split(cls.__doc__ or core.name()) for cls in core.__mro__)
+    attributes: dict[str, str] = {}
+    for sections in (own, *inherited):
+        for entry in re.findall(r"^\S.*_ : .*(?:\n .*)+", sections.get("Attributes", ""), re.M):
+            attributes.setdefault(entry.partition(" : ")[0], entry)
+    references = next((one["References"] for one in (own, *inherited) if "References" in one), "")
+    merged = own | {"Attributes": "\n".join(attributes.values()), "References": references}
+    return {heading: merged[heading] for heading in sorted(merged) if merged[heading]}
+
+
+def _split(docstring: str) -> dict[str, str]:
+    parts = ["", *re.split(r"\n\n([A-Z][A-Za-z ]+)\n-{3,}\n", inspect.cleandoc(docstring))]
+    return dict(zip(parts[::2], parts[1::2], strict=True))
+
+
 def docstring(core: type[Core], parameters: Sequence[Parameter], example: str) -> str:
     """The core's docstring, with sections for the parameters and an example."""
-    text = inspect.cleandoc(core.__doc__ or core.name())
-    summary, *sections = re.split(r"\n\n(?=[A-Z][A-Za-z ]+\n-{3,}\n)", text)
+    own = doc_sections(core)
     entries = [
         f"{p.name} : {p.allowed}, default={p.default!r}\n"
         + textwrap.indent(textwrap.fill(p.doc, 84), "    ")
         for p in parameters
     ]
-    table = ["Parameters\n----------\n" + "\n".join(entries)] if entries else []
-    examples = "Examples\n--------\n" + inspect.cleandoc(example)
-    return "\n\n".join([summary, *table, *sections, examples]) + "\n"
+    summary = own.pop("")
+    sections = {"Parameters": "\n".join(entries), **own, "Examples": inspect.cleandoc(example)}
+    headed = [f"{name}\n{'-' * len(name)}\n{text}" for name, text in sections.items() if text]
+    return "\n\n".join([summary, *headed]) + "\n"

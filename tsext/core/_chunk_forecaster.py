@@ -16,7 +16,13 @@ _NEW_SERIES = 16
 
 
 class ChunkForecaster(Forecaster):
-    """Base of forecasters whose `_fit` settles `input_length_` and `output_length_`."""
+    """Base of forecasters whose `_fit` settles `input_length_` and `output_length_`.
+
+    Attributes
+    ----------
+    input_length_, output_length_ : int
+        The steps that are read, and that are forecast at once.
+    """
 
     input_chunk_length: int | None = param(
         None,

@@ -31,6 +31,10 @@ class CovariateWindowForecaster(WindowForecaster):
         The names of the holidays' columns. The first stands for any holiday.
     static_ : dict
         The static features' scaling and categories.
+    country_ : str or None
+        The country whose holidays are inputs.
+    step_in_days_ : float
+        The length of a step, over which holidays are counted.
     """
 
     country_holidays: str | None = param(

@@ -76,6 +76,18 @@ class WindowForecaster(ChunkForecaster):
     wakes_up_ : bool
         Whether training had flat spells, or quiet ones that end in a leap. Quiet windows are then
         measured in their series' scale, not in their own.
+    normalization_ : str
+        The normalisation that is used.
+    statistics_, past_moments_, future_moments_ : ndarray
+        The training statistics of the targets, and of the past and future covariates.
+    cycles_ : list of str
+        The calendar cycles that are inputs.
+    is_padded_ : bool
+        Whether training padded short series, so that forecasts may too.
+    n_earlier_ : int
+        The steps before a window that are read to scale it, if it is quiet.
+    reach_ : float
+        How far forecasts that are fed back may leave their window, in its spans.
     """
 
     normalization: Normalization = param(

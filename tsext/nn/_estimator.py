@@ -18,7 +18,15 @@ T = TypeVar("T")
 
 
 class NeuralCore(Core):
-    """Base of networks: implement `build_network` and `batch_loss`, and call `train_network`."""
+    """Base of networks: implement `build_network` and `batch_loss`, and call `train_network`.
+
+    Attributes
+    ----------
+    weights_ : dict of ndarray
+        The network's weights.
+    history_ : list of dict
+        The step, learning rate and losses at each validation.
+    """
 
     n_epochs: int | None = param(None, "The most passes over the training data.", at_least=1)
     max_steps: int | None = param(

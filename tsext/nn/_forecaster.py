@@ -45,6 +45,11 @@ class NeuralWindowForecaster(NeuralCore, CovariateWindowForecaster):
     """A windowed forecaster with a network in it: covariates, a validation tail, a likelihood.
 
     With a likelihood, `_forecast` returns its raw parameters on a further last axis.
+
+    Attributes
+    ----------
+    linear_map_ : dict or None
+        The arrays of the linear start.
     """
 
     calendar: bool = param(

@@ -50,6 +50,8 @@ class NeuralSupervised(NeuralCore, Supervised):
     ----------
     length_ : int
         The length that series are resampled to.
+    target_moments_ : ndarray
+        The mean and deviation of a regressor's targets.
     """
 
     batch_size: int = 16

@@ -26,7 +26,19 @@ _LONGEST_FOUND = 60
 
 
 class ARIMACore(LocalForecaster):
-    """Everything but the choice of orders."""
+    """Everything but the choice of orders.
+
+    Attributes
+    ----------
+    order_, seasonal_order_ : tuple, or a list for several series
+        The orders that were fitted.
+    season_length_ : int
+        The season.
+    params_, residuals_ : per series
+        The coefficients, and the one-step errors in training.
+    aic_, aicc_, bic_ : float, or a list for several series
+        The information criteria.
+    """
 
     season_length: int | None = param(
         None, f"Steps in a season; 1 is none. None finds one of up to {_LONGEST_FOUND}.", at_least=1
@@ -210,6 +222,13 @@ class ARIMA(ARIMACore):
         The season used.
     residuals_ : ndarray
         One-step errors in training; NaN in gaps, and in the steps that differencing takes.
+
+    References
+    ----------
+    Box, Jenkins, Reinsel and Ljung, *Time Series Analysis: Forecasting and Control*, Wiley, 2015.
+
+    For the filter: Durbin and Koopman, *Time Series Analysis by State Space Methods*, 2nd edition,
+    Oxford University Press, 2012.
     """
 
     order: tuple[int, ...] | None = param(

@@ -17,7 +17,18 @@ _LIMITS = {"n_trials", "time_budget", "ensemble_size", "storage", "n_jobs", "ver
 
 
 class AutoCore(Core):
-    """The search, the choice of an ensemble, and its final fit."""
+    """The search, the choice of an ensemble, and its final fit.
+
+    Attributes
+    ----------
+    members_ : list of dict
+        Each member of the ensemble: its model, parameters, weight and fitted state.
+
+    References
+    ----------
+    Caruana, Niculescu-Mizil, Crew and Ksikes, "Ensemble Selection from Libraries of Models", ICML
+    2004.
+    """
 
     models: Sequence[str] | None = param(
         None,

@@ -58,6 +58,12 @@ class AutoForecaster(ChunkForecaster, AutoCore):
         Each trial's model, loss, weight in the ensemble, seconds, choices and failure; best first.
     country_ : str or None
         The country whose holidays the members were given.
+    input_length_, output_length_, season_length_ : int
+        The longest window of a member, the horizon of the search, and the main season.
+    log_unit_ : ndarray
+        The unit in which members with a log measure the series.
+    openings_ : ndarray
+        The first values of each series, by which per-series members know it.
     """
 
     input_chunk_length: int | None = param(

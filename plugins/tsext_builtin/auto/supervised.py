@@ -34,6 +34,8 @@ class AutoSupervised(AutoCore, Supervised):
     ----------
     leaderboard_ : list of dict
         Each trial's model, loss, weight in the ensemble, seconds, choices and failure; best first.
+    target_moments_ : ndarray
+        The mean and deviation of a regressor's targets.
     """
 
     n_trials: int | None = param(

@@ -64,6 +64,14 @@ class Boosting(CovariateWindowForecaster):
         The trees that were grown.
     trees_ : str
         The model, in LightGBM's text format.
+    coefficients_ : ndarray or None
+        The linear model that the trees correct.
+    least_scales_ : ndarray
+        The least scale of each series, with the Tweedie loss.
+
+    References
+    ----------
+    Ke and others, "LightGBM: A Highly Efficient Gradient Boosting Decision Tree", NeurIPS 2017.
     """
 
     season_length: int | Sequence[int] | None = param(

@@ -69,6 +69,10 @@ class Chronos(NeuralCore, ChunkForecaster):
         The network's weights if they are not those of `source_`, and otherwise empty.
     history_ : list of dict
         The losses during fine-tuning.
+    input_length_, output_length_ : int
+        The most steps that are read, and that are forecast at once.
+    step_in_days_ : float
+        The length of a step, over which holidays are counted.
 
     References
     ----------

@@ -19,6 +19,13 @@ _SOFT_STEPS = 5
 class KMeansClusterer(RestartedClusterer):
     """k-means under DTW, whose centres are averages of aligned series.
 
+    Attributes
+    ----------
+    length_ : int
+        The usual length of the training series.
+    scale_ : float
+        Their deviation.
+
     References
     ----------
     Petitjean, Ketterlin and Gançarski, Pattern Recognition 44, 2011. Cuturi and Blondel, Soft-DTW,

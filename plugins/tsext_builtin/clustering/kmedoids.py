@@ -23,6 +23,8 @@ class KMedoidsClusterer(RestartedClusterer):
         The cluster of each training series.
     inertia_ : float
         The training series' summed distances to their centres.
+    length_ : int
+        The usual length of the training series.
 
     References
     ----------

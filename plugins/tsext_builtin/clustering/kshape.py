@@ -12,6 +12,11 @@ from tsext_builtin.clustering.base import RestartedClusterer, Solution
 class KShapeClusterer(RestartedClusterer):
     """Clusters of series that have the same shape, whatever their level, scale and shift in time.
 
+    Attributes
+    ----------
+    length_ : int
+        The usual length of the training series.
+
     References
     ----------
     Paparrizos and Gravano, k-Shape, SIGMOD 2015.

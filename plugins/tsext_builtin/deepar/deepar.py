@@ -40,6 +40,15 @@ class DeepAR(NeuralWindowForecaster):
     intermittent series. Columns are
     separate series that share the network.
 
+    Attributes
+    ----------
+    likelihood_ : str
+        The likelihood that is used.
+    season_length_ : int
+        The season.
+    input_limit_ : float
+        The bound on its normalised inputs.
+
     References
     ----------
     Salinas, Flunkert, Gasthaus and Januschowski, "DeepAR: Probabilistic Forecasting with

@@ -41,7 +41,12 @@ class ChangePointF1(DetectionMetric):
 
 
 class Covering(DetectionMetric):
-    """The mean over the steps of how well some predicted segment overlaps their true one."""
+    """The mean over the steps of how well some predicted segment overlaps their true one.
+
+    References
+    ----------
+    van den Burg and Williams, "An Evaluation of Change Point Detection Algorithms", 2020.
+    """
 
     capabilities = frozenset({"change_points", "needs_length"})
 
@@ -62,6 +67,11 @@ class Hausdorff(DetectionMetric):
     """The farthest, in steps, that a change point of either kind lies from one of the other.
 
     It is 0 if neither side has any, and infinite if only one has.
+
+    References
+    ----------
+    Truong, Oudre and Vayatis, "Selective Review of Offline Change Point Detection Methods", Signal
+    Processing 167, 2020.
     """
 
     capabilities = frozenset({"change_points", "lower_is_better"})

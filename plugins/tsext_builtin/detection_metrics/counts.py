@@ -37,6 +37,13 @@ class AlarmMetric(DetectionMetric):
 
 
 class _Count(DetectionMetric):
+    """A cell of the confusion matrix of steps.
+
+    References
+    ----------
+    Fawcett, "An Introduction to ROC Analysis", Pattern Recognition Letters 27, 2006.
+    """
+
     by: Literal["point", "event"] = param("point", "Count steps, or whole runs of them.")
 
     test_params: ClassVar = ({}, {"by": "event"})
@@ -83,7 +90,12 @@ class TrueNegatives(_Count):
 
 
 class PointF1(AlarmMetric):
-    """The F1 score over steps, with no adjustment."""
+    """The F1 score over steps, with no adjustment.
+
+    References
+    ----------
+    Fawcett, "An Introduction to ROC Analysis", Pattern Recognition Letters 27, 2006.
+    """
 
     def _agreement(self, truth: Flags, predicted: Flags) -> float:
         return float(2 * np.sum(truth & predicted) / (truth.sum() + predicted.sum()))
@@ -93,6 +105,11 @@ class PointAdjustedF1(PointF1):
     """The F1 score after a found event counts as flagged throughout.
 
     It rates random alarms highly, so use it only to compare with papers that do.
+
+    References
+    ----------
+    Xu and others, "Unsupervised Anomaly Detection via Variational Auto-Encoder for Seasonal KPIs in
+    Web Applications", WWW 2018.
     """
 
     k: float = param(
@@ -123,6 +140,12 @@ class EventF1(AlarmMetric):
     """The harmonic mean of the share of events found and the share of flagged steps that are true.
 
     Precision is by step, so flagging everything does not score well.
+
+    References
+    ----------
+    The composite F-score of Garg, Zhang, Samaran, Savitha and Foo, "An Evaluation of Anomaly
+    Detection and Diagnosis in Multivariate Time Series", IEEE Transactions on Neural Networks and
+    Learning Systems 33, 2022.
     """
 
     def _agreement(self, truth: Flags, predicted: Flags) -> float:

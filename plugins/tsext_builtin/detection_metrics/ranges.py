@@ -9,6 +9,13 @@ from tsext_builtin.detection_metrics.counts import AlarmMetric, flagged_in_runs,
 
 
 class _RangeMetric(AlarmMetric):
+    """A score of the overlap between true and flagged ranges.
+
+    References
+    ----------
+    Tatbul, Lee, Zdonik, Alam and Gottschlich, "Precision and Recall for Time Series", NeurIPS 2018.
+    """
+
     bias: Literal["flat", "front", "middle", "back"] = param(
         "flat", "Which steps of a range weigh most."
     )

@@ -23,7 +23,12 @@ class _RankingMetric(DetectionMetric):
 
 
 class AUCROC(_RankingMetric):
-    """The area under the ROC curve of the steps; NaN if they are all of one kind."""
+    """The area under the ROC curve of the steps; NaN if they are all of one kind.
+
+    References
+    ----------
+    Fawcett, "An Introduction to ROC Analysis", Pattern Recognition Letters 27, 2006.
+    """
 
     function_name = "auc_roc"
 
@@ -34,7 +39,12 @@ class AUCROC(_RankingMetric):
 
 
 class AUCPR(_RankingMetric):
-    """The average precision over the steps; NaN if they are all of one kind."""
+    """The average precision over the steps; NaN if they are all of one kind.
+
+    References
+    ----------
+    Davis and Goadrich, "The Relationship Between Precision-Recall and ROC Curves", ICML 2006.
+    """
 
     function_name = "auc_pr"
 

@@ -7,7 +7,12 @@ from tsext_builtin.elastic_distances.base import Elastic
 
 
 class DDTW(Elastic):
-    """DTW of the series' slopes, which have two steps fewer."""
+    """DTW of the series' slopes, which have two steps fewer.
+
+    References
+    ----------
+    Keogh and Pazzani, "Derivative Dynamic Time Warping", SDM 2001.
+    """
 
     def _preprocess(self, cases: Cases) -> Cases:
         return _slopes(cases)

@@ -10,6 +10,11 @@ class DTW(Elastic):
     """Dynamic time warping: the least sum of squared differences over an alignment, with no root.
 
     All channels share one alignment.
+
+    References
+    ----------
+    Sakoe and Chiba, "Dynamic Programming Algorithm Optimization for Spoken Word Recognition", IEEE
+    Transactions on Acoustics, Speech and Signal Processing 26, 1978.
     """
 
     def average(self, cases: Cases, center: FloatArray) -> FloatArray:

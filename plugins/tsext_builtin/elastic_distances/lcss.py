@@ -8,7 +8,12 @@ from tsext_builtin.elastic_distances.rule import Rule
 
 
 class LCSS(Elastic):
-    """One minus the share of the shorter series in the longest common subsequence."""
+    """One minus the share of the shorter series in the longest common subsequence.
+
+    References
+    ----------
+    Vlachos, Kollios and Gunopulos, "Discovering Similar Multidimensional Trajectories", ICDE 2002.
+    """
 
     epsilon: float = param(
         1.0, "Steps match within this Euclidean distance.", at_least=0, search=(0.2, 0.5, 1.0)

@@ -35,7 +35,13 @@ class Form(NamedTuple):
 
 
 class ETSForecaster(SmoothingForecaster):
-    """Fits each of `forms` by maximum likelihood, and keeps the one with the lowest AICc."""
+    """Fits each of `forms` by maximum likelihood, and keeps the one with the lowest AICc.
+
+    References
+    ----------
+    Hyndman, Koehler, Ord and Snyder, *Forecasting with Exponential Smoothing: The State Space
+    Approach*, Springer, 2008.
+    """
 
     n_leading = 3
     #: A longer season's initial values come from a decomposition, and are not searched.

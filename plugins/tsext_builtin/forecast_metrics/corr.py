@@ -14,6 +14,11 @@ class CORR(ForecastMetric):
     """Pearson's correlation over time in each column; higher is better.
 
     A column whose actual values are constant is left out, and a constant forecast scores 0.
+
+    References
+    ----------
+    Lai, Chang, Yang and Liu, "Modeling Long- and Short-Term Temporal Patterns with Deep Neural
+    Networks", SIGIR 2018.
     """
 
     capabilities = frozenset({"higher_is_better"})

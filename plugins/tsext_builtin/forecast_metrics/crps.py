@@ -9,7 +9,13 @@ from tsext.core import (
 
 
 class CRPS(SampleMetric):
-    """The continuous ranked probability score; for a point forecast, the absolute error."""
+    """The continuous ranked probability score; for a point forecast, the absolute error.
+
+    References
+    ----------
+    Gneiting and Raftery, "Strictly Proper Scoring Rules, Prediction, and Estimation", Journal of
+    the American Statistical Association 102, 2007.
+    """
 
     def _errors(self, actual: FloatArray, predicted: FloatArray, train: FloatArray) -> FloatArray:
         misses, count = np.sort(predicted, axis=-1) - actual[..., None], predicted.shape[-1]

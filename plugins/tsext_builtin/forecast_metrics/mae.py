@@ -9,7 +9,13 @@ from tsext.core import (
 
 
 class MAE(ForecastMetric):
-    """Mean absolute error."""
+    """Mean absolute error.
+
+    References
+    ----------
+    Hyndman and Koehler, "Another Look at Measures of Forecast Accuracy", International Journal of
+    Forecasting 22, 2006.
+    """
 
     def _errors(self, actual: FloatArray, predicted: FloatArray, train: FloatArray) -> FloatArray:
         return np.abs(actual - predicted)

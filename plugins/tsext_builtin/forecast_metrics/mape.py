@@ -10,7 +10,13 @@ from tsext_builtin.forecast_metrics.ratio import ratio
 
 
 class MAPE(ForecastMetric):
-    """Mean of the absolute error over the absolute actual value; infinite if a zero is missed."""
+    """Mean of the absolute error over the absolute actual value; infinite if a zero is missed.
+
+    References
+    ----------
+    Hyndman and Koehler, "Another Look at Measures of Forecast Accuracy", International Journal of
+    Forecasting 22, 2006.
+    """
 
     capabilities = frozenset({"percentage"})
 
@@ -19,7 +25,13 @@ class MAPE(ForecastMetric):
 
 
 class SMAPE(ForecastMetric):
-    """Mean of 2 |actual - forecast| / (|actual| + |forecast|); an exact zero counts as 0."""
+    """Mean of 2 |actual - forecast| / (|actual| + |forecast|); an exact zero counts as 0.
+
+    References
+    ----------
+    Hyndman and Koehler, "Another Look at Measures of Forecast Accuracy", International Journal of
+    Forecasting 22, 2006.
+    """
 
     capabilities = frozenset({"percentage"})
 

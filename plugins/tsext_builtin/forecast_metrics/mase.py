@@ -14,6 +14,11 @@ class MASE(ForecastMetric):
     """Mean absolute error over that of the seasonal naive forecast on the training data.
 
     If the training data repeats exactly, any error is infinite.
+
+    References
+    ----------
+    Hyndman and Koehler, "Another Look at Measures of Forecast Accuracy", International Journal of
+    Forecasting 22, 2006.
     """
 
     season_length: int = param(1, "Lag of the naive forecast that sets the scale.", at_least=1)

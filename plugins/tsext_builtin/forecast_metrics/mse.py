@@ -9,7 +9,13 @@ from tsext.core import (
 
 
 class MSE(ForecastMetric):
-    """Mean squared error."""
+    """Mean squared error.
+
+    References
+    ----------
+    Hyndman and Koehler, "Another Look at Measures of Forecast Accuracy", International Journal of
+    Forecasting 22, 2006.
+    """
 
     def _errors(self, actual: FloatArray, predicted: FloatArray, train: FloatArray) -> FloatArray:
         return np.square(actual - predicted)

@@ -44,6 +44,11 @@ class OWA(CompositeMetric):
     """M4's overall weighted average: the mean of sMAPE and MASE, each over that of Naive2.
 
     All four are averaged over columns and series before they are divided.
+
+    References
+    ----------
+    Makridakis, Spiliotis and Assimakopoulos, "The M4 Competition: 100,000 Time Series and 61
+    Forecasting Methods", International Journal of Forecasting 36, 2020.
     """
 
     season_length: int = param(1, "The season of Naive2, and the lag of MASE.", at_least=1)

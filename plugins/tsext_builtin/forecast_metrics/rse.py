@@ -20,7 +20,13 @@ class _Variance(ForecastMetric):
 
 
 class RSE(CompositeMetric):
-    """Root relative squared error, against one mean of the actual values over all columns."""
+    """Root relative squared error, against one mean of the actual values over all columns.
+
+    References
+    ----------
+    Lai, Chang, Yang and Liu, "Modeling Long- and Short-Term Temporal Patterns with Deep Neural
+    Networks", SIGIR 2018.
+    """
 
     def parts(self) -> list[ForecastMetric]:
         return [MSE(), _Variance()]

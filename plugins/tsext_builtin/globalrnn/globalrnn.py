@@ -40,6 +40,13 @@ class GlobalRNN(NeuralWindowForecaster):
     are separate series that share the network. Intermittent series, and counts under the negative
     binomial, are modelled as they are, without the logarithm, STL and rounding.
 
+    Attributes
+    ----------
+    season_length_ : int
+        The season.
+    future_gain_ : float
+        The weight of the future covariates among its inputs.
+
     References
     ----------
     Hewamalage, Bergmeir and Bandara, "Recurrent Neural Networks for Time Series Forecasting:

@@ -13,7 +13,12 @@ _TINY = {"d_model": 4, "max_steps": 1}
 
 
 class HybridRNNCore(NeuralCore):
-    """The parameters of the network, which every task shares."""
+    """The parameters of the network, which every task shares.
+
+    References
+    ----------
+    The model of this name in HyperTS (DataCanvasIO/HyperTS).
+    """
 
     cell: Literal["rnn", "gru", "lstm"] = param(
         "gru", "The recurrent cell.", search=("gru", "lstm")

@@ -24,6 +24,20 @@ class KNNImputer(BaseImputer):
     Windows are compared by shape: each channel is standardised, and its level in the window is
     taken out. The neighbours' mean is moved to meet the observed values on both sides of a gap.
     Each gap lies in about four windows, whose estimates are averaged.
+
+    Attributes
+    ----------
+    window_ : int
+        The steps that are compared.
+    series_, starts_ : ndarray
+        The standardised training series, and where its candidate windows start.
+    moments_ : ndarray
+        Each column's mean and deviation.
+
+    References
+    ----------
+    Troyanskaya and others, "Missing Value Estimation Methods for DNA Microarrays", Bioinformatics
+    17, 2001.
     """
 
     n_neighbors: int = param(10, "Training windows averaged.", at_least=1, search=(3, 10, 30))

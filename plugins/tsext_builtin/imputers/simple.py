@@ -41,6 +41,16 @@ class Imputer(BaseImputer):
     Where a method finds nothing, the nearest observed value before the gap is used; before the
     first one, causal methods use the training series' first value, and the others the first
     value after the gap.
+
+    Attributes
+    ----------
+    fill_ : ndarray
+        Each column's value for gaps that the method can't otherwise fill.
+
+    References
+    ----------
+    Moritz and Bartz-Beielstein, "imputeTS: Time Series Missing Value Imputation in R", The R
+    Journal 9, 2017.
     """
 
     method: Method = param(

@@ -15,7 +15,13 @@ _TINY = {"d_model": 4, "n_layers": 1, "kernel_size": 4, "max_steps": 1, "n_estim
 
 
 class InceptionTime(NeuralSupervised):
-    """The parameters and logic that the classifier and the regressor share."""
+    """The parameters and logic that the classifier and the regressor share.
+
+    References
+    ----------
+    Ismail Fawaz and others, "InceptionTime: Finding AlexNet for Time Series Classification", Data
+    Mining and Knowledge Discovery 34, 2020.
+    """
 
     mixed_precision: bool | None = True
     learning_rate: float = 1e-3

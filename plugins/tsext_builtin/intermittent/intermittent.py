@@ -36,6 +36,16 @@ class Intermittent(Forecaster):
     ----------
     Croston, "Forecasting and stock control for intermittent demands", Operational Research
     Quarterly 23, 1972.
+
+    Syntetos and Boylan, "The accuracy of intermittent demand estimates", 2005.
+
+    Teunter, Syntetos and Babai, "Intermittent demand: linking forecasting to inventory
+    obsolescence", 2011.
+
+    Nikolopoulos and others, "An aggregate-disaggregate intermittent demand approach (ADIDA) to
+    forecasting", 2011.
+
+    Petropoulos and Kourentzes, "Forecast combinations for intermittent demand", 2015.
     """
 
     method: Method = param(

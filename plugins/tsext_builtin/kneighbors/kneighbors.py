@@ -27,7 +27,21 @@ _MOST_VOTERS = 100
 
 
 class KNeighbors(Supervised):
-    """The parameters and logic that the classifier and the regressor share."""
+    """The parameters and logic that the classifier and the regressor share.
+
+    Attributes
+    ----------
+    window_ : int, float or None
+        The warping window that is used.
+    values_, bounds_ : ndarray
+        The training series end to end, and where each starts.
+    targets_, case_weights_, positions_ : ndarray
+        Each one's target, weight and place in the training data.
+
+    References
+    ----------
+    For LB_Keogh: Keogh, "Exact Indexing of Dynamic Time Warping", VLDB 2002.
+    """
 
     n_neighbors: int = param(1, "Neighbours that vote.", at_least=1, search=(1, 3, 5, 9))
     weights: Literal["uniform", "distance"] = param(

@@ -32,6 +32,13 @@ class Linear(CovariateWindowForecaster):
         Its penalty.
     covariate_coef_ : dict of ndarray
         The covariates' coefficients; see `tsext.core.LinearMap`.
+    effect_names_ : list of str
+        The covariates' names in `predict_components`.
+
+    References
+    ----------
+    Zeng, Chen, Zhang and Xu, "Are Transformers Effective for Time Series Forecasting?",
+    arXiv:2205.13504, 2022.
     """
 
     alpha: float | None = param(

@@ -15,7 +15,13 @@ _TINY = {"d_model": 4, "max_steps": 1}
 
 
 class LSTNetCore(NeuralCore):
-    """The parameters of the network, which every task shares."""
+    """The parameters of the network, which every task shares.
+
+    References
+    ----------
+    Lai, Chang, Yang and Liu, "Modeling Long- and Short-Term Temporal Patterns with Deep Neural
+    Networks", SIGIR 2018.
+    """
 
     d_model: int = param(
         64, "Filters of the convolution, and units of the GRU.", at_least=1, search=(32, 64, 100)
@@ -74,13 +80,7 @@ class LSTNetRegressor(LSTNet, Regressor):
 
 
 class LSTNetForecaster(LSTNetCore, NeuralForecaster):
-    """Forecast by a convolution, a GRU, a GRU that skips whole periods, and a linear term.
-
-    References
-    ----------
-    Lai, Chang, Yang and Liu, "Modeling Long- and Short-Term Temporal Patterns with Deep Neural
-    Networks", SIGIR 2018.
-    """
+    """Forecast by a convolution, a GRU, a GRU that skips whole periods, and a linear term."""
 
     learning_rate: float = 2e-3
     window: int = param(

@@ -34,6 +34,10 @@ class NASCore(NeuralCore):
     leaderboard_ : list of dict
         Each trial's number, architecture and state, and the loss and steps of its last round;
         best first.
+
+    References
+    ----------
+    The cell space of HyperTS (DataCanvasIO/HyperTS).
     """
 
     architecture: str | None = param(None, "An earlier `architecture_`, which skips the search.")

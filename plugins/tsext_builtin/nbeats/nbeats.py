@@ -21,6 +21,11 @@ class NBEATS(NeuralForecaster):
     Columns are separate series that share the network. `predict_components` gives the trend and
     the season of the interpretable architecture.
 
+    Attributes
+    ----------
+    season_length_ : int
+        The season.
+
     References
     ----------
     Oreshkin, Carpov, Chapados and Bengio, "N-BEATS: Neural Basis Expansion Analysis for

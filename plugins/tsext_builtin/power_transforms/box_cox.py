@@ -22,6 +22,16 @@ class BoxCoxTransformer(LogTransformer):
 
     With a positive exponent, the inverse of a value below the transform's range is its lower
     end, minus the shift.
+
+    Attributes
+    ----------
+    lambda_ : ndarray
+        Each column's exponent.
+
+    References
+    ----------
+    Box and Cox, "An Analysis of Transformations", Journal of the Royal Statistical Society B 26,
+    1964.
     """
 
     lmbda: float | None = param(

@@ -9,7 +9,17 @@ from tsext_builtin.power_transforms.base import PowerTransformer
 
 
 class LogTransformer(PowerTransformer):
-    """The logarithm, after a shift where the training data holds zeros or negative values."""
+    """The logarithm, after a shift where the training data holds zeros or negative values.
+
+    Attributes
+    ----------
+    shift_ : ndarray
+        What is added to each column first.
+
+    References
+    ----------
+    Hyndman and Athanasopoulos, *Forecasting: Principles and Practice*, 2nd edition, OTexts, 2018.
+    """
 
     shift: float | None = param(
         None,

@@ -18,7 +18,18 @@ from tsext_builtin.power_transforms.base import (
 
 
 class YeoJohnsonTransformer(PowerTransformer):
-    """The Yeo-Johnson power transform, which takes values of either sign."""
+    """The Yeo-Johnson power transform, which takes values of either sign.
+
+    Attributes
+    ----------
+    lambda_ : ndarray
+        Each column's exponent.
+
+    References
+    ----------
+    Yeo and Johnson, "A New Family of Power Transformations to Improve Normality or Symmetry",
+    Biometrika 87, 2000.
+    """
 
     lmbda: float | None = param(
         None, "The exponent. None fits it by maximum likelihood in each column, from -2 to 4."

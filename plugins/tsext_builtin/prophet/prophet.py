@@ -53,6 +53,8 @@ class Prophet(LocalForecaster):
     ----------
     seasons_ : list of int
         The seasons that the training data shows, in steps; see `tsext.core.find_seasons`.
+    effect_names_ : list of str
+        The covariates' names in `predict_components`.
 
     References
     ----------

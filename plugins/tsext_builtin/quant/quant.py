@@ -33,6 +33,10 @@ class QUANT(Forest):
         The number of quantiles.
     length_ : int
         The length that series are resampled to.
+    is_ragged_ : bool
+        Whether the training series differed in length.
+    thresholds_ : ndarray
+        The value at which each node splits.
 
     References
     ----------

@@ -41,6 +41,12 @@ class RocketFeatures(CaseLearner):
         The number of features. Hydra's come last.
     length_ : int
         The length that series are resampled to.
+    biased_kernels_, competing_kernels_ : list of dict
+        The kernels of the MiniRocket kind, and of the Hydra kind.
+    n_statistics_, n_biased_features_ : int
+        The features for each bias, and for all biases.
+    is_ragged_ : bool
+        Whether the training series differed in length.
 
     References
     ----------

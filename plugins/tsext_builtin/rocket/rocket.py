@@ -34,7 +34,15 @@ _HYDRA_SCALE = 2
 
 
 class Rocket(RocketFeatures, Supervised):
-    """The logic that the classifier and the regressor share."""
+    """The logic that the classifier and the regressor share.
+
+    Attributes
+    ----------
+    coef_, intercept_ : ndarray
+        The linear map from standardised features.
+    feature_means_, feature_scales_ : ndarray
+        What standardises the features.
+    """
 
     capabilities = frozenset({"sample_weight"})
 
@@ -99,7 +107,13 @@ class Rocket(RocketFeatures, Supervised):
 
 
 class RocketClassifier(Rocket, Classifier):
-    """A ridge classifier on random convolutions, with calibrated probabilities."""
+    """A ridge classifier on random convolutions, with calibrated probabilities.
+
+    Attributes
+    ----------
+    score_scale_, score_offsets_ : float, ndarray
+        The calibration that turns scores into probabilities.
+    """
 
     calibrated: bool = param(
         True,
@@ -131,7 +145,13 @@ class RocketClassifier(Rocket, Classifier):
 
 
 class RocketRegressor(Rocket, Regressor):
-    """Ridge regression on random convolutions."""
+    """Ridge regression on random convolutions.
+
+    Attributes
+    ----------
+    target_moments_ : ndarray
+        The targets' mean and deviation.
+    """
 
     def _fit(self, cases: Cases, targets: NDArray[Any]) -> None:
         self.target_moments_ = mean, deviation = moments(targets[:, None])

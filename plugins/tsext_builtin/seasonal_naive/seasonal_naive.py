@@ -27,6 +27,10 @@ class SeasonalNaive(Forecaster):
     ----------
     season_length_ : int
         The season used.
+
+    References
+    ----------
+    Hyndman and Athanasopoulos, *Forecasting: Principles and Practice*, 2nd edition, OTexts, 2018.
     """
 
     season_length: int | None = param(

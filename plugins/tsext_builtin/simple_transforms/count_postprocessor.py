@@ -12,6 +12,16 @@ class CountPostprocessor(Transformer):
 
     Both directions do the same, so it works as a pipeline's first step and, in sktime, after
     the forecaster.
+
+    Attributes
+    ----------
+    is_whole_, lowest_ : ndarray
+        Whether each column is rounded, and its lower bound.
+
+    References
+    ----------
+    Hewamalage, Bergmeir and Bandara, "Recurrent Neural Networks for Time Series Forecasting:
+    Current Status and Future Directions", International Journal of Forecasting 37, 2021.
     """
 
     capabilities = frozenset(

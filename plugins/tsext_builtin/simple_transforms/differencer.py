@@ -13,6 +13,15 @@ class Differencer(Transformer):
     The first training steps have nothing to be compared with, and become the mean difference.
     Another series that starts no later also keeps its distance from them there, so that it
     inverts too.
+
+    Attributes
+    ----------
+    start_ : ndarray
+        What restores the first steps, which have no difference.
+
+    References
+    ----------
+    Hyndman and Athanasopoulos, *Forecasting: Principles and Practice*, 2nd edition, OTexts, 2018.
     """
 
     order: int = param(

@@ -8,7 +8,18 @@ from tsext.core import FloatArray, Record, Transformer
 
 
 class MeanNormalizer(Transformer):
-    """Divide each column by the mean of its absolute training values, or by 1 if that is 0."""
+    """Divide each column by the mean of its absolute training values, or by 1 if that is 0.
+
+    Attributes
+    ----------
+    scale_ : ndarray
+        Each column's divisor.
+
+    References
+    ----------
+    Hewamalage, Bergmeir and Bandara, "Recurrent Neural Networks for Time Series Forecasting:
+    Current Status and Future Directions", International Journal of Forecasting 37, 2021.
+    """
 
     capabilities = frozenset({"causal", "columnwise", "invertible", "missing_values", "pointwise"})
 

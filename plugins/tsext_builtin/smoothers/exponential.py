@@ -16,6 +16,15 @@ class ExponentialSmoother(Transformer):
 
     The level starts at the first value and the trend at zero; the season starts as the training
     data's mean season. In a gap, the last value less its season is carried forward.
+
+    Attributes
+    ----------
+    season_ : ndarray
+        The starting seasonal pattern.
+
+    References
+    ----------
+    Hyndman and Athanasopoulos, *Forecasting: Principles and Practice*, 2nd edition, OTexts, 2018.
     """
 
     method: Literal["simple", "holt", "holt_winters"] = param(

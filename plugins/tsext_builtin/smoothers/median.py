@@ -8,7 +8,12 @@ from tsext_builtin.smoothers.windowed import LONGEST_DIRECT_WINDOW, WINDOWS_AT_O
 
 
 class MedianSmoother(WindowSmoother):
-    """The median of the observed values in a sliding window, which removes lone spikes."""
+    """The median of the observed values in a sliding window, which removes lone spikes.
+
+    References
+    ----------
+    Tukey, *Exploratory Data Analysis*, Addison-Wesley, 1977.
+    """
 
     def _smooth(self, values: FloatArray) -> FloatArray:
         if self.window > LONGEST_DIRECT_WINDOW:

@@ -7,7 +7,12 @@ from tsext_builtin.smoothers.windowed import LONGEST_DIRECT_WINDOW, WindowSmooth
 
 
 class MovingAverageSmoother(WindowSmoother):
-    """The mean of the observed values in a sliding window."""
+    """The mean of the observed values in a sliding window.
+
+    References
+    ----------
+    Hyndman and Athanasopoulos, *Forecasting: Principles and Practice*, 2nd edition, OTexts, 2018.
+    """
 
     def _smooth(self, values: FloatArray) -> FloatArray:
         if self.window > LONGEST_DIRECT_WINDOW or np.isnan(values).any():

@@ -12,6 +12,11 @@ class SavitzkyGolaySmoother(WindowSmoother):
     """The value of a polynomial fitted to a sliding window, which keeps the height of peaks.
 
     Within the window, a missing value counts as the last one before it.
+
+    References
+    ----------
+    Savitzky and Golay, "Smoothing and Differentiation of Data by Simplified Least Squares
+    Procedures", Analytical Chemistry 36, 1964.
     """
 
     window: int = 11

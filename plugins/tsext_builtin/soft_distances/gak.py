@@ -7,7 +7,12 @@ from tsext_builtin.soft_distances.base import SoftDistance
 
 
 class GAK(SoftDistance):
-    """One minus the normalised global alignment kernel."""
+    """One minus the normalised global alignment kernel.
+
+    References
+    ----------
+    Cuturi, "Fast Global Alignment Kernels", ICML 2011.
+    """
 
     sigma: float = param(
         10.0,

@@ -16,7 +16,20 @@ from tsext_builtin.stl.decomposition import SeasonalWindow, decompose
 
 
 class STLCore(Transformer):
-    """Decomposes the training series, and continues its last season beyond it."""
+    """Decomposes the training series, and continues its last season beyond it.
+
+    Attributes
+    ----------
+    periods_ : sequence of int
+        The seasons.
+    trend_, seasons_, residual_ : ndarray
+        The parts of the training series.
+
+    References
+    ----------
+    Cleveland, Cleveland, McRae and Terpenning, "STL: A Seasonal-Trend Decomposition Procedure Based
+    on Loess", Journal of Official Statistics 6, 1990.
+    """
 
     season_length: int | tuple[int, ...] | None = param(
         None,

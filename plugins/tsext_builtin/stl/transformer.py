@@ -17,11 +17,6 @@ class STLTransformer(STLCore):
 
     Only `fit` decomposes, and it reads both sides of each training step. Later data gets the
     last fitted season, in phase, so nothing leaks from it.
-
-    References
-    ----------
-    Cleveland, Cleveland, McRae and Terpenning, "STL: A Seasonal-Trend Decomposition Procedure
-    Based on Loess", Journal of Official Statistics 6, 1990.
     """
 
     capabilities = frozenset({"components", "dateless", "invertible", "missing_values"})

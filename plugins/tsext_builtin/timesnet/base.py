@@ -13,7 +13,13 @@ TINY = {"d_model": 4, "d_ff": 2, "n_layers": 1, "n_kernels": 2, "max_steps": 1}
 
 
 class TimesNetCore(NeuralCore):
-    """The parameters of the backbone, which every task shares."""
+    """The parameters of the backbone, which every task shares.
+
+    References
+    ----------
+    Wu, Hu, Liu, Zhou, Wang and Long, "TimesNet: Temporal 2D-Variation Modeling for General Time
+    Series Analysis", ICLR 2023.
+    """
 
     d_model: int = param(16, "Width of the hidden sequence.", at_least=2, search=(16, 32, 64))
     d_ff: int = param(32, "Width between a block's convolutions.", at_least=1, search=(16, 32))

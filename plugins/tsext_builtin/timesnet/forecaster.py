@@ -11,13 +11,7 @@ if TYPE_CHECKING:
 
 
 class TimesNetForecaster(TimesNetCore, NeuralForecaster):
-    """Forecast by folding a hidden sequence at its strongest periods and convolving the images.
-
-    References
-    ----------
-    Wu, Hu, Liu, Zhou, Wang and Long, "TimesNet: Temporal 2D-Variation Modeling for General Time
-    Series Analysis", ICLR 2023.
-    """
+    """Forecast by folding a hidden sequence at its strongest periods and convolving the images."""
 
     linear_start: bool = linear_start_param()
     linear_skip: bool = param(

@@ -30,10 +30,12 @@ class TimesNetImputer(TimesNetCore, BaseImputer):
 
     One network serves all series of a panel, and sees one series at a time.
 
-    References
+    Attributes
     ----------
-    Wu, Hu, Liu, Zhou, Wang and Long, "TimesNet: Temporal 2D-Variation Modeling for General Time
-    Series Analysis", ICLR 2023.
+    window_, n_series_ : int
+        The steps in a window, and the number of training series.
+    mean_ : ndarray
+        Each column's mean.
     """
 
     window: int | None = param(

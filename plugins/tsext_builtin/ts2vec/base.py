@@ -19,7 +19,13 @@ _LONGEST_PIECE = 3000
 
 
 class TS2VecCore(NeuralCore):
-    """The parameters of the encoder and its training, which every task shares."""
+    """The parameters of the encoder and its training, which every task shares.
+
+    References
+    ----------
+    Yue, Wang, Duan, Yang, Huang, Tong and Xu, "TS2Vec: Towards Universal Representation of Time
+    Series", AAAI 2022.
+    """
 
     batch_size: int = 8
     schedule: Schedule = "constant"
@@ -52,7 +58,15 @@ class TS2VecCore(NeuralCore):
 
 
 class TS2VecOnCases(TS2VecCore, CaseLearner):
-    """TS2Vec for the tasks that take whole series."""
+    """TS2Vec for the tasks that take whole series.
+
+    Attributes
+    ----------
+    encoder_ : dict
+        The trained encoder, which another TS2Vec estimator takes as `encoder`.
+    weights_ : dict of ndarray
+        Its weights.
+    """
 
     validation_size: int | float = param(
         0, "Unused: without labels there is nothing to stop on.", at_least=0, at_most=0

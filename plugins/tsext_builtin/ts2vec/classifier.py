@@ -25,6 +25,13 @@ class TS2VecClassifier(TS2VecOnCases, Classifier):
     """An RBF support vector machine on TS2Vec's features of each series.
 
     Probabilities come from the pairwise margins, and are not calibrated.
+
+    Attributes
+    ----------
+    support_, coef_, intercept_ : ndarray
+        The support vector machine on the representations.
+    gamma_, penalty_ : float
+        Its kernel's coefficient, and its penalty.
     """
 
     capabilities = TS2VecOnCases.capabilities | {"sample_weight"}

@@ -61,6 +61,13 @@ class TS2VecForecaster(TS2VecCore, NeuralWindowForecaster):
 
     The validation data chooses the ridge penalty. Future covariates of the horizon join the
     features. For a `likelihood`, a small network then learns the spread around that forecast.
+
+    Attributes
+    ----------
+    coef_, intercept_ : ndarray
+        The ridge regression from the representation to the horizon.
+    alpha_ : float
+        Its penalty.
     """
 
     linear_start: bool = linear_start_param()

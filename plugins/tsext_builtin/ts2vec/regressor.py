@@ -16,7 +16,13 @@ RIDGE_PENALTIES = [0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000]
 
 
 class TS2VecRegressor(TS2VecOnCases, Regressor):
-    """Ridge regression on TS2Vec's features of each series, its penalty by leave-one-out."""
+    """Ridge regression on TS2Vec's features of each series, its penalty by leave-one-out.
+
+    Attributes
+    ----------
+    coef_, intercept_ : ndarray
+        The ridge regression on the representations.
+    """
 
     capabilities = TS2VecOnCases.capabilities | {"sample_weight"}
     test_params = (TINY, {**TINY, "temporal_unit": 1})

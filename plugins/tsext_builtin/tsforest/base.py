@@ -25,7 +25,15 @@ Tree = tuple[IntArray, FloatArray]
 
 
 class Forest(Supervised):
-    """Trees that are grown in threads, each from a seed of its own, and that vote."""
+    """Trees that are grown in threads, each from a seed of its own, and that vote.
+
+    Attributes
+    ----------
+    nodes_, roots_ : ndarray
+        The nodes of all trees, and where each tree starts.
+    target_moments_ : ndarray
+        The mean and deviation of a regressor's targets.
+    """
 
     n_estimators: int = param(500, "Number of trees.", at_least=1, search=(200, 500))
     n_jobs: int = param(-1, "Threads; -1 uses all cores. The result is the same for any number.")

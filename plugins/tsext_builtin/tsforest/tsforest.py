@@ -14,7 +14,20 @@ _CASES_AT_ONCE = 128
 
 
 class TSForest(Forest):
-    """The logic that the classifier and the regressor share."""
+    """The logic that the classifier and the regressor share.
+
+    Attributes
+    ----------
+    length_ : int
+        The length to which series are brought.
+    thresholds_ : ndarray
+        The value at which each node splits.
+
+    References
+    ----------
+    Deng, Runger, Tuv and Vladimir, "A Time Series Forest for Classification and Feature
+    Extraction", Information Sciences 239, 2013.
+    """
 
     def _fit(self, cases: Cases, targets: NDArray[Any]) -> None:
         from tsext_builtin.tsforest import trees

@@ -25,6 +25,10 @@ class VAR(LocalForecaster):
     ----------
     order_ : int
         The lags used; a list for a panel.
+
+    References
+    ----------
+    Lütkepohl, *New Introduction to Multiple Time Series Analysis*, Springer, 2005.
     """
 
     order: int | None = param(
