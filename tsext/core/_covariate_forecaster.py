@@ -86,8 +86,13 @@ class CovariateWindowForecaster(WindowForecaster):
 
     @hook
     def _describe_static(self, panel: Panel) -> dict[str, Any]:
-        """The value of `static_`."""
-        return describe_static(panel, _MOST_CATEGORIES)
+        """The value of `static_`. A feature that all series share says nothing."""
+        features = describe_static(panel, _MOST_CATEGORIES)
+        return {
+            name: one
+            for name, one in features.items()
+            if (panel.static[name] != panel.static[name][0]).any()
+        }
 
     def _static_inputs(self, records: Sequence[Record]) -> FloatArray:
         return encode_static(Panel.of(records), self.static_, one_hot=True)

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsext.core._panel import Panel
-from tsext.core._ragged import batches_of, ranges
+from tsext.core._ragged import batches_of, bounds_of, ranges
 from tsext.core._record import FloatArray, Record
-from tsext.core._scaling import divide
+from tsext.core._scaling import divide, series_deviations
 
 # Demand in fewer than three of four steps, as in Syntetos and Boylan's classification.
 _SHARE_OF_ZEROS = 0.25
@@ -69,16 +69,8 @@ def repeats_better(panel: Panel, season: int, horizon: int) -> bool:
 def largest_jump(panel: Panel) -> float:
     """The largest change in one step, as a multiple of its series' mean change."""
     some = _sample(panel)
-    changes = np.abs(np.diff(some.values, axis=0, append=np.nan))
-    changes[some.bounds[1:] - 1] = np.nan
-    largest = np.fmax.reduceat(changes, some.bounds[:-1])
+    largest = np.fmax.reduceat(_changes(some), some.bounds[:-1])
     return float(np.nan_to_num(divide(largest, naive_errors(some, 1))).max())
-
-
-def _sample(panel: Panel) -> Panel:
-    if len(panel) <= _SERIES_SAMPLED:
-        return panel
-    return panel.take(np.linspace(0, len(panel) - 1, _SERIES_SAMPLED).astype(int))
 
 
 def wakes_up(panel: Panel, length: int, horizon: int) -> bool:
@@ -99,3 +91,26 @@ def wakes_up(panel: Panel, length: int, horizon: int) -> bool:
     extremes = [reduce.reduceat(panel.values, panel.bounds[:-1]) for reduce in (np.fmin, np.fmax)]
     is_flat = ~before.any(axis=1) & np.less(*extremes)[series]
     return bool(np.mean(is_flat | (leaps > _LEAP * before.std(axis=1))) >= _SHARE_OF_LEAPS)
+
+
+def sleeps_in_tails(panel: Panel, heads: Panel) -> bool:
+    """Whether most validation tails are quiet, so that they would favour a model that is too."""
+    held = np.flatnonzero(lengths := panel.lengths - heads.lengths)
+    values = panel.values[ranges(panel.bounds[held] + heads.lengths[held], lengths[held])]
+    of_tails = series_deviations(values, bounds_of(lengths[held]))
+    # The changes, since a trend makes the whole series' deviation far larger than any tail's.
+    of_changes = series_deviations(_changes(heads), heads.bounds)[held]
+    return bool(lengths.max() > 3 and np.mean(of_tails < 0.5 * of_changes) > 0.5)
+
+
+def _sample(panel: Panel) -> Panel:
+    if len(panel) <= _SERIES_SAMPLED:
+        return panel
+    return panel.take(np.linspace(0, len(panel) - 1, _SERIES_SAMPLED).astype(int))
+
+
+def _changes(panel: Panel) -> FloatArray:
+    """The size of the change from each row to the next; NaN at the end of a series."""
+    changes = np.abs(np.diff(panel.values, axis=0, append=np.nan))
+    changes[panel.bounds[1:] - 1] = np.nan
+    return changes

@@ -31,6 +31,7 @@ from tsext.core._traits import (
     largest_jump,
     naive_errors,
     repeats_better,
+    sleeps_in_tails,
     wakes_up,
 )
 from tsext.core._windows import Covariates, Stretches, TrainingWindows, WindowInputs, Windows
@@ -103,12 +104,14 @@ class WindowForecaster(ChunkForecaster):
 
     #: Whether training included windows that begin before their series.
     is_padded_ = False
+    #: The steps before a window that give it a scale if it is quiet.
+    n_earlier_ = 0
     state_version = 2
 
     def upgrade_state(self, version: int) -> None:
         self.seasons_: list[int] = []
         self.naive_lag_, self.is_intermittent_, self.wakes_up_ = 1, False, False
-        self.n_earlier_, self.reach_ = 0, np.inf
+        self.reach_ = np.inf
 
     @property
     def shape(self) -> WindowShape:
@@ -123,7 +126,7 @@ class WindowForecaster(ChunkForecaster):
 
     @property
     def lookback(self) -> Lookback | None:
-        return Lookback(self._window_length + getattr(self, "n_earlier_", 0))
+        return Lookback(self._window_length + self.n_earlier_)
 
     def min_history(self, record: Record) -> int:
         # Padded windows are accepted only by a model that was trained on some.
@@ -193,10 +196,8 @@ class WindowForecaster(ChunkForecaster):
     def naive_units(self, records: Sequence[Record]) -> FloatArray:
         """The (series, channel) mean error of the naive forecast, as in MASE."""
         panel = Panel.of(records)
-        deviations, errors = (
-            series_deviations(panel.values, panel.bounds),
-            naive_errors(panel, self.naive_lag_),
-        )
+        deviations = series_deviations(panel.values, panel.bounds)
+        errors = naive_errors(panel, self.naive_lag_)
         # The floor is for series that repeat exactly.
         return np.where(np.isnan(errors), deviations, np.maximum(errors, deviations / 100))
 
@@ -230,7 +231,7 @@ class WindowForecaster(ChunkForecaster):
 
         tails = np.array([0] * len(panel) if validation else self._validation_lengths(panel))
         heads = panel.heads(panel.lengths - tails)
-        if tails.any() and (_varies_only_in_tails(panel, heads) or _sleeps_in_tails(panel, heads)):
+        if tails.any() and (_varies_only_in_tails(panel, heads) or sleeps_in_tails(panel, heads)):
             tails, heads = 0 * tails, panel
         if not self.is_pretrained:
             self.normalization_ = self._choose_normalization(panel)
@@ -338,10 +339,7 @@ class WindowForecaster(ChunkForecaster):
         """
         if np.isinf(self.reach_):
             return lambda steps, start: steps
-        low, high = (
-            np.nanmin(values, axis=1, keepdims=True),
-            np.nanmax(values, axis=1, keepdims=True),
-        )
+        low, high = (extreme(values, axis=1, keepdims=True) for extreme in (np.nanmin, np.nanmax))
         span = np.maximum(high - low, self.normalized(values).scale)
         low, high, span = (part.repeat(n_paths, axis=0) for part in (low, high, span))
 
@@ -484,15 +482,3 @@ def _varies_only_in_tails(panel: Panel, heads: Panel) -> bool:
             if (~(kept > 0) & (whole > 0)).any():
                 return True
     return bool((heads.first_observed >= heads.lengths[:, None]).any())
-
-
-def _sleeps_in_tails(panel: Panel, heads: Panel) -> bool:
-    """Whether most validation tails are quiet, so that they would favour a model that is too."""
-    held = np.flatnonzero(lengths := panel.lengths - heads.lengths)
-    values = panel.values[ranges(panel.bounds[held] + heads.lengths[held], lengths[held])]
-    of_tails = series_deviations(values, bounds_of(lengths[held]))
-    # The changes, since a trend makes the whole series' deviation far larger than any tail's.
-    changes = np.abs(np.diff(heads.values, axis=0, append=np.nan))
-    changes[heads.bounds[1:] - 1] = np.nan
-    of_changes = series_deviations(changes, heads.bounds)[held]
-    return bool(lengths.max() > 3 and np.mean(of_tails < 0.5 * of_changes) > 0.5)

@@ -176,7 +176,7 @@ class TrainingWindows(Windows):
         self._is_intermittent, self._weights = is_intermittent(panel), None
         if panel.weights is not None:
             weights = np.broadcast_to(
-                divide(panel.weights, panel.weights.mean(keepdims=True)), panel.values.shape
+                divide(panel.weights, np.nanmean(panel.weights, keepdims=True)), panel.values.shape
             )
             self._weights = np.nan_to_num(self._stretches.padded(weights, panel.bounds))
 
