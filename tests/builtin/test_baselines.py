@@ -42,7 +42,7 @@ def test_linear_fits_the_observed_targets_alone():
 
 def test_linear_penalises_noise_more_than_signal():
     noise = pd.Series(np.random.default_rng(0).normal(size=200))
-    penalties = [LinearForecaster().fit(y, fh=[1, 2]).alpha_ for y in (sine(200), noise)]
+    penalties = [LinearForecaster().fit(y, fh=[1, 2]).alpha_ for y in (sine(200, 12.5), noise)]
     assert penalties[0] < 1e-6 < 1 <= penalties[1]
 
 

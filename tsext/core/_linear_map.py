@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from tsext.core._record import FloatArray
-from tsext.core._ridge import RidgeSums, cross_validated
+from tsext.core._ridge import RidgeSums, best_penalty, cross_validated, pooled
 from tsext.core._scaling import divide
 from tsext.core._window_forecaster import WindowShape
 from tsext.core._windows import TrainingWindows
@@ -16,6 +16,12 @@ from tsext.core._windows import TrainingWindows
 _MOST_WINDOWS, _MOST_COVARIATE_CELLS, _FEWEST_WINDOWS = 2**17, 2**24, 2048
 _MOST_PAST_INPUTS = 512
 _N_FOLDS, _MOST_ROUNDS, _MOST_PASSES = 6, 6, 20
+# Folds need a few windows each, and their cost grows with the cube of the window's length.
+_FEWEST_FOLDED, _LONGEST_FOLDED = 24, 1000
+# The naive start averages this many seasons, each with this share of the next one's weight.
+_NAIVE_SEASONS, _DECAY = 4, 0.6
+# A robust fit weighs all windows alike whose mean error is below this many units.
+_SMALL_ERROR = 0.5
 # A covariate in its window's own deviation: the least deviation, and the largest value.
 _LEAST_DEVIATION, _MOST_DEVIATIONS = 0.01, 5.0
 
@@ -81,8 +87,25 @@ class LinearMap:
             np.zeros((n_static, horizon, n_channels)),
         )
 
-    def fitted(self, train: TrainingWindows, penalty: float | None = None) -> Self:
-        """A new map for some windows, which ridge penalties pull towards this one."""
+    def naive(self, period: int) -> Self:
+        """A map of this size that averages the last few seasons, or values if `period` is 1."""
+        (length, horizon), lags = self.lags.shape, np.zeros_like(self.lags)
+        weights, steps = (
+            _DECAY ** np.arange(min(_NAIVE_SEASONS, length // period)),
+            np.arange(horizon),
+        )
+        for back, weight in enumerate(weights, 1):
+            lags[length - back * period + steps % period, steps] = weight / weights.sum()
+        return dataclasses.replace(self, lags=lags)
+
+    def fitted(
+        self, train: TrainingWindows, penalty: float | None = None, *, is_robust: bool = False
+    ) -> Self:
+        """A new map for some windows, which ridge penalties pull towards this one.
+
+        A robust fit then weighs each window by the inverse of its error, which brings the loss near
+        the absolute one. It needs windows whose `units` are about the size of a forecast's errors.
+        """
         new = dataclasses.replace(self)
         new._fit_lags(train, self, penalty)
         # Each part is fitted to what the others leave, in turn. Large data gets fewer rounds.
@@ -96,6 +119,8 @@ class LinearMap:
             new._fit_lags(train, self, penalty)
             if np.abs(new.lags - previous).max() < 0.01:
                 break
+        if is_robust:
+            new._fit_lags(train, self, penalty, dataclasses.replace(new))
         return new
 
     def predict(self, values: FloatArray, past: FloatArray, future: FloatArray) -> FloatArray:
@@ -158,13 +183,21 @@ class LinearMap:
         lagged = self._past_inputs(past).reshape(len(past), len(self.past))
         return np.hstack([lagged, self._static_inputs(future)])
 
-    def _fit_lags(self, train: TrainingWindows, prior: Self, penalty: float | None) -> None:
+    def _fit_lags(
+        self, train: TrainingWindows, prior: Self, penalty: float | None, judge: Self | None = None
+    ) -> None:
         has_effects = self.effects.any() or self.past.any() or self.static.any()
+        # Generalised cross-validation takes overlapping windows for independent ones.
+        is_foldable = (
+            len(self.lags) <= _LONGEST_FOLDED and len(train) >= 2 * len(self.lags) + _FEWEST_FOLDED
+        )
+        n_folds = _N_FOLDS if penalty is None and is_foldable else 1
         # A missing target takes the current fit's value, and one of lower weight moves towards it.
         # Repeating this ends at the weighted fit to the observed targets alone.
         for _ in range(_MOST_PASSES):
-            sums, is_exact = RidgeSums(*self.lags.shape), True
-            for batch in _batches(train, _MOST_WINDOWS):
+            folds, is_exact = [RidgeSums(*self.lags.shape) for _ in range(n_folds)], True
+            for batch in _batches(train, _MOST_WINDOWS, n_folds):
+                batch = judge._reweighted(batch) if judge else batch
                 values, target = batch.values, batch.target
                 if has_effects:
                     before, after = self._of_covariates(batch.past, batch.future)
@@ -173,11 +206,20 @@ class LinearMap:
                 if batch.shares is not None:
                     current, is_exact = inputs @ self.lags, False
                     targets = current + _by_channel(batch.shares) * np.nan_to_num(targets - current)
-                sums.add(inputs, targets - inputs @ prior.lags if prior.lags.any() else targets)
-            previous, (change, self.penalty) = self.lags, sums.solve(penalty)
+                folds[batch.fold].add(
+                    inputs, targets - inputs @ prior.lags if prior.lags.any() else targets
+                )
+            chosen = best_penalty(folds) if n_folds > 1 else penalty
+            previous, (change, self.penalty) = self.lags, pooled(folds).solve(chosen)
             self.lags = prior.lags + change
             if is_exact or np.abs(self.lags - previous).max() < 1e-4:
                 return
+
+    def _reweighted(self, batch: _Batch) -> _Batch:
+        errors = batch.target - batch.gain * self.predict(batch.values, batch.past, batch.future)
+        sizes = np.nan_to_num(np.abs(errors)).mean(axis=1, keepdims=True)
+        roots = np.maximum(sizes, _SMALL_ERROR) ** -0.5
+        return batch._replace(target=batch.target * roots, gain=batch.gain * roots)
 
     def _errors(self, train: TrainingWindows) -> Iterator[tuple[_Batch, FloatArray]]:
         """Batches of a sample of windows, with the current errors times `gain`; 0 if unobserved."""

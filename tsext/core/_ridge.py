@@ -44,26 +44,45 @@ class RidgeSums:
         return RidgeFit(basis @ (inverse[best, :, None] * projected), float(penalties[best]))
 
 
+def pooled(folds: Sequence[RidgeSums]) -> RidgeSums:
+    """The sums over all folds."""
+    whole = RidgeSums(*folds[0].cross.shape)
+    vars(whole).update({name: sum(vars(fold)[name] for fold in folds) for name in vars(whole)})
+    return whole
+
+
+def best_penalty(folds: Sequence[RidgeSums]) -> float:
+    """The one of `PENALTIES` under which each fold is best forecast from the others."""
+    whole = pooled(folds)
+    scale = np.full((len(whole.gram), 1), (np.diag(whole.gram).mean() or 1.0) ** -0.5)
+    return float(PENALTIES[_held_out_errors(folds, scale, PENALTIES).argmin()])
+
+
 def cross_validated(folds: Sequence[RidgeSums]) -> FloatArray:
-    """The coefficients of all folds, at the penalty under which each is best told by the others.
+    """The coefficients of all folds, with a penalty chosen likewise, for inputs of any sizes."""
+    whole, penalties = pooled(folds), np.logspace(-6, 2, 17)
+    sizes = np.sqrt(np.diag(whole.gram))[:, None]
+    scale = np.divide(1, sizes, out=np.zeros(sizes.shape), where=sizes > 1e-6 * sizes.max())
+    penalty = penalties[_held_out_errors(folds, scale, penalties).argmin()]
+    penalised = scale * whole.gram * scale.T + penalty * np.eye(len(scale))
+    return np.asarray(scale * np.linalg.solve(penalised, scale * whole.cross))
+
+
+def _held_out_errors(
+    folds: Sequence[RidgeSums], scale: FloatArray, penalties: FloatArray
+) -> FloatArray:
+    """The squared error of each penalty, less a constant, with the inputs multiplied by `scale`.
 
     The folds follow each other in time. Overlapping windows are far from independent, so a fold's
     neighbours take no part in its forecast.
     """
-    gram, cross = (np.sum([getattr(fold, name) for fold in folds], 0) for name in ("gram", "cross"))
-    # Inputs of all sizes are penalised alike.
-    sizes = np.sqrt(np.diag(gram))
-    scale = np.divide(1, sizes, out=np.zeros(len(gram)), where=sizes > 1e-6 * sizes.max())[:, None]
-    penalties = np.logspace(-6, 2, 17)
     errors = np.zeros(len(penalties))
     for number, fold in enumerate(folds):
-        near = folds[max(number - 1, 0) : number + 2]
-        far_gram = gram - sum(one.gram for one in near)
-        eigenvalues, basis = np.linalg.eigh(scale * far_gram * scale.T)
+        far = pooled([one for place, one in enumerate(folds) if abs(place - number) > 1])
+        eigenvalues, basis = np.linalg.eigh(scale * far.gram * scale.T)
         basis = scale * basis
-        projected, own = basis.T @ (cross - sum(one.cross for one in near)), basis.T @ fold.cross
+        projected, own = basis.T @ far.cross, basis.T @ fold.cross
         inverse = 1 / (eigenvalues + penalties[:, None])
         squares = (basis.T @ fold.gram @ basis) * (projected @ projected.T)
         errors += ((inverse @ squares) * inverse).sum(1) - 2 * inverse @ (projected * own).sum(1)
-    penalised = scale * gram * scale.T + penalties[errors.argmin()] * np.eye(len(gram))
-    return np.asarray(scale * np.linalg.solve(penalised, scale * cross))
+    return errors

@@ -183,7 +183,7 @@ class WindowForecaster(ChunkForecaster):
         forecast, so that regular series are learnt as closely as they allow.
         """
         panel = Panel.of(records)
-        if self.normalization_ == "standard" and not self.is_intermittent_:
+        if self.has_naive_units:
             return self.naive_units(panel)
         deviations = series_deviations(panel.values, panel.bounds)
         if self.is_intermittent_ and len(panel) > 1:
@@ -192,6 +192,11 @@ class WindowForecaster(ChunkForecaster):
             usual = np.ma.median(np.ma.masked_where(~is_sparse, deviations), axis=0).filled(0)
             return np.where(is_sparse, np.hypot(deviations, 2 * usual), deviations)
         return deviations
+
+    @property
+    def has_naive_units(self) -> bool:
+        """Whether training errors are, by default, measured in `naive_units`."""
+        return self.normalization_ == "standard" and not self.is_intermittent_
 
     def naive_units(self, records: Sequence[Record]) -> FloatArray:
         """The (series, channel) mean error of the naive forecast, as in MASE."""

@@ -228,7 +228,8 @@ class NeuralWindowForecaster(NeuralCore, CovariateWindowForecaster):
     def _fit_linear_map(self, train: TrainingWindows) -> None:
         shape = self.shape
         if not self.has_own_baseline:
-            self.linear_map_ = vars(LinearMap.zero(shape, self.n_static).fitted(train))
+            prior = LinearMap.zero(shape, self.n_static).naive(self.naive_lag_)
+            self.linear_map_ = vars(prior.fitted(train, is_robust=self.has_naive_units))
         elif n_known := self.future_moments_.shape[1] + len(self.holidays_):
             shape = shape._replace(n_past=0, n_future=n_known)
             self.linear_map_ = vars(LinearMap.zero(shape, 0).fitted(train))

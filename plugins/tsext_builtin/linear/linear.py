@@ -21,7 +21,7 @@ class Linear(CovariateWindowForecaster):
     """Ridge regression from the centred window and the covariates to the horizon.
 
     This is the baseline that a network has to beat. After `pretrain`, the penalty pulls the map
-    towards the pretrained one instead of towards zero. `predict_components` gives the window's
+    towards the pretrained one. `predict_components` gives the window's
     level, its pattern, and the effect of each covariate.
 
     Attributes
@@ -44,7 +44,7 @@ class Linear(CovariateWindowForecaster):
     alpha: float | None = param(
         None,
         "The ridge penalty, relative to the inputs' sum of squares per lag. None chooses it by "
-        "generalised cross-validation on the training data.",
+        "cross-validation, and pulls the map towards a naive forecast and not towards zero.",
         above=0,
         search=(None, 1e-3, 1e-2, 1e-1),
     )
@@ -85,7 +85,9 @@ class Linear(CovariateWindowForecaster):
         size = 4 * 8 * self.context_length * (self.context_length + self.chunk_length)
         check_memory(self.name(), size, "to fit", f"Lower {' or '.join(self.length_params)}.")
         prior = self._map if self.is_pretrained else LinearMap.zero(self.shape, self.n_static)
-        fitted = prior.fitted(train, self.alpha)
+        if self.alpha is None and not self.is_pretrained:
+            prior = prior.naive(self.naive_lag_)
+        fitted = prior.fitted(train, self.alpha, is_robust=self.has_naive_units)
         self._store(fitted, fitted.lags, fitted.penalty)
 
     def _forecast(self, values: FloatArray, past: FloatArray, future: FloatArray) -> FloatArray:
