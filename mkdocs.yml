@@ -135,6 +135,15 @@ nav:
           - models/countpostprocessor.md
   - Benchmarks:
       - benchmarks.md
+      - benchmarks/forecasting.md
+      - benchmarks/long-horizon.md
+      - benchmarks/forecast-speed.md
+      - benchmarks/searches.md
+      - benchmarks/classification.md
+      - benchmarks/classification-speed.md
+      - benchmarks/detection.md
+      - benchmarks/preprocessing.md
+      - benchmarks/estimators.md
       - datasets.md
       - bench.md
   - Extending:

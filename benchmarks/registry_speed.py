@@ -1,7 +1,8 @@
 """Fit and predict for every registered estimator, in both hosts, beside its nearest peers.
 
 Each estimator runs in a fresh process with one thread. Settings are the defaults, except that
-networks train for 10 steps and searches try two candidates.
+networks train for 10 steps and searches try two candidates. Each result replaces its row
+in the manual.
 """
 
 import argparse
@@ -9,12 +10,14 @@ import collections
 import contextlib
 import json
 import os
+import re
 import resource
 import signal
 import subprocess
 import sys
 import time
 import warnings
+from pathlib import Path
 from types import FrameType
 from typing import Any
 
@@ -24,6 +27,7 @@ from registry_jobs import SERIES_SHAPES, Job, job, shapes_of
 from registry_peers import PEERS
 from tsext.testing._driver import drivers_for
 
+PAGE = Path(__file__).parents[1] / "docs/benchmarks/estimators.md"
 SETTINGS = {"max_steps": 10, "search_steps": 10, "n_trials": 2, "n_jobs": 1, "random_state": 0}
 #: Whose time a module's is. The first prefix that matches counts.
 OWNERS = {
@@ -117,7 +121,7 @@ def table_row(name: str, row: dict[str, Any]) -> str:
     def against(host: str, ratios: dict[str, float]) -> str:
         low, high = min(ratios.values()), max(ratios.values())
         text = " to ".join(dict.fromkeys(f"{r:.{1 if r < 10 else 0}f}x" for r in (low, high)))
-        return f"{f'**{text}**' if low < 2 else text} ({host[0].upper()})"
+        return f"{text} ({host[0].upper()})"
 
     times = row["times"].values()
     cells = [" / ".join(milliseconds(host.get(shape)) for host in times) for shape in SERIES_SHAPES]
@@ -129,6 +133,15 @@ def table_row(name: str, row: dict[str, Any]) -> str:
     peers = ", ".join(against(*peer) for peer in row["speed-ups"] if peer[1])
     rest = [" / ".join(added), f"{row['first']:.1f}", f"{row['memory']:.0f}", peers]
     return f"| {' | '.join([name, *(c.replace('- / -', '') for c in cells), *rest])} |"
+
+
+def write_row(name: str, row: str, order: list[str]) -> None:
+    """Put one estimator's row into the manual's table, which is the page's longest."""
+    page = PAGE.read_text("utf-8")
+    table = max(re.findall(r"(?<=---\|\n)(?:\|.*\n)+", page), key=len)
+    rows = {line.split()[1]: line for line in table.splitlines()} | {name: row}
+    ordered = "".join(f"{rows[one]}\n" for one in order if one in rows)
+    PAGE.write_text(page.replace(table, ordered), "utf-8")
 
 
 def main() -> None:
@@ -145,23 +158,13 @@ def main() -> None:
         warnings.simplefilter("ignore")
         print(json.dumps(measure(known[options.names[0]])))
         return
-    columns = [
-        "Estimator",
-        *map(str.capitalize, SERIES_SHAPES),
-        "Adapter",
-        "First call (s)",
-        "Peak (MB)",
-        "Speed-up",
-    ]
-    print(f"| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
     for name in options.names or known:
         command = [sys.executable, __file__, "--here", name]
         one_thread = os.environ | {"OMP_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "1"}
-        process = subprocess.run(command, env=one_thread, capture_output=True, text=True)
-        if process.returncode:
-            print(f"| {name} | failed: {process.stderr.splitlines()[-1]} |", flush=True)
-        else:
-            print(table_row(name, json.loads(process.stdout.splitlines()[-1])), flush=True)
+        output = subprocess.check_output(command, env=one_thread, text=True)
+        row = table_row(name, json.loads(output.splitlines()[-1]))
+        print(row, flush=True)
+        write_row(name, row, list(known))
 
 
 if __name__ == "__main__":
