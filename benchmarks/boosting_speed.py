@@ -1,7 +1,8 @@
 """Boosting through sktime beside Darts' LightGBMModel: CPU time on one thread, and MASE.
 
-Darts gets the same window as lags, the same covariates and static features, the calendar, and
-series scaled by its Scaler. Both fit once and forecast the last windows of each table.
+Darts gets the same window as lags, if its shortest series allows, the same covariates and static
+features, the calendar, and series scaled by its Scaler. Both fit once and forecast the last
+windows of each table.
 """
 
 import os
@@ -54,7 +55,7 @@ def through_darts(data, horizon: int, n_windows: int, lags: int, calendar: list)
     scaler = Scaler().fit([one[:-held] for one in data.y])
     series = scaler.transform(data.y)
     model = LightGBMModel(
-        lags=lags,
+        lags=min(lags, min(map(len, series)) - held - horizon),
         lags_future_covariates=[0] if not data.X else (0, horizon),
         output_chunk_length=horizon,
         add_encoders={"datetime_attribute": {"future": calendar}},

@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from darts import TimeSeries
+from scipy.linalg import block_diag
+from scipy.signal import lfilter
 from sktime.datasets import load_airline
-from statsmodels.tsa.api import ETSModel, seasonal_decompose
+from statsmodels.tsa.api import AutoReg, ETSModel, seasonal_decompose
 
 import tsext.sktime
 from helpers import sine
@@ -16,6 +18,7 @@ from tsext.darts import AutoETSModel
 from tsext.sktime import AutoETSForecaster
 from tsext_builtin.ets import AutoETS
 from tsext_builtin.ets.decomposition import mean_season
+from tsext_builtin.ets.estimation import _run
 from tsext_builtin.holt_winters import HoltWinters
 from tsext_builtin.theta import Theta
 
@@ -62,7 +65,11 @@ def test_relative_errors_reach_the_likelihood_of_statsmodels(trend, seasonality)
 
 def test_chooses_the_form_with_the_lowest_aicc_in_statsmodels():
     y = quarters(1)
-    fits = {form: statsmodels_fit(y, *form) for form in AutoETS().forms(has_season=True)}
+    fits = {
+        form: statsmodels_fit(y, *form)
+        for form in AutoETS().forms(has_season=True)
+        if form.trend != "reverting"
+    }
     best = min(fits, key=lambda form: fits[form].aicc)
     forecaster = AutoETSForecaster(season_length=4).fit(y)
     assert len(fits) == 15
@@ -83,6 +90,29 @@ def test_variance_and_paths_match_a_simulation_by_statsmodels():
     variance = AutoETSForecaster(season_length=4, **form).fit(y).predict_var(FH).iloc[:, 0]
     np.testing.assert_allclose(np.sqrt(variance), paths.std(axis=1), rtol=0.08)
     assert ours.sum(axis=0).std() == pytest.approx(paths.sum(axis=0).std(), rel=0.08)
+
+
+def test_a_reverting_trend_forecasts_as_an_autoregression():
+    y = pd.Series(lfilter([1], [1, -0.85], np.random.default_rng(0).normal(size=2000)))
+    y = y[: y[1900:].idxmax() + 1]
+    forecaster, expected = AutoETSForecaster(season_length=1).fit(y), AutoReg(y, 1).fit()
+    assert forecaster.form_ == "A,R,N"
+    np.testing.assert_allclose(forecaster.predict(FH), expected.forecast(12), atol=0.3)
+    variance = expected.get_prediction(len(y), len(y) + 11).var_pred_mean
+    np.testing.assert_allclose(forecaster.predict_var(FH).iloc[:, 0], variance, rtol=0.1)
+
+
+@pytest.mark.parametrize("period", [2, 7, 12, 52])
+def test_the_highest_beta_leaves_the_filter_stable(period):
+    alphas, shares = (one.ravel() for one in np.meshgrid(*[[0.01, 0.1, 0.4, 0.95]] * 2))
+    points = np.zeros((6 + period, 16))
+    points[0], points[1], points[2], points[3] = alphas, 1, shares, 1
+    _, _, betas, gammas = _run(np.ones(1), np.zeros(6, dtype=bool), points, np.empty((1, 16)))
+    for alpha, beta, gamma, phi in np.broadcast(alphas, betas, gammas, [[0.8], [1]]):
+        transition = block_diag([[1, phi], [0, phi]], np.roll(np.eye(period), 1, axis=0))
+        gains, weights = np.zeros((2, 2 + period))
+        gains[:3], weights[[0, 1, -1]] = (alpha, beta, gamma), (1, phi, 1)
+        assert np.abs(np.linalg.eigvals(transition - np.outer(gains, weights))).max() < 1 + 1e-9
 
 
 def test_finds_no_trend_or_season_in_noise():

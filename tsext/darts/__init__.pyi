@@ -89,7 +89,7 @@ class AutoETSModel(ModelAdapter):
         n_jobs: int = -1,
         season_length: int | collections.abc.Sequence[int] | None = None,
         error: typing.Literal['auto', 'additive', 'multiplicative'] = 'auto',
-        trend: typing.Literal['auto', 'damped', 'linear', 'none'] = 'auto',
+        trend: typing.Literal['auto', 'damped', 'linear', 'reverting', 'none'] = 'auto',
         seasonality: typing.Literal['auto', 'additive', 'multiplicative'] = 'auto',
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,

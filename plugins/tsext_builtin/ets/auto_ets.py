@@ -11,6 +11,7 @@ from tsext_builtin.ets.columns import Columns
 from tsext_builtin.ets.family import ETSForecaster, Form
 from tsext_builtin.ets.outlook import Models, Outlook
 
+_TRENDS = "none", "damped", "linear", "reverting"
 _KINDS = "additive", "multiplicative"
 
 
@@ -22,8 +23,8 @@ class AutoETS(ETSForecaster):
     Attributes
     ----------
     form_ : str
-        The chosen error, trend and season, such as "M,Ad,M". Like the next two, it is listed by
-        series and then by varying column where there are several.
+        The chosen error, trend and season, such as "M,Ad,M"; R is a reverting trend. Like the next
+        two, it is listed by series and then by varying column where there are several.
     params_ : dict
         alpha, beta, gamma and phi of the error-correction form.
     season_length_ : int
@@ -36,8 +37,10 @@ class AutoETS(ETSForecaster):
     error: Literal["auto", "additive", "multiplicative"] = param(
         "auto", "Multiplicative errors grow with the forecast, and need positive data."
     )
-    trend: Literal["auto", "damped", "linear", "none"] = param(
-        "auto", "The trend's form.", search=("damped", "none")
+    trend: Literal["auto", "damped", "linear", "reverting", "none"] = param(
+        "auto",
+        "The trend's form. A reverting one takes back recent changes of the level.",
+        search=("damped", "none"),
     )
     seasonality: Literal["auto", "additive", "multiplicative"] = param(
         "auto", "The season's form; auto may also leave it out.", search=("additive",)
@@ -51,7 +54,7 @@ class AutoETS(ETSForecaster):
 
     def forms(self, has_season: bool) -> list[Form]:
         errors = _KINDS if self.error == "auto" else [self.error]
-        trends = ("none", "damped", "linear") if self.trend == "auto" else [self.trend]
+        trends = _TRENDS if self.trend == "auto" else [self.trend]
         seasons = ("none", *_KINDS) if self.seasonality == "auto" else [self.seasonality]
         forms = itertools.starmap(
             Form, itertools.product(errors, trends, seasons if has_season else ["none"])
@@ -117,7 +120,11 @@ class AutoETS(ETSForecaster):
         super()._describe()
         models = self.models_
         errors = np.where(models["is_relative"], "M", "A")
-        trends = np.select([models["phi"] < 1, models["has_trend"]], [",Ad,", ",A,"], ",N,")
+        trends = np.select(
+            [models["beta"] < 0, models["phi"] < 1, models["has_trend"]],
+            [",R,", ",Ad,", ",A,"],
+            ",N,",
+        )
         seasons = np.select([models["is_multiplicative"], models["period"] > 1], ["M", "A"], "N")
         self.form_ = self._listed((errors + trends + seasons).tolist())
 

@@ -5,10 +5,12 @@ the forecasts' geometric mean. Levenberg-Marquardt lowers it. One pass over the 
 of parameters in each lane, for the differences behind a Jacobian or for a line search.
 
 A point is alpha, beta and gamma as shares of their limits, phi, and the initial level, trend and
-season. A form is (has relative errors, has a trend, is damped, has a season, is multiplicative).
+season. A form is (has relative errors, has a trend, is damped, has a season, is multiplicative,
+reverts).
 """
 
 import itertools
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +26,9 @@ _N_RATES, _LEVEL, _TREND, _SEASON = 4, 4, 5, 6
 _LOWEST, _HIGHEST = np.array([1e-4, 1e-4, 1e-4, 0.8]), np.array([1 - 1e-4] * 3 + [0.98])
 # The search begins at the best of these, one in each lane.
 _STARTS = np.array([*itertools.product((0.03, 0.2, 0.5, 0.9), (0.01, 0.2), (0.02, 0.35), [0.97])])
+_REVERTING_STARTS = np.array(
+    [*itertools.product((0.5, 0.9), (0.5, 0.95), (0.02, 0.35), (0.82, 0.95))]
+)
 _STEP_LENGTHS = np.array([1, 0.85, 0.7, 0.55, 0.4, 0.3, 0.2, 0.1, 0.04, 0.01, 1.2, 1.5, 2, 3, 5, 8])
 _DIFFERENCE = 1e-6
 _MOST_ITERATIONS = 60
@@ -38,9 +43,16 @@ _RATIOS_PER_LOG = 32
 
 
 @compiled
-def _steepest_trend(period: int) -> float:
-    """Above this beta, times 1 - (alpha + gamma) / 2, the trend amplifies a season's errors."""
-    return float((2 * np.sin(np.pi / period)) ** 2) if period > 1 else np.inf
+def _highest_beta(alpha: Any, gamma: Any, period: int) -> Any:
+    """In each lane, alpha, or the beta beyond which the trend may amplify the season's errors."""
+    if period == 1:
+        return alpha
+    one, half = spread(1.0), spread(0.5)
+    # The trend must swing more slowly than the season, and down to half as fast if gamma is large.
+    margin = gamma / alpha * spread(np.tan(np.pi / period) / np.pi)
+    frequency = spread(2 * np.sin(np.pi / period)) * (one - if_less(margin, half, margin, half))
+    limit = (one - half * (alpha + gamma)) * frequency * frequency
+    return if_less(alpha, limit, alpha, limit)
 
 
 @compiled
@@ -53,8 +65,9 @@ def _run(values: FloatArray, form: Flags, points: FloatArray, errors: FloatArray
     zero, one = spread(0.0), spread(1.0)
     alpha, phi = load(points, 0), load(points, 3)
     gamma = load(points, 2) * (one - alpha)
-    limit = (one - spread(0.5) * (alpha + gamma)) * spread(_steepest_trend(period))
-    beta = load(points, 1) * if_less(alpha, limit, alpha, limit)
+    # A reverting trend takes back up to all of what an error added to the level.
+    limit = alpha - alpha / phi if form[5] else _highest_beta(alpha, gamma, period)
+    beta = load(points, 1) * limit
     level, trend = load(points, _LEVEL), load(points, _TREND)
     result, logs, phase, count = np.empty((4, LANES)), np.zeros(LANES), _SEASON, 0
     squares, lowest, product = zero, one, one
@@ -161,7 +174,7 @@ def _maximize(
     _in_all_lanes(point, points)
     for number in free:
         for lane in range(LANES if number < _N_RATES else 0):
-            points[number, lane] = _STARTS[lane, number]
+            points[number, lane] = (_REVERTING_STARTS if form[5] else _STARTS)[lane, number]
     best, damping, floor = np.full(4, np.inf), 0.1, length * _ROUNDING**2
     for iteration in range(_MOST_ITERATIONS):
         trials = points.copy()
@@ -246,9 +259,9 @@ def fit_best_form(
     errors, least = np.empty((len(values), LANES)), np.inf
     for number in range(len(forms)):
         form = forms[number]
-        is_relative, has_trend, is_damped, has_season, is_multiplicative = form
+        is_relative, has_trend, is_damped, has_season, is_multiplicative, reverts = form
         own_period = period if has_season else 1
-        n_parameters = 1 + own_period + 2 * has_trend + is_damped + (own_period > 1)
+        n_parameters = 1 + own_period + 2 * has_trend - reverts + is_damped + (own_period > 1)
         needs_ratios = is_relative or is_multiplicative
         if needs_ratios and lowest <= 0:
             continue
@@ -257,7 +270,7 @@ def fit_best_form(
         point = _first_point(scaled, own_period, is_multiplicative)
         is_free = np.zeros(len(point), dtype=np.bool_)
         is_free[0] = is_free[_LEVEL] = True
-        is_free[1] = is_free[_TREND] = has_trend
+        is_free[1], is_free[_TREND] = has_trend, has_trend and not reverts
         is_free[2], is_free[3] = own_period > 1, is_damped
         # The level stands for one phase of the season.
         is_free[_SEASON + 1 :] = own_period <= longest_fitted_season

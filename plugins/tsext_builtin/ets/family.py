@@ -28,9 +28,10 @@ class Form(NamedTuple):
         return (
             self.error == "multiplicative",
             self.trend != "none",
-            self.trend == "damped",
+            self.trend in ("damped", "reverting"),
             self.seasonality != "none",
             self.seasonality == "multiplicative",
+            self.trend == "reverting",
         )
 
 
@@ -100,7 +101,7 @@ class ETSForecaster(SmoothingForecaster):
         return dict(zip((*RATES, "variance", "n_parameters"), fits.T[1:], strict=True)) | {
             "period": periods,
             "is_relative": flags[:, 0],
-            "has_trend": flags[:, 1],
+            "has_trend": flags[:, 1] & ~flags[:, 5],
             "is_multiplicative": flags[:, 4],
             "initial": initial[:, : self.n_leading + periods.max()],
             "restart_count": np.zeros(len(periods)),
@@ -127,7 +128,7 @@ class ETSForecaster(SmoothingForecaster):
         return states
 
     def _restart(self, models: Models, nearest: FloatArray, adjusted: FloatArray) -> FloatArray:
-        trend = nearest[:, 1]
+        trend = nearest[:, 1] * models["has_trend"]
         levels = adjusted - trend[:, None] * np.arange(1, adjusted.shape[1] + 1)
         return np.column_stack([np.nanmean(levels, axis=1), trend, models["restart_count"]])
 

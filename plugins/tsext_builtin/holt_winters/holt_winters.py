@@ -87,6 +87,7 @@ def _upgraded(model: Mapping[str, Any], n_phases: int, is_ratio: bool) -> dict[s
         "variance": model["variance"] * scale**2,
         "is_multiplicative": is_ratio,
         "is_relative": False,
+        "has_trend": True,
         "trend_variance": 0.0,
         "restart_count": np.inf,
     }
