@@ -65,11 +65,7 @@ def test_relative_errors_reach_the_likelihood_of_statsmodels(trend, seasonality)
 
 def test_chooses_the_form_with_the_lowest_aicc_in_statsmodels():
     y = quarters(1)
-    fits = {
-        form: statsmodels_fit(y, *form)
-        for form in AutoETS().forms(has_season=True)
-        if form.trend != "reverting"
-    }
+    fits = {form: statsmodels_fit(y, *form) for form in AutoETS().forms(4)}
     best = min(fits, key=lambda form: fits[form].aicc)
     forecaster = AutoETSForecaster(season_length=4).fit(y)
     assert len(fits) == 15
@@ -95,7 +91,7 @@ def test_variance_and_paths_match_a_simulation_by_statsmodels():
 def test_a_reverting_trend_forecasts_as_an_autoregression():
     y = pd.Series(lfilter([1], [1, -0.85], np.random.default_rng(0).normal(size=2000)))
     y = y[: y[1900:].idxmax() + 1]
-    forecaster, expected = AutoETSForecaster(season_length=1).fit(y), AutoReg(y, 1).fit()
+    forecaster, expected = AutoETSForecaster(season_length=24).fit(y), AutoReg(y, 1).fit()
     assert forecaster.form_ == "A,R,N"
     np.testing.assert_allclose(forecaster.predict(FH), expected.forecast(12), atol=0.3)
     variance = expected.get_prediction(len(y), len(y) + 11).var_pred_mean

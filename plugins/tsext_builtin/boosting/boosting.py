@@ -19,6 +19,7 @@ from tsext.core import (
     check_memory,
     divide,
     draw_seed,
+    encode_static,
     observable_cycles,
     param,
     worker_count,
@@ -113,6 +114,15 @@ class Boosting(CovariateWindowForecaster):
         {"n_estimators": 3, "max_samples": 500, "season_length": 2, "loss": "mse", "n_jobs": 1},
     )
 
+    @property
+    def n_static(self) -> int:
+        return len(self.static_)
+
+    @property
+    def _n_categorical(self) -> int:
+        """The last columns of a row, which hold the codes of static categories."""
+        return sum(isinstance(feature, dict) for feature in self.static_.values())
+
     def check_values(self, record: Record) -> None:
         super().check_values(record)
         if self.loss == "tweedie" and (is_negative := record.values < 0).any():
@@ -121,6 +131,9 @@ class Boosting(CovariateWindowForecaster):
                 f"Boosting's Tweedie loss takes no negative values, but {record.locate(channel)} "
                 f"has {record.values[row, channel]:g} at {record.moment(row)}. Use loss='mse'."
             )
+
+    def _static_inputs(self, records: Sequence[Record]) -> FloatArray:
+        return encode_static(Panel.of(records), self.static_, one_hot=False)
 
     def _find_seasons(self, records: Sequence[Record]) -> list[int]:
         if self.season_length is None:
@@ -224,6 +237,7 @@ class Boosting(CovariateWindowForecaster):
             "num_leaves": self.num_leaves,
             "min_data_in_leaf": max(20, int(_TARGETS_PER_LEAF * repeats)),
             "feature_fraction": 0.5,
+            "categorical_column": list(range(rows.shape[1] - self._n_categorical, rows.shape[1])),
             "max_bin": 63,
             "num_threads": worker_count(self.n_jobs),
             "seed": seed,
@@ -243,9 +257,11 @@ class Boosting(CovariateWindowForecaster):
         start: FloatArray = np.zeros(len(steps))
         if self.coefficients_ is not None:
             start = linear_start(self.coefficients_, rows[:, : table.n_linear], steps)
-            rows = np.column_stack([rows, start.astype(np.float32)])
+            rows = np.column_stack([start.astype(np.float32), rows])
         # Values that differ by rounding alone must tie, or the data's units would move the splits.
-        return np.rint(rows * _RESOLUTION), start
+        resolutions = np.full(rows.shape[1], _RESOLUTION, dtype=np.float32)
+        resolutions[len(resolutions) - self._n_categorical :] = 1
+        return np.rint(rows * resolutions), start
 
     def _predict(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int

@@ -47,7 +47,7 @@ def make_table(
     future: FloatArray,
     steps: IntArray,
 ) -> Table:
-    """Rows by window, then channel, then step.
+    """Rows by window, then channel, then step. They end with the last columns of `future`.
 
     Parameters
     ----------
@@ -91,11 +91,11 @@ def make_table(
     for width in {widths[len(widths) // 2], length} if widths else ():
         recent = history[..., -width:]
         others += [reduce(recent, axis=2, keepdims=True) for reduce in (np.std, np.min, np.max)]
+    others += [np.arange(n_channels)[:, None]] * (n_channels > 1)
     calendar = slice(layout.n_known, layout.n_known + 2 * layout.n_cycles)
     sines, cosines = ahead[:, calendar][:, ::2], ahead[:, calendar][:, 1::2]
     others += _each_column(np.arctan2(-sines, -cosines))
     others += _each_column(ahead[:, : calendar.start]) + _each_column(ahead[:, calendar.stop :])
-    others += [np.arange(n_channels)[:, None]] * (n_channels > 1)
 
     table = np.empty((len(linear) + len(others), n_windows, n_channels, steps.shape[1]), np.float32)
     for column, feature in zip(table, linear + others, strict=True):

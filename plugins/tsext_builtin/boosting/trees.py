@@ -28,7 +28,14 @@ def grow(
 ) -> Any:
     """A booster of all rows, whose number of trees follows from a trial without some."""
     settings = dict(settings)
-    data = lightgbm.Dataset(rows, targets, weight=weights / weights.mean(), params=settings)
+    categorical = settings.pop("categorical_column")
+    data = lightgbm.Dataset(
+        rows,
+        targets,
+        weight=weights / weights.mean(),
+        categorical_feature=categorical,
+        params=settings,
+    )
     if is_held_out.any() and targets[~is_held_out].any():
         trial = lightgbm.Booster(settings, data.subset(np.flatnonzero(~is_held_out).tolist()))
         trial.add_valid(data.subset(np.flatnonzero(is_held_out).tolist()), "held out")

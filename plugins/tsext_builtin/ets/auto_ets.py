@@ -11,7 +11,8 @@ from tsext_builtin.ets.columns import Columns
 from tsext_builtin.ets.family import ETSForecaster, Form
 from tsext_builtin.ets.outlook import Models, Outlook
 
-_TRENDS = "none", "damped", "linear", "reverting"
+# With a season this long, steps are short, and an error tends to last some of them and then fade.
+_SHORTEST_REVERTING = 24
 _KINDS = "additive", "multiplicative"
 
 
@@ -52,12 +53,13 @@ class AutoETS(ETSForecaster):
     # Searching longer initial seasons fits noise, and hides a season's drift.
     longest_fitted_season = 6
 
-    def forms(self, has_season: bool) -> list[Form]:
+    def forms(self, period: int) -> list[Form]:
         errors = _KINDS if self.error == "auto" else [self.error]
-        trends = _TRENDS if self.trend == "auto" else [self.trend]
+        usual = ["none", "damped", "linear"] + ["reverting"] * (period >= _SHORTEST_REVERTING)
+        trends = usual if self.trend == "auto" else [self.trend]
         seasons = ("none", *_KINDS) if self.seasonality == "auto" else [self.seasonality]
         forms = itertools.starmap(
-            Form, itertools.product(errors, trends, seasons if has_season else ["none"])
+            Form, itertools.product(errors, trends, seasons if period > 1 else ["none"])
         )
         if self.error != "auto" or self.seasonality != "auto":
             return list(forms)

@@ -48,8 +48,8 @@ class ETSForecaster(SmoothingForecaster):
     #: A longer season's initial values come from a decomposition, and are not searched.
     longest_fitted_season: ClassVar[int] = 24
 
-    def forms(self, has_season: bool) -> list[Form]:
-        """The forms to try on a column that has room for a season, or on one that has not."""
+    def forms(self, period: int) -> list[Form]:
+        """The forms to try on a column with this season; 1 is none."""
         raise NotImplementedError
 
     def check_positive(self, record: Record, part: str) -> None:
@@ -69,34 +69,29 @@ class ETSForecaster(SmoothingForecaster):
 
         periods = np.array([own[0] for own in seasons])
         periods[2 * periods > columns.bounds[1:] - columns.starts] = 1
-        plain, seasonal = (
-            np.array([one.flags for one in self.forms(has)]) for has in (False, True)
-        )
+        forms = {
+            period: np.array([form.flags for form in self.forms(period)])
+            for period in np.unique(periods).tolist()
+        }
+        # Where no form is fitted, the last value is repeated.
         fits = np.tile([-1.0, 1, 0, 0, 1, 0, 0], (len(periods), 1))
         initial = np.zeros((len(periods), self.n_leading + periods.max()))
         initial[:, 0], initial[:, 2] = columns.values[columns.starts], np.inf
 
+        flags = np.zeros((len(periods), len(Form("", "", "").flags)), dtype=bool)
+
         def fit(part: IntArray) -> None:
-            for column, period in zip(
-                chosen[part].tolist(), periods[chosen[part]].tolist(), strict=True
-            ):
-                forms, longest = seasonal if period > 1 else plain, self.longest_fitted_season
+            for column in chosen[part].tolist():
+                period, own = int(periods[column]), fits[column]
+                settings = period, forms[period], self.longest_fitted_season
                 with np.errstate(all="ignore"):
-                    fit_best_form(
-                        columns.observed(column),
-                        period,
-                        forms,
-                        longest,
-                        fits[column],
-                        initial[column],
-                    )
+                    fit_best_form(columns.observed(column), *settings, own, initial[column])
+                if own[0] >= 0:
+                    flags[column] = forms[period][int(own[0])]
 
         if len(chosen):
-            in_threads(fit, len(chosen), self.n_jobs, _WORK * len(seasonal) * len(columns.values))
-        # The last row is for the columns that no form was fitted to.
-        table = np.vstack([plain, seasonal, np.zeros_like(plain[0])])
-        numbers = fits[:, 0].astype(int)
-        flags = table[np.where(numbers < 0, -1, numbers + len(plain) * (periods > 1))]
+            work = _WORK * max(map(len, forms.values())) * len(columns.values)
+            in_threads(fit, len(chosen), self.n_jobs, work)
         periods = np.where(flags[:, 3], periods, 1)
         return dict(zip((*RATES, "variance", "n_parameters"), fits.T[1:], strict=True)) | {
             "period": periods,

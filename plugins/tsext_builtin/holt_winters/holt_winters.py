@@ -47,8 +47,8 @@ class HoltWinters(ETSForecaster):
     test_params = ({"trend": "none", "season_length": 1}, {"trend": "none", "season_length": 2})
     state_version = 2
 
-    def forms(self, has_season: bool) -> list[Form]:
-        return [Form("additive", self.trend, self.seasonality if has_season else "none")]
+    def forms(self, period: int) -> list[Form]:
+        return [Form("additive", self.trend, self.seasonality if period > 1 else "none")]
 
     def check_values(self, record: Record) -> None:
         super().check_values(record)
