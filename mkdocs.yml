@@ -65,6 +65,7 @@ nav:
       - clustering.md
       - distances.md
       - detection.md
+      - monitoring.md
       - change-points.md
       - preprocessing.md
       - time.md
@@ -116,6 +117,8 @@ nav:
           - models/elastic-distances.md
           - models/soft-distances.md
       - Detectors:
+          - models/online.md
+          - models/matrixprofile.md
           - models/kmeans.md
           - models/mahalanobis.md
           - models/pyod.md

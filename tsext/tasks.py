@@ -70,7 +70,7 @@ BUILT_IN_TASKS = (
     _built_in(core.Classifier, "Classifiers"),
     _built_in(core.Regressor, "Regressors"),
     _built_in(core.Clusterer, "Clusterers"),
-    _built_in(core.Detector, "Anomaly detectors"),
+    _built_in(core.BaseDetector, "Anomaly detectors"),
     _built_in(core.Segmenter, "Segmenters"),
     _built_in(core.Transformer, "Transformers"),
     _built_in(core.Embedder, "Embeddings"),

@@ -264,6 +264,27 @@ def test_flagging_every_step_is_all_false_alarms(spike):
     assert bench.anomalies(Alarmist(), [spike, spike])["false alarms"] == 1
 
 
+def test_measures_of_alerts():
+    class Fixed(bench.RandomDetector):
+        def transform_scores(self, X):
+            return np.isin(np.arange(len(X)), [10, 20, 300, 301, 1400]).astype(float)
+
+        def transform_channel_scores(self, X):
+            return 0 * X + [1, 0]
+
+    labels = np.isin(np.arange(1560), [*range(400, 410), *range(600, 610)])
+    culprits = pd.Series([(0,)] * 500 + [(1,)] * 1060)
+    data = datasets.Anomalies.of("a", np.ones((1560, 2)), labels, 100, channels=culprits)
+    scores = bench.anomalies(Fixed(), data)
+    # One incident is caught at its start and one is missed; two alerts are false, in one day.
+    assert scores["NAB"] == pytest.approx(50 * (1 - 1 - 2 * 0.11 + 2) / 2)
+    assert [scores[name] for name in ("caught", "false alerts a day", "blamed first")] == [
+        0.5,
+        2,
+        0.5,
+    ]
+
+
 def test_constant_channel_is_only_shifted_for_a_detector():
     data = datasets.Anomalies.of("flat", [0.1] * 70 + [0.2], [0] * 70 + [1], 70)
     assert _anomalies._standardized(data).test.to_numpy().tolist() == [[0.1]]

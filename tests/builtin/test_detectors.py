@@ -127,11 +127,14 @@ def test_a_move_of_a_constant_column_is_flagged():
 
 def test_a_stream_keeps_a_bounded_history(monkeypatch):
     model, lengths = MahalanobisDetector(window=8, causal=True).fit(NOISE[:100]), []
-    whole, inner = score(model, NOISE[100:400]), model._core.score
-    monkeypatch.setattr(model._core, "score", lambda one: lengths.append(len(one)) or inner(one))
+    whole, inner = score(model, NOISE[100:400]), model._core._window_scores
+    monkeypatch.setattr(
+        model._core, "_window_scores", lambda one: lengths.append(len(one)) or inner(one)
+    )
     points = [model.update_scores(NOISE[row : row + 1]).iloc[0, 0] for row in range(100, 400)]
     np.testing.assert_allclose(points, whole)
-    assert set(lengths) == {9}
+    assert set(lengths) == {1}
+    assert model._fleet.history.values.lengths <= 64
 
 
 def test_a_stream_of_arrays_through_a_pipeline():

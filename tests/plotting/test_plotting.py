@@ -134,3 +134,34 @@ def test_clusters_show_their_series_and_centres():
     assert [line.get_ydata()[0] for line in high.lines] == [150, 150]
     with pytest.raises(ValueError, match="from 0 to 1"):
         plotting.plot_clusters(clusterer, X, channel=2)
+
+
+def test_anomalies_of_many_columns_show_the_most_blamed():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 38))).add_prefix("c")
+    frame.iloc[200:203, 17], scores = 30, 1.0 * np.isin(np.arange(300), [200, 201, 202])
+    titles = [one.get_title("left") for one in plotting.plot_anomalies(frame, scores, 0.5).axes]
+    assert (len(titles), titles[0]) == (7, "c17")
+    blame = 0 * frame + np.arange(38)
+    assert (
+        plotting.plot_anomalies(frame, scores, channel_scores=blame).axes[0].get_title("left")
+        == "c37"
+    )
+
+
+@pytest.mark.parametrize("is_darts", [False, True])
+def test_incident(is_darts):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(900, 20))).add_prefix("c")
+    fleet = {"a": 0 * frame, "b": frame}
+    data = (
+        {key: TimeSeries.from_dataframe(fleet[key]) for key in fleet}
+        if is_darts
+        else pd.concat(fleet)
+    )
+    incident = pd.Series(
+        {"series": "b", "kind": "anomaly", "start": 500, "end": 509, "columns": ("c7", "c2")}
+    )
+    first, second, last = plotting.plot_incident(data, incident, np.arange(900.0), 1).axes
+    assert [one.get_title("left") for one in (first, second)] == ["c7", "c2"]
+    np.testing.assert_array_equal(drawn(first), frame["c7"][400:610])
+    np.testing.assert_array_equal(drawn(last), np.arange(400, 610))
+    assert (first.patches[0].get_x(), first.patches[0].get_width()) == (500, 9)

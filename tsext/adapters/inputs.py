@@ -23,7 +23,7 @@ def check_frame(frame: pd.DataFrame) -> None:
     """Refuse a frame that is empty, has no time index or holds more than numbers."""
     if frame.empty:
         raise ValueError("The series is empty.")
-    Clock.of(frame.index)
+    Clock.of(frame.index.levels[-1] if frame.index.nlevels > 1 else frame.index)
     for name, dtype in frame.dtypes.items():
         if not pd.api.types.is_numeric_dtype(dtype):
             raise ValueError(f"The column {name!r} holds {dtype}, not numbers. Leave it out.")

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from tsext.bench._alerts import alert_measures, right_blames
 from tsext.bench._estimators import Scores, bounds, fresh, is_darts, is_plugin, metric, timing
 from tsext.bench._made_up import made_up_anomalies
 from tsext.core import FloatArray, moments
@@ -55,7 +56,12 @@ def anomalies(
     through = _through_darts if is_darts(estimator) else _through_sktime
     # Plugins scale their input themselves; the hosts' own detectors don't.
     scaled = series if is_plugin(estimator) else map(_standardized, series)
-    scores, flags = zip(*(through(fresh(estimator), one, times) for one in scaled), strict=True)
+    scores, flags, blames = [], [], []
+    for one in scaled:
+        own_scores, own_flags = through(detector := fresh(estimator), one, times)
+        scores.append(own_scores)
+        flags.append(own_flags)
+        blames += right_blames(detector, one)
     truth = [one.labels.to_numpy(dtype=float) for one in series]
     areas = {
         label: float(np.nanmean(list(map(metric(name).score, truth, scores))))
@@ -68,6 +74,9 @@ def anomalies(
         "false alarms": float(np.concatenate(flags)[np.concatenate(truth) == 0].mean()),
         "delay F1": metric("PointAdjustedF1", delay=DELAY).score(labels, alarms),
     }
+    counts |= alert_measures(series, flags)
+    if blames:
+        counts["blamed first"] = float(np.mean(blames))
     return areas | counts | {"series": len(series)} | times
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from tsext import datasets
+from tsext.bench._alerts import ALERT_MEASURES
 from tsext.bench._anomalies import DELAY, anomalies
 from tsext.bench._cases import cases
 from tsext.bench._change_points import change_points
@@ -104,7 +105,7 @@ PROTOCOLS = {
         datasets.Anomalies,
         "detect",
         "tsext.bench.RandomDetector",
-        ("AUC-PR", "VUS-PR", "F1", "false alarms", "delay F1", "series"),
+        ("AUC-PR", "VUS-PR", "F1", "false alarms", "delay F1", *ALERT_MEASURES, "series"),
         ("validation", "data_home"),
         lambda data, horizon: {"delay": DELAY},
         pools=True,

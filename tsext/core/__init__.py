@@ -1,6 +1,7 @@
 """Host-neutral base classes: what a plugin subclasses and the data it is handed."""
 
 from tsext.core._base import Core, Settings
+from tsext.core._base_detector import BaseDetector, States, Verdicts
 from tsext.core._batches import SEEDING_STEPS, Generators
 from tsext.core._calendar import observable_cycles
 from tsext.core._cases import Cases
@@ -10,7 +11,7 @@ from tsext.core._compute import compiled, in_threads, worker_count
 from tsext.core._covariate_forecaster import CovariateWindowForecaster
 from tsext.core._demand import looks_like_demand
 from tsext.core._detection_metric import DetectionMetric, Flags, runs
-from tsext.core._detector import Detector, SlidingWindows, ThresholdMargins
+from tsext.core._detector import Detector, ThresholdMargins
 from tsext.core._distance import Distance
 from tsext.core._feature_detector import FeatureDetector, squared_distances
 from tsext.core._forecaster import Forecaster, Lookback, Preprocessed
@@ -33,6 +34,7 @@ from tsext.core._record import Checkpoint, FloatArray, IntArray, Record
 from tsext.core._scaling import QUIET_SHARE, Normalization, Normalized, divide, moments, normalize
 from tsext.core._seasons import calendar_periods, find_season, find_seasons
 from tsext.core._segmenter import Segmenter
+from tsext.core._sliding_windows import SlidingWindows
 from tsext.core._static import describe_static, encode_static
 from tsext.core._supervised import CaseLearner, Classifier, Embedder, Regressor, Supervised
 from tsext.core._traits import has_intermittent_series, is_intermittent
@@ -44,6 +46,7 @@ from tsext.core._windows import TrainingWindows, WindowInputs, Windows
 __all__ = [
     "QUIET_SHARE",
     "SEEDING_STEPS",
+    "BaseDetector",
     "BaseImputer",
     "CaseLearner",
     "Cases",
@@ -84,10 +87,12 @@ __all__ = [
     "Segmenter",
     "Settings",
     "SlidingWindows",
+    "States",
     "Supervised",
     "ThresholdMargins",
     "TrainingWindows",
     "Transformer",
+    "Verdicts",
     "WindowForecaster",
     "WindowInputs",
     "WindowShape",

@@ -1,36 +1,46 @@
-"""The anomaly-detection task."""
+"""Detectors that compare windows with a fixed idea of normal."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import dataclasses
+from collections.abc import Sequence
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tsext.core._base import Core
-from tsext.core._gaps import carry_forward, interpolate
+from tsext.core import _blame
+from tsext.core._base_detector import (
+    States,
+    Verdicts,
+    above_rounding,
+)
+from tsext.core._baseline import (
+    ColumnWeights,
+    first_moves,
+    fit_scaling,
+    standardize,
+    without_wild_readings,
+)
+from tsext.core._fleet_detector import FleetDetector
+from tsext.core._gaps import interpolate
 from tsext.core._hooks import hook
 from tsext.core._params import param
 from tsext.core._periods import common_period
 from tsext.core._record import FloatArray, IntArray, Record
-from tsext.core._scaling import divide, moments
+from tsext.core._rings import read_rings
+from tsext.core._sliding_windows import SlidingWindows
+from tsext.core._stretches import SHORT_GAP, Stretches, find_stretches, longest_bridge
 
 _SHORTEST_WINDOW, _LONGEST_PERIOD = 16, 400
 # Weight of the lowest window score, against the mean, in a step's score. A step next to an anomaly
 # also lies in a normal window, so the minimum keeps the anomaly's edges sharp.
 _MINIMUM_WEIGHT = 0.8
-# Widens the scale of a column that drifts in training, since it will keep drifting.
-_DRIFT_ALLOWANCE = 30.0
-# A column's scale is at least its range over this, so that a rare flag is not a huge value.
-_UNITS_IN_RANGE = 4.0
-# Widens the scale of a two-valued column, whose ordinary flips would outweigh other columns.
-_SWITCH_ALLOWANCE = 4.0
-# Standardised values are clipped to this, which keeps their squares finite in float32.
-_LARGEST_VALUE = 1e6
-_CELLS_PER_BATCH = 2**19
-# The threshold is estimated from about this many training steps at most.
+# A threshold is estimated from about this many training steps at most.
 _MOST_THRESHOLD_STEPS = 50_000
 # The largest share of training steps that the default threshold flags.
 _MOST_FLAGGED = 0.05
+# Training series are alike if their levels lie within so many of their units of the common level.
+_ALIKE_DISTANCE = 1.0
+# Among series that are not alike, a new one learns its baseline from a season, and so many windows.
+_WARM_UP_WINDOWS = 6
 
 
 class ThresholdMargins(NamedTuple):
@@ -42,52 +52,22 @@ class ThresholdMargins(NamedTuple):
     ratio: float
 
 
-class SlidingWindows:
-    """Every window of some (time, channel) series, gathered on demand."""
+class Detector(FleetDetector):
+    """Base of window detectors: implement `_fit` and `_window_scores`, on standardised series.
 
-    def __init__(self, series: Sequence[FloatArray], length: int) -> None:
-        self._values, self._steps = np.concatenate(series), np.arange(length)
-        ends = np.cumsum([len(values) for values in series])
-        self._starts = np.concatenate(
-            [
-                np.arange(end - len(one), end - length + 1)
-                for one, end in zip(series, ends, strict=True)
-            ]
-        )
-
-    def __len__(self) -> int:
-        return len(self._starts)
-
-    def __getitem__(self, rows: IntArray) -> dict[str, FloatArray]:
-        return {"values": self._values.take(self._starts[rows, None] + self._steps, axis=0)}
-
-    def spread(self, count: int) -> IntArray:
-        """The numbers of at most `count` windows, from all parts of the data and of a season."""
-        if len(self) <= count:
-            return np.arange(len(self))
-        # An even stride could keep to one phase, so each is moved at random within its share.
-        bounds = np.linspace(0, len(self), count + 1).astype(int)
-        return np.random.default_rng(0).integers(bounds[:-1], bounds[1:])
-
-    def batches(self, rows: IntArray) -> Iterator[FloatArray]:
-        """Some windows as (batch, time, channel) arrays that fit the processor's cache."""
-        size = max(1, _CELLS_PER_BATCH // (len(self._steps) * self._values.shape[1]))
-        for start in range(0, len(rows), size):
-            yield self[rows[start : start + size]]["values"]
-
-
-class Detector(Core):
-    """Base of anomaly detectors: implement `_fit` and `_window_scores`, on standardised series.
-
-    A step's score lies between the mean and the lowest of the windows that hold it or, if
-    `causal`, is that of the window that ends with it.
+    Each series is standardised by its own baseline, and one model serves them all. A step's score
+    lies between the mean and the lowest of the windows that hold it or, if `causal`, is that of
+    the window that ends with it.
 
     Attributes
     ----------
     window_ : int
         The window used.
+    scaling_ : ndarray of shape (2, channel)
+        The level and the unit of each column, over all training series.
     threshold_ : float
-        Scores above this are anomalous.
+        Scores above this are anomalous. Each series' scores are stretched so that its own
+        threshold falls here.
     """
 
     window: int | None = param(
@@ -97,35 +77,17 @@ class Detector(Core):
         at_least=1,
         search=(8, 16, 32, 64),
     )
-    causal: bool = param(False, "Score each step from the past alone, which allows streaming.")
-    contamination: float | None = param(
-        None,
-        "The share of training steps above the threshold. If neither this nor `n_deviations` is "
-        "set, it lies well above their median score and its spread, and flags at most 5%.",
+    column_weights: ColumnWeights = param(
+        "auto",
+        "What one standard deviation of each column counts: a number for each, all equal, or less "
+        "for columns that drift, have rare extremes or take just two values.",
         at_least=0,
-        at_most=0.5,
-    )
-    n_deviations: float | None = param(
-        None, "Put the threshold so many deviations above the mean training score.", at_least=0
     )
 
-    task: ClassVar[str] = "detect"
-    suffixes: ClassVar[Mapping[str, str]] = {"sktime": "Detector", "darts": "Scorer"}
-    capabilities: ClassVar[frozenset[str]] = frozenset({"missing_values"})
     length_params: ClassVar[tuple[str, ...]] = ("window",)
-    capability_words: ClassVar[Mapping[str, str]] = {
-        "missing_values": "Gaps are bridged or, if `causal`, carry the last value.",
-        "channel_scores": "Implements `_channel_scores`.",
-    }
+    state_version: ClassVar[int] = 2
     #: Where the threshold lies if the user sets neither `contamination` nor `n_deviations`.
     threshold_margins: ClassVar[ThresholdMargins] = ThresholdMargins(deviations=8.0, ratio=2.5)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.contamination is not None and self.n_deviations is not None:
-            raise ValueError(
-                f"{self.name()} takes contamination or n_deviations for its threshold, not both."
-            )
 
     @property
     def min_train_length(self) -> int:
@@ -137,35 +99,55 @@ class Detector(Core):
         return self.window_ - 1
 
     def fit(self, records: Sequence[Record]) -> Self:
-        """Learn what is normal, and set the threshold from the training series' scores."""
+        """Learn what is normal, and set each series' threshold from its own scores."""
         for record in records:
             self.check_length(record, len(record), self.min_train_length, "to fit")
             self.check_values(record)
             self.check_observed(record, len(record))
-        self.window_ = self.window or self._default_window(records)
-        self.scaling_ = _scaling(np.concatenate([record.values for record in records]))
-        series = [self._standardized(record) for record in records]
-        self._fit(series)
-        self._set_threshold(series)
+        self._check_weights(records[0].values.shape[1])
+        cleaned = [without_wild_readings(record.values) for record in records]
+        self.window_ = self.window or self._default_window([*map(Record, cleaned)])
+        if self.memory is not None and self.memory < 2 * self.window_:
+            raise ValueError(
+                f"{self.name()} needs a memory of at least two windows, {2 * self.window_} steps. "
+                f"Got memory={self.memory}. Raise it, or lower window."
+            )
+        self.longest_bridge_ = longest_bridge([record.values for record in records])
+        scalings = np.stack([fit_scaling(values, self.column_weights) for values in cleaned])
+        self._fit_fleet(cleaned, scalings)
+        self.first_moves_ = first_moves(scalings, self.column_weights)
+        scaled = [
+            standardize(*one, self.first_moves_) for one in zip(cleaned, scalings, strict=True)
+        ]
+        observed = np.nan_to_num(np.concatenate(scaled))
+        self.covariance_ = observed.T @ observed / len(observed)
+        stretches = [*map(self._training_stretches, scaled)]
+        pooled = [one for own in stretches for one in own]
+        self._fit(pooled)
+        self.column_limits_ = _blame.usual_limits(self._sample(pooled), self.window_)
+        score_ranges = np.array([*map(self._score_range, stretches)])
+        self.usual_score_, self.threshold_ = np.median(score_ranges, axis=0).tolist()
+        self.score_range_ = np.array([self.usual_score_, self.threshold_])
+        self.states_ = self.blank_states(len(records))
+        self.states_ |= {"scaling": scalings, "score_range": score_ranges}
+        for number, record in enumerate(records):
+            self._remember(self.states_, np.array([number]), record.values[None])
+        self.states_["n_unlearned"][:] = 0
         return self
 
-    def score(self, record: Record) -> FloatArray:
-        """A score for each step; higher is stranger.
+    def upgrade_state(self, version: int) -> None:
+        # Version 1 had one baseline for all series, and nothing for gaps or for blame.
+        width = self.scaling_.shape[1]
+        self.longest_bridge_, self.covariance_, self.warm_up_ = SHORT_GAP, np.eye(width), 0
+        self.first_moves_ = first_moves(self.scaling_[None], "equal")
+        self.column_limits_ = np.zeros((0, 3, width))
+        self.score_range_ = np.array([self.usual_score_, self.threshold_])
+        self.states_ = self.blank_states(1)
 
-        Steps without a value get the usual training score and so, if `causal`, do those before
-        the first whole window.
-        """
-        scores = self._step_scores(self._scoring_input(record))
-        is_unknown = np.isnan(scores) | np.isnan(record.values).all(axis=1)
-        return np.where(is_unknown, self.usual_score_, scores)
-
-    def channel_scores(self, record: Record) -> FloatArray:
-        """A (time, channel) score of each column's part in what is strange."""
-        return np.nan_to_num(self._channel_scores(self._scoring_input(record)))
-
-    def flags(self, scores: FloatArray) -> NDArray[np.bool_]:
-        """Which steps are anomalous, given their scores."""
-        return scores > self.threshold_
+    def check_scorable(self, record: Record) -> None:
+        self.check_values(record)
+        if not self.causal:
+            self.check_length(record, len(record), self.window_, "to score")
 
     @hook
     def _fit(self, series: Sequence[FloatArray]) -> None:
@@ -179,8 +161,12 @@ class Detector(Core):
 
     @hook
     def _channel_scores(self, values: FloatArray) -> FloatArray:
-        """A (time, channel) score of each column's part, for one standardised series."""
-        raise NotImplementedError(f"{type(self).__name__} must implement _channel_scores.")
+        """A (time, channel) score of each column's part, for one standardised series.
+
+        By default it tells how unusual each column is on its own, and is about 1 at the edge of
+        what training showed.
+        """
+        return np.asarray(self._column_scores(Stretches.whole(values), len(values))[0])
 
     @hook
     def _sliding_scores(self, values: FloatArray) -> FloatArray:
@@ -194,6 +180,11 @@ class Detector(Core):
         if len(values) < self.window_:
             return np.full(len(values), np.nan)
         return self.windows_to_steps(self._sliding_scores(values))
+
+    @hook
+    def _last_scores(self, values: FloatArray, count: int) -> FloatArray:
+        """The scores of a series' last steps. Override it to spare a stream the earlier ones."""
+        return self._step_scores(values)[-count:]
 
     def windows_to_steps(self, scores: FloatArray) -> FloatArray:
         """From scores of consecutive windows, along the first axis, to those of their steps."""
@@ -219,60 +210,150 @@ class Detector(Core):
         )
         return max(1, min(wanted, max(map(len, records)) // 8, min(map(len, records)) - 1))
 
-    def _scoring_input(self, record: Record) -> FloatArray:
-        self.check_values(record)
-        if not self.causal:
-            self.check_length(record, len(record), self.window_, "to score")
-            self.check_observed(record, len(record))
-        return self._standardized(record)
+    def _default_threshold(self, scores: FloatArray) -> float:
+        (count, ratio), median = self.threshold_margins, float(np.median(scores))
+        deviation = 1.4826 * float(np.median(np.abs(scores - median)))
+        least = max(ratio * median, float(np.quantile(scores, 1 - _MOST_FLAGGED)))
+        return above_rounding(max(median + count * deviation, least))
 
-    def _standardized(self, record: Record) -> FloatArray:
-        level, unit = self.scaling_
-        values = record.values - level
-        if not unit.all():
-            # A column that never moved has no unit: any move counts as a value seen just once.
-            moves = np.sign(values) * (np.abs(values) > 1e-9 * np.abs(level)) * _UNITS_IN_RANGE
-            values = np.where(unit > 0, values, moves)
-        values = (values / np.where(unit > 0, unit, 1)).clip(-_LARGEST_VALUE, _LARGEST_VALUE)
-        return carry_forward(values, leading=0.0) if self.causal else interpolate(values)
+    @property
+    def _lookback(self) -> int:
+        """The earlier steps that a causal verdict needs, with those that bridge a gap before."""
+        return max(self.context_length, _blame.JUMP_REACH) + self.longest_bridge_ + 1
 
-    def _set_threshold(self, series: Sequence[FloatArray]) -> None:
-        pieces = _pieces(series, max(_MOST_THRESHOLD_STEPS // 10, 20 * self.context_length))
-        scores = np.concatenate([*map(self._step_scores, pieces)])
-        scores = scores[~np.isnan(scores)]
-        self.usual_score_ = median = float(np.median(scores))
-        if self.contamination is not None:
-            threshold = np.quantile(scores, 1 - self.contamination)
-        elif self.n_deviations is not None:
-            threshold = scores.mean() + self.n_deviations * scores.std()
-        else:
-            (count, ratio), deviation = self.threshold_margins, np.median(np.abs(scores - median))
-            least = max(ratio * median, np.quantile(scores, 1 - _MOST_FLAGGED))
-            threshold = max(median + count * 1.4826 * deviation, least)
-        # Rounding alone must not lift an ordinary score above it.
-        self.threshold_ = float(threshold + 1e-6 * abs(threshold) + 1e-9)
+    def _check_weights(self, width: int) -> None:
+        weights = self.column_weights
+        if not isinstance(weights, str) and (len(weights) != width or not any(weights)):
+            raise ValueError(
+                f"{self.name()} needs column_weights for each of the {width} columns, not all 0. "
+                f"Got {weights!r}."
+            )
 
+    def _refitted(self, records: Sequence[Record]) -> Self:
+        fresh = dataclasses.replace(self, window=self.window_).fit(records)
+        fresh.window = self.window
+        return fresh
 
-def _scaling(values: FloatArray) -> FloatArray:
-    """Each column's mean, and its unit: the deviation, or more if it jumps or drifts."""
-    level, deviation = moments(values)
-    quantile = np.nanquantile if np.isnan(values).any() else np.quantile
-    lowest, low, high, highest = quantile(values, [0, 0.0005, 0.9995, 1], axis=0)
-    extent = np.where(high > low, high - low, highest - lowest)
-    # The share of the variance that lies between the eighths of the data.
-    centred = np.nan_to_num(divide(values - level, deviation))
-    parts = np.array_split(centred, 8) if len(values) >= 8 * _SHORTEST_WINDOW else [centred]
-    drift = np.mean([np.square(part.mean(axis=0)) for part in parts], axis=0)
-    widened = deviation * (1 + _DRIFT_ALLOWANCE * drift**2)
-    unit = np.maximum(widened, extent / _UNITS_IN_RANGE)
-    is_switch = ~((values > lowest) & (values < highest)).any(axis=0)
-    return np.stack([level, np.where(is_switch, _SWITCH_ALLOWANCE * unit, unit)])
+    def _fit_fleet(self, series: Sequence[FloatArray], scalings: FloatArray) -> None:
+        """Decide how to take a series that training did not show."""
+        self.scaling_, self.warm_up_ = scalings[0], 0
+        if len(series) == 1:
+            return
+        level, unit = np.median(scalings, axis=0)
+        distances = np.abs(scalings[:, 0] - level).max(axis=0)
+        self.scaling_ = np.stack([level, np.where(unit > 0, unit, scalings[:, 1].max(axis=0))])
+        if np.mean(distances > _ALIKE_DISTANCE * self.scaling_[1]) >= 0.5:
+            season = common_period([values[-20_000:] for values in series])
+            typical = int(np.median([*map(len, series)]))
+            wanted = min(max(season, _WARM_UP_WINDOWS * self.window_), typical)
+            self.warm_up_ = max(wanted, self.window_ + 1)
 
+    def _stretches(self, scaled: FloatArray) -> Stretches:
+        return find_stretches(scaled, self.longest_bridge_, self.covariance_, causal=self.causal)
 
-def _pieces(series: Sequence[FloatArray], length: int) -> Sequence[FloatArray]:
-    """The series or, if they are very long, pieces from all over them."""
-    total = sum(map(len, series))
-    if total <= _MOST_THRESHOLD_STEPS:
-        return series
-    pieces = [part for one in series for part in np.array_split(one, max(len(one) // length, 1))]
-    return pieces[:: total // _MOST_THRESHOLD_STEPS]
+    def _training_stretches(self, scaled: FloatArray) -> list[FloatArray]:
+        """The parts of a standardised series between its long gaps, if those hold most of it."""
+        stretches = self._stretches(scaled[None].copy())
+        parts = [stretches.values[0, rows] for rows in stretches.slices(0)]
+        parts = [
+            part for part in parts if len(part) >= max(self.min_train_length, 2 * self.window_)
+        ]
+        if 2 * sum(map(len, parts)) >= (~np.isnan(scaled)).any(axis=1).sum() > 0:
+            return parts
+        return [np.nan_to_num(interpolate(scaled))]
+
+    def _sample(self, series: Sequence[FloatArray]) -> Sequence[FloatArray]:
+        """The series or, if they are very long, pieces from all over them."""
+        total = sum(map(len, series))
+        if total <= _MOST_THRESHOLD_STEPS:
+            return series
+        length = max(_MOST_THRESHOLD_STEPS // 10, 20 * self.context_length)
+        pieces = [
+            part for one in series for part in np.array_split(one, max(len(one) // length, 1))
+        ]
+        return pieces[:: total // _MOST_THRESHOLD_STEPS]
+
+    def _score_range(self, stretches: Sequence[FloatArray]) -> tuple[float, float]:
+        """The usual score of one series, and its threshold."""
+        scores = np.concatenate([*map(self._step_scores, self._sample(stretches))])
+        scores = scores[~np.isnan(scores)] if not np.isnan(scores).all() else np.zeros(1)
+        return float(np.median(scores)), self.threshold_for(scores)
+
+    def _set_baseline(self, states: States, number: IntArray, values: FloatArray) -> None:
+        # A column that has sent nothing takes the fleet's baseline.
+        is_empty = np.isnan(values).all(axis=0)
+        cleaned = without_wild_readings(np.where(is_empty, self.scaling_[0], values))
+        scaling = np.where(is_empty, self.scaling_, fit_scaling(cleaned, self.column_weights))
+        usual, threshold = self._score_range(
+            self._training_stretches(standardize(cleaned, scaling, self.first_moves_))
+        )
+        # So few scores can make a threshold too tight, but the fleet's margin is known.
+        least = usual + self.score_range_[1] - self.score_range_[0]
+        states["scaling"][number] = scaling
+        states["score_range"][number] = usual, max(threshold, least)
+
+    def _judge_chunks(
+        self, states: States, numbers: IntArray, chunks: FloatArray, by_channel: bool
+    ) -> Verdicts:
+        """Verdicts on (series, time, channel) chunks, with those two axes."""
+        count, values = chunks.shape[1], chunks
+        if self.causal:
+            reach = self._lookback if by_channel else self.context_length + self.longest_bridge_ + 1
+            before = read_rings(states["recent"], numbers, states["n_steps"][numbers], reach)
+            values = np.concatenate([before, chunks], axis=1)
+        stretches = self._stretches(
+            standardize(values, states["scaling"][numbers], self.first_moves_)
+        )
+        # A flag may depend on the scores just before it.
+        has_own_flags = self._overrides("flags")
+        n_scored = values.shape[1] if has_own_flags else count
+        scores = self._scores_of(stretches, n_scored)
+        scores[np.isnan(values[:, -n_scored:]).all(axis=2)] = np.nan
+        usual, threshold = states["score_range"][numbers].T[:, :, None]
+        stretch = (self.threshold_ - self.usual_score_) / (threshold - usual).clip(1e-12)
+        scores = np.nan_to_num((scores - usual) * stretch) + self.usual_score_
+        flags = np.stack([*map(self.flags, scores)]) if has_own_flags else self.flags(scores)
+        channels = None
+        if by_channel:
+            channels = np.where(np.isnan(chunks), 0.0, self._channels_of(stretches, count))
+        return Verdicts(scores[:, -count:], flags[:, -count:], channels)
+
+    def _scores_of(self, stretches: Stretches, count: int) -> FloatArray:
+        """The model's scores of each series' last steps; NaN where a stretch is too short."""
+        values, firsts = stretches
+        scores, first = np.full((len(values), count), np.nan), values.shape[1] - count
+        if (
+            self.causal
+            and self._overrides("_window_scores")
+            and not self._overrides("_step_scores")
+        ):
+            starts = np.arange(first, first + count) - (self.window_ - 1)
+            owners, steps = np.nonzero(firsts[:, first:] <= starts)
+            windows = SlidingWindows([values.reshape(-1, values.shape[2])], self.window_)
+            batches = windows.batches(owners * values.shape[1] + starts[steps])
+            scores[owners, steps] = np.concatenate([[], *map(self._window_scores, batches)])
+            return scores
+        for series in range(len(values)):
+            for rows in stretches.slices(series):
+                if (size := rows.stop - max(rows.start, first)) > 0:
+                    own = self._last_scores(values[series, rows], size)
+                    scores[series, rows.stop - first - size : rows.stop - first] = own
+        return scores
+
+    def _channels_of(self, stretches: Stretches, count: int) -> FloatArray:
+        if not self._overrides("_channel_scores"):
+            return self._column_scores(stretches, count)
+        scores = np.zeros(stretches.values.shape)
+        for series, values in enumerate(stretches.values):
+            for rows in stretches.slices(series):
+                scores[series, rows] = np.nan_to_num(self._channel_scores(values[rows]))
+        return scores[:, -count:]
+
+    def _column_scores(self, stretches: Stretches, count: int) -> FloatArray:
+        limits = self.column_limits_
+        if not len(limits):
+            return np.abs(stretches.values[:, -count:])
+        return _blame.column_scores(stretches, count, limits, self.window_, causal=self.causal)
+
+    def _overrides(self, name: str) -> bool:
+        return getattr(type(self), name) is not getattr(Detector, name)

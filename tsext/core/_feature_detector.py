@@ -5,17 +5,18 @@ from typing import ClassVar
 
 import numpy as np
 
-from tsext.core._detector import Detector, SlidingWindows
+from tsext.core._detector import Detector
 from tsext.core._hooks import hook
 from tsext.core._params import param
 from tsext.core._record import FloatArray
+from tsext.core._sliding_windows import SlidingWindows
 
 
 class FeatureDetector(Detector):
     """Base of tabular detectors: implement `_fit_features` and `_feature_scores`.
 
     In each column, a window becomes the means of its segments and, if those are longer than a
-    step, the root mean square of its changes from step to step.
+    step, the root mean square and the largest of its changes from step to step.
     """
 
     n_segments: int | None = param(
@@ -27,6 +28,10 @@ class FeatureDetector(Detector):
 
     #: The method is fitted on at most this many windows.
     most_windows: ClassVar[int] = 20_000
+    state_version: ClassVar[int] = 2
+
+    def upgrade_state(self, version: int) -> None:
+        self.has_jumps_ = False
 
     @hook
     def _fit_features(self, features: FloatArray) -> None:
@@ -41,6 +46,8 @@ class FeatureDetector(Detector):
     def _fit(self, series: Sequence[FloatArray]) -> None:
         wanted = self.n_segments or min(max(64 // series[0].shape[1], 1), 32)
         self.n_segments_ = min(wanted, self.window_)
+        # A one-step spike all but vanishes in the means, so the largest change is a feature too.
+        self.has_jumps_ = True
         windows = SlidingWindows(series, self.window_)
         batches = windows.batches(windows.spread(self.most_windows))
         self._fit_features(np.concatenate([*map(self.window_features, batches)]))
@@ -59,7 +66,10 @@ class FeatureDetector(Detector):
         means = members / members.sum(axis=1, keepdims=True) @ windows
         changes = np.diff(windows, axis=1)
         roughness = np.sqrt(np.einsum("btc,btc->bc", changes, changes) / (length - 1))
-        return np.hstack([means.reshape(count, -1), roughness])
+        parts = [means.reshape(count, -1), roughness]
+        if self.has_jumps_:
+            parts.append(np.abs(changes).max(axis=1))
+        return np.hstack(parts)
 
 
 def squared_distances(rows: FloatArray, others: FloatArray) -> FloatArray:

@@ -644,10 +644,12 @@ class KMeansScorer(ScorerAdapter):
     def __init__(
         self,
         *,
-        window: int | None = None,
         causal: bool = False,
         contamination: float | None = None,
         n_deviations: float | None = None,
+        memory: int | None = None,
+        window: int | None = None,
+        column_weights: typing.Union[typing.Literal['auto', 'equal'], collections.abc.Sequence[float]] = 'auto',
         n_segments: int | None = None,
         n_clusters: int = 32,
         random_state: int | numpy.random.RandomState | None = None,
@@ -880,12 +882,32 @@ class MahalanobisScorer(ScorerAdapter):
     def __init__(
         self,
         *,
-        window: int | None = None,
         causal: bool = False,
         contamination: float | None = None,
         n_deviations: float | None = None,
+        memory: int | None = None,
+        window: int | None = None,
+        column_weights: typing.Union[typing.Literal['auto', 'equal'], collections.abc.Sequence[float]] = 'auto',
         n_segments: int | None = None,
         ridge: float = 0.01,
+        difference: typing.Literal['absolute', 'signed'] = 'absolute',
+    ) -> None: ...
+
+class MatrixProfileScorer(ScorerAdapter):
+    """Score a window by its distance from the nearest one in the training data, or in its past."""
+
+    def __init__(
+        self,
+        *,
+        causal: bool = False,
+        contamination: float | None = None,
+        n_deviations: float | None = None,
+        memory: int | None = None,
+        window: int | None = None,
+        column_weights: typing.Union[typing.Literal['auto', 'equal'], collections.abc.Sequence[float]] = 'auto',
+        reference: typing.Literal['training', 'past'] = 'training',
+        normalization: typing.Literal['none', 'standard'] = 'none',
+        max_samples: int = 20000,
         difference: typing.Literal['absolute', 'signed'] = 'absolute',
     ) -> None: ...
 
@@ -1085,6 +1107,20 @@ class Naive2Model(ModelAdapter):
         add_encoders: dict[str, typing.Any] | None = None,
     ) -> None: ...
 
+class OnlineScorer(ScorerAdapter):
+    """Flag what a series has not done before, and then accept it."""
+
+    def __init__(
+        self,
+        *,
+        causal: bool = True,
+        contamination: float | None = None,
+        n_deviations: float | None = None,
+        threshold: float = 1.0,
+        memory: int = 4096,
+        difference: typing.Literal['absolute', 'signed'] = 'absolute',
+    ) -> None: ...
+
 class PatchTSTModel(ModelAdapter):
     """A Transformer encoder whose tokens are short stretches of one channel's window."""
 
@@ -1164,10 +1200,12 @@ class PyODScorer(ScorerAdapter):
     def __init__(
         self,
         *,
-        window: int | None = None,
         causal: bool = False,
         contamination: float | None = None,
         n_deviations: float | None = None,
+        memory: int | None = None,
+        window: int | None = None,
+        column_weights: typing.Union[typing.Literal['auto', 'equal'], collections.abc.Sequence[float]] = 'auto',
         n_segments: int | None = None,
         estimator: typing.Any = None,
         random_state: int | numpy.random.RandomState | None = None,
@@ -1423,10 +1461,12 @@ class TS2VecScorer(ScorerAdapter):
     def __init__(
         self,
         *,
-        window: int | None = None,
         causal: bool = True,
         contamination: float | None = None,
         n_deviations: float | None = None,
+        memory: int | None = None,
+        window: int | None = None,
+        column_weights: typing.Union[typing.Literal['auto', 'equal'], collections.abc.Sequence[float]] = 'auto',
         n_epochs: int | None = None,
         max_steps: int | None = None,
         time_budget: float | None = None,
@@ -1513,10 +1553,12 @@ class TSIsolationForestScorer(ScorerAdapter):
     def __init__(
         self,
         *,
-        window: int | None = None,
         causal: bool = False,
         contamination: float | None = None,
         n_deviations: float | None = None,
+        memory: int | None = None,
+        window: int | None = None,
+        column_weights: typing.Union[typing.Literal['auto', 'equal'], collections.abc.Sequence[float]] = 'auto',
         n_segments: int | None = 2,
         n_estimators: int = 100,
         max_samples: int = 1024,
@@ -1530,10 +1572,12 @@ class TSOneClassSVMScorer(ScorerAdapter):
     def __init__(
         self,
         *,
-        window: int | None = None,
         causal: bool = False,
         contamination: float | None = None,
         n_deviations: float | None = None,
+        memory: int | None = None,
+        window: int | None = None,
+        column_weights: typing.Union[typing.Literal['auto', 'equal'], collections.abc.Sequence[float]] = 'auto',
         n_segments: int | None = None,
         nu: float = 0.2,
         gamma: float = 4.0,
@@ -1676,10 +1720,12 @@ class TimesNetScorer(ScorerAdapter):
     def __init__(
         self,
         *,
-        window: int | None = None,
         causal: bool = False,
         contamination: float | None = None,
         n_deviations: float | None = None,
+        memory: int | None = None,
+        window: int | None = None,
+        column_weights: typing.Union[typing.Literal['auto', 'equal'], collections.abc.Sequence[float]] = 'auto',
         n_epochs: int | None = None,
         max_steps: int | None = None,
         time_budget: float | None = None,
@@ -1705,7 +1751,6 @@ class TimesNetScorer(ScorerAdapter):
         dropout: float = 0.0,
         difference: typing.Literal['absolute', 'signed'] = 'absolute',
     ) -> None: ...
-    score_channels: collections.abc.Callable[..., typing.Any]
 
 class VAEScorer(ScorerAdapter):
     """Score each step by how far a variational autoencoder's reconstruction lies from it."""
@@ -1713,10 +1758,12 @@ class VAEScorer(ScorerAdapter):
     def __init__(
         self,
         *,
-        window: int | None = None,
         causal: bool = False,
         contamination: float | None = None,
         n_deviations: float | None = None,
+        memory: int | None = None,
+        window: int | None = None,
+        column_weights: typing.Union[typing.Literal['auto', 'equal'], collections.abc.Sequence[float]] = 'auto',
         n_epochs: int | None = None,
         max_steps: int | None = None,
         time_budget: float | None = None,
@@ -1739,7 +1786,6 @@ class VAEScorer(ScorerAdapter):
         beta: float = 0.1,
         difference: typing.Literal['absolute', 'signed'] = 'absolute',
     ) -> None: ...
-    score_channels: collections.abc.Callable[..., typing.Any]
 
 class VARModel(ModelAdapter):
     """Regress every column on the last values of all columns, and on the covariates."""

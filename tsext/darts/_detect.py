@@ -1,21 +1,28 @@
 """Anomaly scorers in Darts."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, Literal, Self
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
+import pandas as pd
 from darts import TimeSeries, metrics
 from darts.ad.scorers import FittableAnomalyScorer
 from darts.utils.ts_utils import series2seq
 
+from tsext.adapters.alerts import CHANNELS, COOLDOWN, FLAG, MIN_DURATION, NO_DATA, SCORE, Duration
 from tsext.adapters.classes import make_class, unchanged_on_failure
+from tsext.adapters.rows import Rows
 from tsext.adapters.stream import StreamingAdapter
-from tsext.core import Detector, Parameter, Record
+from tsext.core import BaseDetector, FloatArray, Parameter
 from tsext.darts import _series
 from tsext.darts._private import time_axis
+from tsext.darts._saving import Saving
+
+Several: TypeAlias = TimeSeries | Sequence[TimeSeries] | Mapping[Any, TimeSeries]
 
 
-class ScorerAdapter(StreamingAdapter, FittableAnomalyScorer):
+class ScorerAdapter(StreamingAdapter, Saving, FittableAnomalyScorer):
     """Runs a detector core. Its scores are one for each step, so to Darts its window is 1."""
 
     _host: ClassVar[str] = "darts"
@@ -55,57 +62,119 @@ class ScorerAdapter(StreamingAdapter, FittableAnomalyScorer):
     def _is_trained(self) -> bool:
         return "_core" in vars(self)
 
-    def fit(self, series: TimeSeries | Sequence[TimeSeries]) -> Self:
-        """Learn what is normal from one series or several."""
+    def fit(self, series: Several) -> Self:
+        """Learn what is normal from one series, a list, or a dict that names them."""
         with unchanged_on_failure(self):
-            super().fit(series)
+            if isinstance(series, Mapping):
+                self._fit_rows(_read(series, None))
+                self._mark_fitted()
+            else:
+                super().fit(series)
         return self
 
-    def detect(self, series: TimeSeries | Sequence[TimeSeries]) -> Any:
+    def score(self, series: Several) -> Any:
+        """A score for each step, in the form of `series`; higher is stranger."""
+        if isinstance(series, Mapping):
+            return self._score_core(series)
+        return super().score(series)
+
+    def detect(self, series: Several) -> Any:
         """1 where the score is above the threshold from training, and 0 elsewhere."""
-        return self._each(
-            series, lambda record: self._core.flags(self._core.score(record)), "label"
-        )
+        return _like(series, self._judged(self._rows(series))[:, FLAG], ["label"])
 
-    def update(self, series: TimeSeries) -> Self:
-        """Add a chunk to the stream of a causal scorer. The model stays as it is."""
-        self._require_fit()
-        self._remember(_series.read(series2seq(series), self._columns))
+    def score_channels(self, series: Several) -> Any:
+        """Each component's score at each step; the largest tell which are to blame."""
+        verdicts = self._judged(self._rows(series), by_channel=True)
+        return _like(series, verdicts[:, CHANNELS], self._columns)
+
+    def alerts(
+        self,
+        series: Several,
+        *,
+        min_duration: Duration = MIN_DURATION,
+        cooldown: Duration = COOLDOWN,
+        no_data: Duration | None = NO_DATA,
+    ) -> pd.DataFrame:
+        """A table of the incidents, with their times, peak scores and components to blame.
+
+        Runs of flags shorter than `min_duration` are ignored, and those at most `cooldown` apart
+        are one incident. `no_data` steps without a value are one too. Each is a number of steps,
+        or a length of time such as "15min".
+        """
+        return self._alerts(self._rows(series), min_duration, cooldown, no_data)
+
+    def update(self, series: Several) -> Self:
+        """Add a chunk of one series or of several to the stream."""
+        self._updated(self._rows(series), is_scored=False)
         return self
 
-    def update_scores(self, series: TimeSeries) -> TimeSeries:
+    def update_scores(self, series: Several) -> Any:
         """Add a chunk to the stream, and score it."""
-        return self.update(series).score(series)
+        return _like(series, self._updated(self._rows(series))[:, SCORE], ["score"])
+
+    def update_alerts(
+        self,
+        series: Several,
+        *,
+        min_duration: Duration = MIN_DURATION,
+        cooldown: Duration = COOLDOWN,
+        no_data: Duration | None = NO_DATA,
+    ) -> pd.DataFrame:
+        """Add a chunk to the stream, and give the incidents that it opens, prolongs or ends.
+
+        The rules are those of `alerts`. The column `is_new` marks those to page someone for.
+        """
+        return self._updated_alerts(self._rows(series), min_duration, cooldown, no_data)
 
     def _fit_core(self, series: Sequence[TimeSeries]) -> None:
-        self._fit_rows(_series.read(series, list(series[0].components)))
+        self._fit_rows(_read(series, None))
 
-    def _score_core(self, series: Sequence[TimeSeries]) -> Any:
-        return self._each(series, self._core.score, "score")
+    def _score_core(self, series: Several) -> Any:
+        return _like(series, self._judged(self._rows(series))[:, SCORE], ["score"])
 
-    def _each(self, given: Any, method: Callable[[Record], Any], name: str | None) -> Any:
+    def _rows(self, series: Several) -> Rows:
         self._require_fit()
-        rows = _series.read(series := series2seq(given), self._columns)
-        parts = np.split(self._by_row(rows, method).astype(float), rows.bounds[1:-1])
-        components = [name] if name else self._columns
-        results = [
-            TimeSeries(time_axis(one), values, components=components, copy=False)
-            for one, values in zip(series, parts, strict=True)
-        ]
-        return results[0] if isinstance(given, TimeSeries) else results
+        return _read(series, self._columns)
+
+    def _mark_fitted(self) -> None:
+        self._fit_called, self.width_trained_on = True, len(self._columns)
 
     def _restore(self, saved: dict[str, Any]) -> None:
         super()._restore(saved)
         if self._is_trained():
-            self._fit_called, self.width_trained_on = True, len(self._columns)
+            self._mark_fitted()
 
 
-def score_channels(self: ScorerAdapter, series: TimeSeries | Sequence[TimeSeries]) -> Any:
-    """Each component's error at each step; the largest tell which components are to blame."""
-    return self._each(series, lambda record: self._core.channel_scores(record), None)
+def _listed(given: Several) -> Sequence[TimeSeries]:
+    series = list(given.values()) if isinstance(given, Mapping) else series2seq(given)
+    if not series or not all(isinstance(one, TimeSeries) for one in series):
+        raise ValueError("Pass a TimeSeries, or a list or a dict with at least one.")
+    return list(series)
 
 
-def adapt(core: type[Detector]) -> type[Any]:
+def _read(given: Several, columns: Sequence[str] | None) -> Rows:
+    series = _listed(given)
+    rows = _series.read(series, columns or list(series[0].components))
+    return (
+        dataclasses.replace(rows, keys=pd.Index(list(given)))
+        if isinstance(given, Mapping)
+        else rows
+    )
+
+
+def _like(given: Several, values: FloatArray, components: Sequence[str]) -> Any:
+    """Results for the rows of some series, in the form in which those came."""
+    series = _listed(given)
+    parts = np.split(np.ascontiguousarray(values), np.cumsum([*map(len, series)])[:-1])
+    results = [
+        TimeSeries(time_axis(one), part, components=components, copy=False)
+        for one, part in zip(series, parts, strict=True)
+    ]
+    if isinstance(given, Mapping):
+        return dict(zip(given, results, strict=True))
+    return results[0] if isinstance(given, TimeSeries) else results
+
+
+def adapt(core: type[BaseDetector]) -> type[Any]:
     """Make the core's Darts scorer."""
-    methods = [score_channels] * ("channel_scores" in core.capabilities)
-    return make_class(ScorerAdapter, core, **{one.__name__: one for one in methods})
+    return make_class(ScorerAdapter, core)

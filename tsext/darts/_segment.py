@@ -8,13 +8,14 @@ from darts.ad.detectors.detectors import Detector
 
 from tsext.adapters.classes import Adapter, make_class
 from tsext.adapters.rows import Rows
-from tsext.adapters.stream import change_marks, segmenter_profile
+from tsext.adapters.segments import change_marks, segmenter_profile
 from tsext.core import IntArray, Segmenter
 from tsext.darts import _series
 from tsext.darts._private import time_axis
+from tsext.darts._saving import Saving
 
 
-class SegmenterAdapter(Adapter, Detector):
+class SegmenterAdapter(Adapter, Saving, Detector):
     """A Darts detector whose `detect` marks the first step of each new segment with 1."""
 
     _host: ClassVar[str] = "darts"

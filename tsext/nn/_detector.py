@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -22,8 +22,6 @@ class NeuralDetector(NeuralCore, Detector):
     The network maps standardised (batch, time, channel) windows to their reconstruction. A step's
     error is the root mean square over the columns, and a window's score the mean of its steps'.
     """
-
-    capabilities: ClassVar[frozenset[str]] = Detector.capabilities | {"channel_scores"}
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -49,10 +47,17 @@ class NeuralDetector(NeuralCore, Detector):
     def _sliding_scores(self, values: FloatArray) -> FloatArray:
         return self._window_errors(values)[:, 0]
 
+    def _window_scores(self, windows: FloatArray) -> FloatArray:
+        return np.asarray(self._errors(windows)[..., 0].mean(axis=1))
+
     def _channel_scores(self, values: FloatArray) -> FloatArray:
-        if len(values) < self.window_:
-            return np.zeros(values.shape)
-        return self.windows_to_steps(self._window_errors(values)[:, 1:])
+        errors = np.zeros(values.shape)
+        if len(values) >= self.window_:
+            errors = np.nan_to_num(self.windows_to_steps(self._window_errors(values)[:, 1:]))
+        if not len(self.column_limits_):
+            return errors
+        # A column that moved long ago is never rebuilt well, and must not hide a new fault.
+        return super()._channel_scores(values) + np.log1p(errors)
 
     def _window_errors(self, values: FloatArray) -> FloatArray:
         """For every window, the mean error over all columns, and then in each."""
@@ -71,6 +76,10 @@ class NeuralDetector(NeuralCore, Detector):
         return np.asarray((totals[length:] - totals[:-length]) / length)
 
     def _errors(self, windows: FloatArray) -> FloatArray:
-        errors = np.abs(windows - self.run_network(windows))
-        overall = np.sqrt(np.square(errors).mean(axis=2, keepdims=True))
-        return np.concatenate([overall, errors], axis=2)
+        """Each step's root mean square error, and then its error in each column."""
+        table = np.empty((*windows.shape[:2], 1 + windows.shape[2]))
+        errors = np.subtract(windows, self.run_network(windows), out=table[..., 1:])
+        np.abs(errors, out=errors)
+        overall = np.einsum("btc,btc->bt", errors, errors, out=table[..., 0])
+        np.sqrt(np.divide(overall, windows.shape[2], out=overall), out=overall)
+        return table

@@ -15,7 +15,7 @@ except ModuleNotFoundError as error:
         "tsext.plotting needs matplotlib. Run: python -m pip install matplotlib"
     ) from error
 
-_MOST_COLUMNS = 12
+MOST_COLUMNS = 12
 _STYLE: Any = {
     # Column names are text, even with dollar signs in them.
     "text.parse_math": False,
@@ -46,9 +46,9 @@ def drawable(data: Any) -> pd.DataFrame:
 
 def check_width(n_columns: int) -> None:
     """Refuse more columns than a figure can show."""
-    if n_columns > _MOST_COLUMNS:
+    if n_columns > MOST_COLUMNS:
         raise ValueError(
-            f"A plot shows at most {_MOST_COLUMNS} columns, but got {n_columns}. Select some."
+            f"A plot shows at most {MOST_COLUMNS} columns, but got {n_columns}. Select some."
         )
 
 

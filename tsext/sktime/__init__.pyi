@@ -753,10 +753,12 @@ class KMeansDetector(DetectorAdapter):
     def __init__(
         self,
         *,
-        window: int | None = None,
         causal: bool = False,
         contamination: float | None = None,
         n_deviations: float | None = None,
+        memory: int | None = None,
+        window: int | None = None,
+        column_weights: typing.Union[typing.Literal['auto', 'equal'], collections.abc.Sequence[float]] = 'auto',
         n_segments: int | None = None,
         n_clusters: int = 32,
         random_state: int | numpy.random.RandomState | None = None,
@@ -1040,12 +1042,31 @@ class MahalanobisDetector(DetectorAdapter):
     def __init__(
         self,
         *,
-        window: int | None = None,
         causal: bool = False,
         contamination: float | None = None,
         n_deviations: float | None = None,
+        memory: int | None = None,
+        window: int | None = None,
+        column_weights: typing.Union[typing.Literal['auto', 'equal'], collections.abc.Sequence[float]] = 'auto',
         n_segments: int | None = None,
         ridge: float = 0.01,
+    ) -> None: ...
+
+class MatrixProfileDetector(DetectorAdapter):
+    """Score a window by its distance from the nearest one in the training data, or in its past."""
+
+    def __init__(
+        self,
+        *,
+        causal: bool = False,
+        contamination: float | None = None,
+        n_deviations: float | None = None,
+        memory: int | None = None,
+        window: int | None = None,
+        column_weights: typing.Union[typing.Literal['auto', 'equal'], collections.abc.Sequence[float]] = 'auto',
+        reference: typing.Literal['training', 'past'] = 'training',
+        normalization: typing.Literal['none', 'standard'] = 'none',
+        max_samples: int = 20000,
     ) -> None: ...
 
 class MeanNormalizer(TransformerAdapter):
@@ -1258,6 +1279,19 @@ class OWA(CompositeAdapter):
         by_index: bool = False,
     ) -> None: ...
 
+class OnlineDetector(DetectorAdapter):
+    """Flag what a series has not done before, and then accept it."""
+
+    def __init__(
+        self,
+        *,
+        causal: bool = True,
+        contamination: float | None = None,
+        n_deviations: float | None = None,
+        threshold: float = 1.0,
+        memory: int = 4096,
+    ) -> None: ...
+
 class PatchTSTForecaster(PretrainableAdapter):
     """A Transformer encoder whose tokens are short stretches of one channel's window."""
 
@@ -1353,10 +1387,12 @@ class PyODDetector(DetectorAdapter):
     def __init__(
         self,
         *,
-        window: int | None = None,
         causal: bool = False,
         contamination: float | None = None,
         n_deviations: float | None = None,
+        memory: int | None = None,
+        window: int | None = None,
+        column_weights: typing.Union[typing.Literal['auto', 'equal'], collections.abc.Sequence[float]] = 'auto',
         n_segments: int | None = None,
         estimator: typing.Any = None,
         random_state: int | numpy.random.RandomState | None = None,
@@ -1606,10 +1642,12 @@ class TS2VecDetector(DetectorAdapter):
     def __init__(
         self,
         *,
-        window: int | None = None,
         causal: bool = True,
         contamination: float | None = None,
         n_deviations: float | None = None,
+        memory: int | None = None,
+        window: int | None = None,
+        column_weights: typing.Union[typing.Literal['auto', 'equal'], collections.abc.Sequence[float]] = 'auto',
         n_epochs: int | None = None,
         max_steps: int | None = None,
         time_budget: float | None = None,
@@ -1768,10 +1806,12 @@ class TSIsolationForestDetector(DetectorAdapter):
     def __init__(
         self,
         *,
-        window: int | None = None,
         causal: bool = False,
         contamination: float | None = None,
         n_deviations: float | None = None,
+        memory: int | None = None,
+        window: int | None = None,
+        column_weights: typing.Union[typing.Literal['auto', 'equal'], collections.abc.Sequence[float]] = 'auto',
         n_segments: int | None = 2,
         n_estimators: int = 100,
         max_samples: int = 1024,
@@ -1784,10 +1824,12 @@ class TSOneClassSVMDetector(DetectorAdapter):
     def __init__(
         self,
         *,
-        window: int | None = None,
         causal: bool = False,
         contamination: float | None = None,
         n_deviations: float | None = None,
+        memory: int | None = None,
+        window: int | None = None,
+        column_weights: typing.Union[typing.Literal['auto', 'equal'], collections.abc.Sequence[float]] = 'auto',
         n_segments: int | None = None,
         nu: float = 0.2,
         gamma: float = 4.0,
@@ -1847,10 +1889,12 @@ class TimesNetDetector(DetectorAdapter):
     def __init__(
         self,
         *,
-        window: int | None = None,
         causal: bool = False,
         contamination: float | None = None,
         n_deviations: float | None = None,
+        memory: int | None = None,
+        window: int | None = None,
+        column_weights: typing.Union[typing.Literal['auto', 'equal'], collections.abc.Sequence[float]] = 'auto',
         n_epochs: int | None = None,
         max_steps: int | None = None,
         time_budget: float | None = None,
@@ -1875,7 +1919,6 @@ class TimesNetDetector(DetectorAdapter):
         n_kernels: int = 3,
         dropout: float = 0.0,
     ) -> None: ...
-    transform_channel_scores: collections.abc.Callable[..., typing.Any]
 
 class TimesNetForecaster(PretrainableAdapter):
     """Forecast by folding a hidden sequence at its strongest periods and convolving the images."""
@@ -1980,10 +2023,12 @@ class VAEDetector(DetectorAdapter):
     def __init__(
         self,
         *,
-        window: int | None = None,
         causal: bool = False,
         contamination: float | None = None,
         n_deviations: float | None = None,
+        memory: int | None = None,
+        window: int | None = None,
+        column_weights: typing.Union[typing.Literal['auto', 'equal'], collections.abc.Sequence[float]] = 'auto',
         n_epochs: int | None = None,
         max_steps: int | None = None,
         time_budget: float | None = None,
@@ -2005,7 +2050,6 @@ class VAEDetector(DetectorAdapter):
         d_latent: int = 16,
         beta: float = 0.1,
     ) -> None: ...
-    transform_channel_scores: collections.abc.Callable[..., typing.Any]
 
 class VARForecaster(ProbabilisticAdapter):
     """Regress every column on the last values of all columns, and on the covariates."""

@@ -79,11 +79,11 @@ class EventAdapter(SktimeAdapter, BaseDetector):
 
     def _check_X(self, X: Any) -> pd.DataFrame:
         # sktime's check takes longer than scoring a chunk, and refuses some good frames.
-        if not isinstance(X, pd.Series | pd.DataFrame) or X.index.nlevels > 1:
+        if not isinstance(X, pd.Series | pd.DataFrame):
             return _marks.mark(super()._check_X(X), _marks.ARRAY if frames.is_array(X) else None)
         frame = X.to_frame(0 if X.name is None else X.name) if isinstance(X, pd.Series) else X
         check_frame(frame)
-        if not frame.index.is_monotonic_increasing:
+        if frame.index.nlevels == 1 and not frame.index.is_monotonic_increasing:
             row = np.argmax(frame.index[1:] < frame.index[:-1]) + 1
             raise ValueError(
                 f"The times of the series go back at {frame.index[row]}. Sort them, or take the "
@@ -104,7 +104,9 @@ class EventAdapter(SktimeAdapter, BaseDetector):
         return pd.DataFrame(layout.restore(method(rows)), X.index, columns)
 
     def _sparse(self, X: Any, events: Callable[[FloatArray], Any]) -> pd.DataFrame:
-        labels = self.transform(X)["labels"]
+        return self._events(self.transform(X)["labels"], events)
+
+    def _events(self, labels: pd.Series, events: Callable[[FloatArray], Any]) -> pd.DataFrame:
         if labels.index.nlevels == 1:
             return pd.DataFrame({"ilocs": events(labels.to_numpy())})
         by_series = labels.groupby(level=0, sort=False)

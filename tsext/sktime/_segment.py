@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tsext.adapters.rows import Rows
-from tsext.adapters.stream import change_marks, segmenter_profile
+from tsext.adapters.segments import change_marks, segmenter_profile
 from tsext.core import FloatArray, Segmenter
 from tsext.sktime._base import sktime_class
 from tsext.sktime._events import EventAdapter

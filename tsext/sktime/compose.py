@@ -92,6 +92,15 @@ class ScoringPipeline(DetectorPipeline):
         self.check_is_fitted()
         return self.estimator_.update_predict(self._updated(X))
 
+    def alerts(self, X: Any, **rules: Any) -> pd.DataFrame:
+        """The detector's table of incidents."""
+        return self._through("alerts", X, **rules)
+
+    def update_alerts(self, X: Any, **rules: Any) -> pd.DataFrame:
+        """Add a chunk to the stream, and give the incidents that it opens, prolongs or ends."""
+        self.check_is_fitted()
+        return self.estimator_.update_alerts(self._updated(X), **rules)
+
     def _updated(self, X: Any) -> Any:
         """Add a chunk to each transformer's history, and give what the last makes of it."""
         X = self._as_given(X)
@@ -103,7 +112,7 @@ class ScoringPipeline(DetectorPipeline):
         """An array stays one, so that each step places it in time by the one rule for arrays."""
         return X if is_array(X) else self._check_X(X)
 
-    def _through(self, method: str, X: Any) -> pd.DataFrame:
+    def _through(self, method: str, X: Any, **options: Any) -> pd.DataFrame:
         self.check_is_fitted()
         transformed = self._transform(X := self._as_given(X))
         if len(transformed) != len(X):
@@ -111,4 +120,4 @@ class ScoringPipeline(DetectorPipeline):
                 f"The transformers made {len(transformed)} rows of {len(X)}, so the detector's "
                 "positions would not be those of X. Use steps that keep every row."
             )
-        return getattr(self.estimator_, method)(transformed)
+        return getattr(self.estimator_, method)(transformed, **options)

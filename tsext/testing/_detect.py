@@ -109,6 +109,35 @@ def check_streaming(driver: DetectorDriver) -> None:
         model.reset_stream()
 
 
+def check_fleet(sktime: DetectorDriver) -> None:
+    """Promises 3 and 4: ticks of a fleet give the scores of the whole, in each series' own units.
+
+    Usual fix: make `context_length` as long as the earlier steps that a score reads, and let
+    `_window_scores` score each window apart from the others.
+    """
+    fleet = pd.concat({"low": waves(70), "high": 5 * waves(70) + 1000})
+    steps = np.tile(np.arange(70), 2)
+    model = sktime.fit(sktime.make(causal=True), fleet[steps < 60])
+    whole = sktime.apply(model, fleet[steps >= 60])
+    expect_close(whole.loc["high"], whole.loc["low"], "A series' units change its scores.", 1e-2)
+    ticks = pd.concat([model.update_scores(fleet[steps == step]) for step in range(60, 70)])
+    expect_close(ticks.loc[whole.index], whole, "Ticks give other scores.", 1e-3)
+
+
+def check_blame(driver: DetectorDriver) -> None:
+    """Promise 6: the column that is far out has the highest channel score.
+
+    Usual fix: return a (time, channel) array from `_channel_scores`, or leave that to the base.
+    """
+    frame = waves(160)
+    model = driver.fit(driver.make(), frame[:100])
+    frame.iloc[140, 1] += 20
+    method = model.transform_channel_scores if driver.host == "sktime" else model.score_channels
+    scores = driver.plain(method(driver.native(frame[100:])))
+    expect(scores.shape == frame[100:].shape and np.isfinite(scores).all(), "A score is missing.")
+    expect(scores[40].argmax() == 1, "Another column is blamed.")
+
+
 def check_threshold(driver: DetectorDriver) -> None:
     """Promise 4: the threshold follows from the training scores, and scoring leaves it alone.
 
@@ -201,6 +230,8 @@ CHECKS = (
     check_darts_tools,
     check_batch_independence,
     check_streaming,
+    check_fleet,
+    check_blame,
     check_threshold,
     check_awkward_values,
     check_short_input,

@@ -4,6 +4,7 @@ import numpy as np
 
 from tsext.core import (
     FeatureDetector,
+    Flags,
     FloatArray,
     RandomState,
     draw_seed,
@@ -11,6 +12,9 @@ from tsext.core import (
     quietly,
     squared_distances,
 )
+
+# A cluster is normal if it holds so many separate events, or this share of the windows.
+_FEWEST_EVENTS, _LONG_EVENT = 3, 0.05
 
 
 class KMeans(FeatureDetector):
@@ -34,7 +38,16 @@ class KMeans(FeatureDetector):
         model = cluster.KMeans(count, max_iter=30, random_state=draw_seed(self.random_state))
         # Flat data has fewer distinct windows than centres, which does no harm.
         with quietly():
-            self.centres_ = model.fit(features).cluster_centers_
+            model.fit(features)
+        is_normal = [self._recurs(model.labels_ == cluster) for cluster in range(count)]
+        # In a short series, no window recurs.
+        is_enough = np.isin(model.labels_, np.flatnonzero(is_normal)).mean() >= 0.5
+        self.centres_ = model.cluster_centers_[is_normal if is_enough else slice(None)]
+
+    def _recurs(self, is_member: Flags) -> bool:
+        """Whether a cluster is more than one or two events, which would then look normal."""
+        n_events = 1 + (np.diff(np.flatnonzero(is_member)) > self.window_).sum()
+        return bool(n_events >= _FEWEST_EVENTS or is_member.mean() >= _LONG_EVENT)
 
     def _feature_scores(self, features: FloatArray) -> FloatArray:
         nearest = self.centres_[squared_distances(features, self.centres_).argmin(axis=1)]

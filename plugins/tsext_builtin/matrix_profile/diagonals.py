@@ -22,7 +22,7 @@ class WindowTerms(NamedTuple):
     means: FloatArray
     halves: FloatArray
     sums: FloatArray
-    #: Bring a window, less its mean, to a length of 1; or to 0 if it is flat.
+    #: Bring a window, less its mean, to a deviation of 1; or to 0 if it is flat.
     scales: FloatArray
     #: The squared length of each scaled window, over all channels.
     energies: FloatArray
@@ -37,7 +37,7 @@ class WindowTerms(NamedTuple):
         sums[:, 1:] = columns[:, window:] - means[:, 1:] + columns[:, :-window] - means[:, :-1]
         scales = np.ones(means.shape)
         if normalize:
-            scales = (squares > _FLAT) / np.sqrt(np.maximum(squares, _FLAT))
+            scales = np.where(squares > _FLAT, np.sqrt(window / np.maximum(squares, _FLAT)), 0.0)
         return cls(columns, means, halves, sums, scales, (squares * scales**2).sum(axis=0))
 
     def products_with_first(self, other: Self) -> FloatArray:

@@ -15,6 +15,9 @@ from tsext.core import (
     quietly,
 )
 
+# A path is divided by one plus this times the window's distance from the training range.
+_SHORTENING = 0.3
+
 
 class TSIsolationForest(FeatureDetector):
     """Score a window by how few random splits set it apart from the training windows.
@@ -30,13 +33,20 @@ class TSIsolationForest(FeatureDetector):
     random_state: RandomState = param(None, "Seed of the trees.", at_least=0)
 
     requires: ClassVar[Mapping[str, str]] = {"numba": "numba"}
+    state_version = 2
     most_windows = 4096
     # Scores end at 1.
-    threshold_margins = ThresholdMargins(deviations=3.5, ratio=1.0)
+    threshold_margins = ThresholdMargins(deviations=7.0, ratio=1.0)
     test_params = (
         {"window": 4, "n_estimators": 2, "causal": True},
         {"window": 6, "n_estimators": 3},
     )
+
+    def upgrade_state(self, version: int) -> None:
+        # Version 1 shortened the path tenfold if a constant feature moved, and else not at all.
+        constants = vars(self).pop("constants_")
+        self.limits_ = np.where(np.isnan(constants), [[-np.inf], [np.inf]], constants)
+        self.shortening_ = (1e12, 10.0)
 
     def _fit_features(self, features: FloatArray) -> None:
         from sklearn import config_context
@@ -52,13 +62,14 @@ class TSIsolationForest(FeatureDetector):
         with quietly(), config_context(assume_finite=True, skip_parameter_validation=True):
             forest.fit(features)
         self.trees_ = export([tree.tree_ for tree in forest.estimators_], size)
-        self.constants_ = np.where(np.ptp(features, axis=0) == 0, features[0], np.nan)
+        self.limits_ = np.stack([features.min(axis=0), features.max(axis=0)])
+        self.shortening_ = (_SHORTENING, np.inf)
 
     def _feature_scores(self, features: FloatArray) -> FloatArray:
         from tsext_builtin.outlier_detectors.isolation_trees import path_lengths
 
         lengths = path_lengths(features.astype(np.float32), *self.trees_)
-        # No tree splits on a feature that never varied, though one split would isolate a move.
-        fixed = np.flatnonzero(~np.isnan(self.constants_))
-        has_moved = (np.abs(features[:, fixed] - self.constants_[fixed]) > 1e-6).any(axis=1)
-        return np.asarray(2 ** -np.where(has_moved, lengths / 10, lengths))
+        # Splits lie within the training range, though one more would isolate a window beyond it.
+        beyond = np.linalg.norm(features - features.clip(*self.limits_), axis=1)
+        slope, limit = self.shortening_
+        return np.asarray(2 ** -(lengths / np.minimum(1 + slope * (beyond - 1e-6).clip(0), limit)))

@@ -15,6 +15,10 @@ from tsext.core import (
 )
 
 _ROWS_AT_ONCE = 512
+# Scores start well above 0, and the fit makes those of its own windows nearly equal. So the
+# threshold's ratio to their median is found on held-out windows, within these limits.
+_LEAST_RATIO, _MOST_RATIO = 1.01, 1.25
+_HELD_OUT_SHARE, _HELD_OUT_MARGIN = 0.3, 8.0
 
 
 class TSOneClassSVM(FeatureDetector):
@@ -50,11 +54,27 @@ class TSOneClassSVM(FeatureDetector):
     )
 
     requires: ClassVar[Mapping[str, str]] = {"pyod": "pyod"}
-    # Scores start well above 0.
-    threshold_margins = ThresholdMargins(deviations=8.0, ratio=1.25)
+    threshold_margins = ThresholdMargins(deviations=8.0, ratio=_LEAST_RATIO)
+    state_version = 2
     test_params = ({"window": 4, "causal": True}, {"window": 6, "n_landmarks": 20})
 
+    def upgrade_state(self, version: int) -> None:
+        self.ratio_ = _MOST_RATIO
+
     def _fit_features(self, features: FloatArray) -> None:
+        cut, self.ratio_ = round((1 - _HELD_OUT_SHARE) * len(features)), _MOST_RATIO
+        if len(features) - cut > 2 * self.window_:
+            self._solve(features[:cut])
+            scores = self._feature_scores(features)
+            usual = max(float(np.median(scores[:cut])), 1e-9)
+            middle, high = np.quantile(scores[cut + self.window_ :], [0.5, 0.8]) / usual
+            self.ratio_ = float(min(1 + _HELD_OUT_MARGIN * (high - 1), _MOST_RATIO * middle))
+        self._solve(features)
+
+    def _default_threshold(self, scores: FloatArray) -> float:
+        return max(super()._default_threshold(scores), self.ratio_ * float(np.median(scores)))
+
+    def _solve(self, features: FloatArray) -> None:
         from pyod.models.ocsvm import OCSVM
 
         landmarks, weights = features, np.ones(len(features))

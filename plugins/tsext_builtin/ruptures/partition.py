@@ -20,8 +20,9 @@ def best_cuts(values: FloatArray, penalty: float, shortest: int, *, has_slopes: 
 
     def among(places: IntArray) -> IntArray:
         places = np.union1d(places.clip(0, length), [0, length])
-        terms = (np.ascontiguousarray(one[places].T) for one in (sums, moments))
-        return places[_partition(places.astype(float), *terms, penalty, shortest, has_slopes)]
+        own_sums, own_moments = (np.ascontiguousarray(one[places].T) for one in (sums, moments))
+        steps = places.astype(float)
+        return places[_partition(steps, own_sums, own_moments, penalty, shortest, has_slopes)]
 
     if length <= _MOST_PLACES:
         return among(np.arange(length))
