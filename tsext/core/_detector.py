@@ -68,6 +68,18 @@ class Detector(FleetDetector):
     threshold_ : float
         Scores above this are anomalous. Each series' scores are stretched so that its own
         threshold falls here.
+    first_moves_ : ndarray of shape (channel,)
+        The units that any move counts in a column that was constant in training.
+    score_range_ : ndarray of shape (2,)
+        The model's usual score and threshold for a series that training did not show.
+    warm_up_ : int
+        The steps from which such a series learns its own baseline; 0 if it takes `scaling_`.
+    longest_bridge_ : int
+        The longest gap that is bridged.
+    covariance_ : ndarray of shape (channel, channel)
+        That of the standardised columns, by which an absent one is estimated.
+    column_limits_ : ndarray of shape (2, 3, channel)
+        The low and high limits of each column's jumps, window means and roughness in training.
     """
 
     window: int | None = param(

@@ -17,6 +17,13 @@ class FeatureDetector(Detector):
 
     In each column, a window becomes the means of its segments and, if those are longer than a
     step, the root mean square and the largest of its changes from step to step.
+
+    Attributes
+    ----------
+    n_segments_ : int
+        The segments used.
+    has_jumps_ : bool
+        Whether the largest change is among the features; False in a model of an older release.
     """
 
     n_segments: int | None = param(

@@ -24,7 +24,7 @@ class FleetDetector(BaseDetector):
         "Makes `update` forget: after every quarter of so many steps, the detector is fitted again "
         "on each series' latest so many. None keeps the model as it is.",
         at_least=8,
-        at_most=10**7,
+        at_most=10**6,
     )
 
     @property

@@ -18,7 +18,18 @@ _FEWEST_EVENTS, _LONG_EVENT = 3, 0.05
 
 
 class KMeans(FeatureDetector):
-    """Score a window by its distance from the nearest cluster centre of the training windows."""
+    """Score a window by its distance from the nearest cluster centre of the training windows.
+
+    Attributes
+    ----------
+    centres_ : ndarray of shape (cluster, feature)
+        The centres that were kept.
+
+    References
+    ----------
+    Yairi, Kato and Hori, "Fault Detection by Mining Association Rules from House-Keeping Data",
+    i-SAIRAS 2001.
+    """
 
     n_clusters: int = param(
         32,

@@ -10,7 +10,20 @@ from tsext.core import (
 
 
 class Mahalanobis(FeatureDetector):
-    """Score a window by its distance from the training mean, in the training covariance."""
+    """Score a window by its distance from the training mean, in the training covariance.
+
+    Attributes
+    ----------
+    mean_ : ndarray of shape (feature,)
+        The mean of the training windows.
+    whitening_ : ndarray of shape (feature, feature)
+        The map that makes their features uncorrelated, with unit variance.
+
+    References
+    ----------
+    Mahalanobis, "On the Generalised Distance in Statistics", Proceedings of the National Institute
+    of Sciences of India 2, 1936.
+    """
 
     ridge: float = param(
         0.01, "Added to each variance, of standardised columns.", above=0, search=(1e-3, 0.01, 0.1)

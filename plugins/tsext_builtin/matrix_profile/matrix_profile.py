@@ -14,6 +14,13 @@ class MatrixProfile(Detector):
 
     A window that is itself part of the training data is compared with the rest of it.
 
+    Attributes
+    ----------
+    values_ : ndarray of shape (time, channel)
+        The standardised training steps that windows are compared with, series after series.
+    ends_ : ndarray of int
+        The row of `values_` at which each series ends.
+
     References
     ----------
     Yeh, Zhu, Ulanova, Begum, Ding, Dau, Silva, Mueen and Keogh, "Matrix Profile I: All Pairs
@@ -33,7 +40,7 @@ class MatrixProfile(Detector):
         20_000,
         "Windows that each is compared with: the latest of each training series, or of the past.",
         at_least=1,
-        at_most=10**7,
+        at_most=10**6,
     )
 
     requires = {"numba": "numba"}  # noqa: RUF012

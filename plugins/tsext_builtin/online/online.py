@@ -29,6 +29,18 @@ class Online(BaseDetector):
     Each column is watched for its level, its changes, its roughness, its shapes at three time
     scales, and for standing still. A score of 1 means that one of those has clearly beaten its
     record, or that several columns are unusual at once.
+
+    Attributes
+    ----------
+    n_columns_ : int
+        The columns of training.
+    period_length_ : int
+        The steps in each of the 16 periods whose peaks are remembered.
+
+    References
+    ----------
+    Lavin and Ahmad, "Evaluating Real-Time Anomaly Detection Algorithms: The Numenta Anomaly
+    Benchmark", ICMLA 2015, for the task.
     """
 
     causal: bool = param(True, "Always True.")
@@ -50,7 +62,7 @@ class Online(BaseDetector):
         "Steps for which an event is a precedent, rounded up to a power of two. Let it span two of "
         "the longest cycles.",
         at_least=1024,
-        at_most=2**30,
+        at_most=10**6,
     )
 
     requires = {"numba": "numba"}  # noqa: RUF012

@@ -22,6 +22,15 @@ _SHORTENING = 0.3
 class TSIsolationForest(FeatureDetector):
     """Score a window by how few random splits set it apart from the training windows.
 
+    Attributes
+    ----------
+    trees_ : tuple of ndarray
+        The nodes of all trees.
+    limits_ : ndarray of shape (2, feature)
+        The range of the training windows.
+    shortening_ : tuple of float
+        How fast a path shortens beyond that range, and by what factor at most.
+
     References
     ----------
     Liu, Ting and Zhou, "Isolation Forest", ICDM 2008.

@@ -27,6 +27,17 @@ class TSOneClassSVM(FeatureDetector):
     The score is the root of minus the logarithm of the kernel sum. It ranks as the decision
     function does, and goes on growing where that one flattens out.
 
+    Attributes
+    ----------
+    support_vectors_ : ndarray of shape (vector, feature)
+        The windows that bound the normal region.
+    weights_ : ndarray of shape (vector,)
+        Their weights, which sum to 1.
+    gamma_ : float
+        The kernel's inverse width.
+    ratio_ : float
+        The least ratio of the default threshold to the median training score.
+
     References
     ----------
     Schölkopf, Platt, Shawe-Taylor, Smola and Williamson, "Estimating the Support of a

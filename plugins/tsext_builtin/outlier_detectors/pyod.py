@@ -22,6 +22,18 @@ class PyOD(FeatureDetector):
 
     A saved model holds the fitted pyod object, so it needs that release of pyod, and Darts'
     `load` needs `trusted=True`.
+
+    Attributes
+    ----------
+    estimator_ : object
+        The fitted pyod detector.
+    is_transductive_ : bool
+        Whether a window's score depends on the others that come with it.
+
+    References
+    ----------
+    Zhao, Nasrullah and Li, "PyOD: A Python Toolbox for Scalable Outlier Detection", Journal of
+    Machine Learning Research 20, 2019.
     """
 
     estimator: Any = param(None, "The pyod detector, which is copied. None is its KNN.")

@@ -24,6 +24,15 @@ class TS2VecDetector(TS2VecCore, Detector):
     This is the paper's streaming protocol, so it is always causal. It marks the start of an
     anomaly rather than its whole length.
 
+    Attributes
+    ----------
+    memory_ : int
+        The earlier distances that each is compared with.
+    is_differenced_ : ndarray of shape (channel,)
+        Which columns have a unit root, and are differenced.
+    change_units_ : ndarray of shape (channel,)
+        The standard deviation of each column's changes.
+
     References
     ----------
     Yue, Wang, Duan, Yang, Huang, Tong and Xu, "TS2Vec: Towards Universal Representation of Time
