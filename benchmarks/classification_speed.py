@@ -1,6 +1,6 @@
-"""Distances, neighbours, the forest and the networks beside their peers, on the same threads.
+"""Distances, neighbours and the networks beside their peers, on the same threads.
 
-Run it in an environment that also has aeon, dtaidistance, pyts, ts2vec, tslearn and wildboar. Each
+Run it in an environment that also has aeon, dtaidistance, ts2vec, tslearn and wildboar. Each
 line gives the seconds through sktime and through Darts, then each peer's and the speed-up over
 it of the slower of ours. A slow peer gets a part of the test series, and its time is scaled up.
 """
@@ -139,35 +139,6 @@ def matrices() -> None:
             report(f"{name} matrix, {len(X)} of {X.shape[2]}", [*map(timed, calls)], times)
 
 
-def forests() -> None:
-    from pyts.classification import TimeSeriesForest
-    from sktime.classification.interval_based import TimeSeriesForestClassifier
-
-    params, ratios = {"n_estimators": 200, "n_jobs": THREADS}, []
-    for name in (one.removeprefix("UCR/") for one in datasets.names("UCR")):
-        X, y, X_test = dataset(name)
-        if isinstance(X, list) or np.isnan(X).any() or np.isnan(X_test).any():
-            continue
-        peers = {
-            "pyts": functools.partial(
-                fit_predict, TimeSeriesForest(**params), X[:, 0], y, X_test[:, 0]
-            ),
-            "sktime": functools.partial(
-                fit_predict, TimeSeriesForestClassifier(**params), X, y, X_test
-            ),
-        }
-        for action in peers.values() if not ratios else ():
-            action()
-        times = {peer: timed(action) for peer, action in peers.items()}
-        ours = through_hosts("TSForestClassifier", X, y, X_test, **params)
-        report(f"200 trees, {name}", ours, times)
-        ratios.append(np.array([*times.values()]) / max(ours))
-    print(
-        "Geometric mean speed-up over pyts and sktime:",
-        np.exp(np.log(ratios).mean(axis=0)).round(1),
-    )
-
-
 def per_unit(fit: Callable[[int], object], count: int) -> float:
     """The time of one more epoch or step, without the costs of setting up."""
     fit(1)
@@ -227,7 +198,7 @@ def contrastive() -> None:
     )
 
 
-PARTS = {part.__name__: part for part in (neighbours, matrices, forests, inception, contrastive)}
+PARTS = {part.__name__: part for part in (neighbours, matrices, inception, contrastive)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -66,7 +66,7 @@ class Clusterer(CaseLearner):
         """For each cluster, its series as (time, channel) arrays on the scale of its centre."""
         labels, cases = self.distances(cases).argmin(axis=1), self._preprocess(cases)
         groups = (np.flatnonzero(labels == cluster) for cluster in range(self.n_clusters))
-        return [[cases[number].values.copy() for number in group] for group in groups]
+        return [[cases[number].values.copy() for number in group.tolist()] for group in groups]
 
     @hook
     def _fit(self, cases: Cases) -> None:

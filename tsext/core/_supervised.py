@@ -115,7 +115,7 @@ class Supervised(CaseLearner):
         weights = weights / weights.max()
         if isinstance(self, Classifier):
             return with_class_weight(weights, targets, classes, self.class_weight)
-        return weights
+        return np.asarray(weights)
 
     def predict(self, cases: Cases) -> FloatArray:
         """Probabilities of shape (case, class), or values of shape (case,)."""

@@ -31,7 +31,7 @@ class ClustererAdapter(CaseAdapter, BaseClusterer):
         try:
             return super()._check_clusterer_input(as_panel(X), enforce_min_instances)
         finally:
-            vars(self).update(of_training)
+            self.__dict__.update(of_training)
 
     def _fit(self, X: Any, y: None = None) -> None:
         cases = as_cases(X)

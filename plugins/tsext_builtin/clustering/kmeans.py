@@ -51,7 +51,7 @@ class KMeansClusterer(RestartedClusterer):
         1.0, "For 'softdtw', the smoothing, in units of the training data's variance.", above=0
     )
     tol: float = param(
-        1e-3, "Stop when a pass lowers the inertia by less than this share.", at_least=0
+        5e-3, "Stop when a pass lowers the inertia by less than this share.", at_least=0
     )
     n_jobs: int = param(-1, "Threads; -1 uses all cores. The result is the same for any number.")
 

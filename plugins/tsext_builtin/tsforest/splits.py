@@ -39,7 +39,7 @@ def _binned(values: FloatArray) -> tuple[NDArray[np.uint8], FloatArray, FloatArr
     for case in range(n_cases):
         for f in range(n_features):
             place = np.ceil((values[case, f] - low[f]) * scale[f])
-            bins[case, f] = min(max(np.int32(place), 1), _N_BINS) - 1
+            bins[case, f] = min(max(int(np.int32(place)), 1), _N_BINS) - 1
     return bins, low, (high - low) / _N_BINS
 
 
@@ -156,10 +156,10 @@ def best_splits(
             highest[f] = gains[threshold, f] if gains[threshold, f] > highest[f] else highest[f]
     best, top = np.zeros((n_kinds, 4)), highest.max()
     least = max(top - rounding - 1, rounding)
-    for f in np.flatnonzero(highest > least):
+    for f in range(len(highest)):
         kind, first = f // n_intervals, 0
         # No margin exceeds half of the range.
-        if step[f] * _N_BINS / 2 < best[kind, 1]:
+        if highest[f] <= least or step[f] * _N_BINS / 2 < best[kind, 1]:
             continue
         for stop in range(1, len(gains) + 1):
             if stop < len(gains) and n_below[stop, f] == n_below[first, f]:
