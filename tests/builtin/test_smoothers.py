@@ -75,6 +75,15 @@ def test_holt_winters_starts_from_the_training_season_and_stays_stable():
     assert max(errors[10:500].std(), errors[-500:].std()) < 0.07
 
 
+@pytest.mark.parametrize("season", [2, 7, 52])
+@pytest.mark.parametrize(("alpha", "gamma"), [(0.01, 0.9), (0.02, 0.3), (0.3, 0.1), (0.5, 0.5)])
+def test_default_beta_is_stable(season, alpha, gamma):
+    params = {"method": "holt_winters", "season_length": season, "alpha": alpha, "gamma": gamma}
+    noise = np.random.default_rng(0).normal(size=20_000)
+    smoothed = InHost("sktime", "ExponentialSmoother", **params).fit_transform(noise)
+    assert smoothed[-1000:].std() < 3
+
+
 @pytest.mark.parametrize(
     ("name", "params", "message"),
     [
@@ -84,6 +93,17 @@ def test_holt_winters_starts_from_the_training_season_and_stays_stable():
         (
             "ExponentialSmoother",
             {"method": "holt_winters", "season_length": 168, "beta": 0.1},
+            "beta within",
+        ),
+        (
+            "ExponentialSmoother",
+            {
+                "method": "holt_winters",
+                "season_length": 52,
+                "alpha": 0.01,
+                "gamma": 0.9,
+                "beta": 0.7,
+            },
             "beta within",
         ),
     ],

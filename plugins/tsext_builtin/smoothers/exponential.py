@@ -51,11 +51,11 @@ class ExponentialSmoother(Transformer):
                 "ExponentialSmoother takes a season_length with method='holt_winters', and only "
                 f"then. Got method={self.method!r} and season_length={self.season_length}."
             )
-        if self.alpha + self._gamma > 1 or self._beta > min(self._highest_beta, 1):
+        if self.alpha + self._gamma > 1 or not self._is_beta_stable:
             raise ValueError(
                 f"ExponentialSmoother is unstable with alpha={self.alpha}, beta={self._beta:g} "
                 f"and gamma={self._gamma}. Keep alpha + gamma within 1, and beta within "
-                f"{min(self._highest_beta, 1):.2g}."
+                f"{min(self._beta_limits[0], 1):.2g}."
             )
 
     @property
@@ -78,15 +78,26 @@ class ExponentialSmoother(Transformer):
     def _beta(self) -> float:
         if self.method == "simple":
             return 0.0
-        return min(0.1, self._highest_beta / 2) if self.beta is None else self.beta
+        safe, highest = self._beta_limits
+        return min(0.1, safe, highest / 2) if self.beta is None else self.beta
 
     @property
-    def _highest_beta(self) -> float:
-        """Beyond this, the trend amplifies errors at the season's frequency."""
+    def _beta_limits(self) -> tuple[float, float]:
+        """Somewhere between these, the trend starts to amplify errors at the season's frequency."""
         if not self._gamma or not self.season_length:
-            return np.inf
-        damping = 1 - (self.alpha + self._gamma) / 2
-        return float(damping * (2 * np.sin(np.pi / self.season_length)) ** 2 / self.alpha)
+            return np.inf, np.inf
+        damping, angle = 1 - (self.alpha + self._gamma) / 2, np.pi / self.season_length
+        highest = float(damping * (2 * np.sin(angle)) ** 2 / self.alpha)
+        # A large gamma lowers that frequency, by up to half.
+        lowering = min(0.5, self._gamma / self.alpha * np.tan(angle) / np.pi)
+        return highest * (1 - lowering) ** 2, highest
+
+    @property
+    def _is_beta_stable(self) -> bool:
+        safe, highest = self._beta_limits
+        if self._beta > min(highest, 1):
+            return False
+        return self._beta <= safe or self.context_length is not None
 
     def _fit(self, records: Sequence[Record]) -> None:
         from scipy.ndimage import uniform_filter1d
