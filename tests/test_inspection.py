@@ -75,3 +75,27 @@ def test_both_hosts_components_are_drawn_alike():
         np.testing.assert_allclose(lines["sales: forecast"], ours.predict(range(1, 8), X[193:]))
         assert np.corrcoef(lines["sales: effect_price"], X["price"][193:])[0, 1] > 0.99
         pyplot.close()
+
+
+def test_static_features_are_shuffled_among_the_series_in_both_hosts():
+    kinds = np.arange(12) % 2
+    values = (2 * kinds[:, None] - 1 + RNG.normal(0, 1.5, (12, 80))).cumsum(axis=1)
+    index = pd.MultiIndex.from_product([range(12), DAYS[:80]])
+    y, known = (
+        pd.DataFrame({"y": values.ravel()}, index),
+        pd.DataFrame({"kind": kinds.repeat(80)}, index),
+    )
+    series = [
+        TimeSeries.from_times_and_values(
+            DAYS[:80], one, static_covariates=pd.Series({"kind": kind})
+        )
+        for one, kind in zip(values, kinds, strict=True)
+    ]
+    lengths = {"input_chunk_length": 2, "output_chunk_length": 10}
+    ours = LinearForecaster(static_covariates=["kind"], **lengths)
+    tables = [
+        permutation_importance(ours, y, known, **SETTINGS),
+        permutation_importance(LinearModel(**lengths), series, **SETTINGS),
+    ]
+    pd.testing.assert_frame_equal(*tables)
+    assert tables[0]["importance"]["kind"] > 0.3

@@ -78,17 +78,13 @@ def permutation_importance(
     else:
         backtest = _in_sktime(forecaster, y, X, horizon, steps_left.tolist())
     rng = np.random.default_rng(draw_seed(random_state))
-    # The floor is for a forecast that is exact.
-    base = max(float(np.nanmean(backtest.errors(None, rng))), 1e-12)
-    rises = np.array(
-        [
-            [
-                max(np.nanmean(backtest.errors(name, rng)), 1e-12) / base - 1
-                for _ in range(n_repeats)
-            ]
-            for name in backtest.covariates
-        ]
-    )
+
+    def error(name: Any) -> float:
+        # The floor is for a forecast that is exact.
+        return max(float(np.nanmean(backtest.errors(name, rng))), 1e-12)
+
+    shuffled = np.array([[error(name) for _ in range(n_repeats)] for name in backtest.covariates])
+    rises = shuffled / error(None) - 1
     table = {"importance": rises.mean(axis=1), "deviation": rises.std(axis=1)}
     index = pd.Index(backtest.covariates, name="covariate")
     return pd.DataFrame(table, index).sort_values("importance", ascending=False, kind="stable")

@@ -133,7 +133,7 @@ def _fit(values: FloatArray, period: int) -> _Fit:
         slopes = np.r_[0, np.linalg.lstsq(table[2:].T, table[0])[0]]
     residuals = np.zeros(len(values) - 1)
     residuals[steps] = table[0] - slopes @ table[1:]
-    return _Fit(residuals, np.count_nonzero(counts))
+    return _Fit(residuals, int(np.count_nonzero(counts)))
 
 
 def _test(values: FloatArray, period: int, shorter: int) -> _Test:

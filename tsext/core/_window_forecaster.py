@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from tsext.core._calendar import calendar_inputs
 from tsext.core._chunk_forecaster import ChunkForecaster
 from tsext.core._forecaster import Lookback
+from tsext.core._gaps import nan_median
 from tsext.core._hooks import hook
 from tsext.core._panel import Origins, Panel
 from tsext.core._params import param
@@ -189,7 +190,7 @@ class WindowForecaster(ChunkForecaster):
         if self.is_intermittent_ and len(panel) > 1:
             # A series that sold little must not weigh more for that, or the mean comes out low.
             is_sparse = is_intermittent(panel) | (deviations == 0)
-            usual = np.ma.median(np.ma.masked_where(~is_sparse, deviations), axis=0).filled(0)
+            usual = nan_median(np.where(is_sparse, deviations, np.nan).T)
             return np.where(is_sparse, np.hypot(deviations, 2 * usual), deviations)
         return deviations
 

@@ -87,8 +87,8 @@ class ModelAdapter(Adapter, GlobalModel):
         ]
 
     def _new_core(self, **overrides: Any) -> Any:
-        shift, length = self.output_chunk_shift, vars(self).get("output_chunk_length")
-        if not isinstance(shift, int | np.integer) or shift < 0 or (shift and length is None):
+        shift, length = self.output_chunk_shift, vars(self).get("output_chunk_length") or 0
+        if not isinstance(shift, int | np.integer) or shift < 0 or (shift and not length):
             raise ValueError(
                 f"The parameter 'output_chunk_shift' of {type(self).__name__} must be a whole "
                 f"number of at least 0, and needs an output_chunk_length. Got {shift!r}."

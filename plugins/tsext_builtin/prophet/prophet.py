@@ -124,7 +124,7 @@ class Prophet(LocalForecaster):
         self.seasons_: list[int] = []
         count = max((model["covariate_moments"].shape[1] for model in self.all_models), default=0)
         self.effect_names_ = [f"effect_future_{number}" for number in range(count)]
-        plain = {
+        plain: Model = {
             "seasons": [],
             "profile": (),
             "holidays": [],

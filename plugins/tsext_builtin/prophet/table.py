@@ -52,7 +52,7 @@ def mean_season(record: Record, period: int) -> FloatArray:
     start = len(record) % period
     seasons = record.values[start:, 0].reshape(-1, period)
     profile = np.nanmean(seasons - np.nanmean(seasons, axis=1, keepdims=True), axis=0)
-    return np.roll(np.nan_to_num(profile), record.offset + start)
+    return np.asarray(np.roll(np.nan_to_num(profile), record.offset + start))
 
 
 def holiday_columns(model: Model, times: Any) -> dict[str, Any]:
