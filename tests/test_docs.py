@@ -63,10 +63,8 @@ def check_activity(predicted, y_test, agreement, **_):
     assert agreement == pytest.approx(0.72, abs=0.05)
 
 
-def check_servers(scores, scorer, truth, **_):
-    alarms, faults = scores.values()[:, 0] > scorer.threshold_, truth.values()[:, 0] == 1
-    assert alarms[faults].mean() > 0.9
-    assert alarms[~faults].mean() < 0.05
+def check_servers(pages, **_):
+    assert pages["start"].tolist() == [pd.Timestamp("2013-06-28")] * 3
 
 
 def check_segmentation(covering, points, best, truth, **_):

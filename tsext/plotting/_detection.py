@@ -89,7 +89,9 @@ def plot_incident(
             panel.axvspan(start, end, color="C3", alpha=0.2, linewidth=2, label=incident["kind"])
         if values is not None and threshold is not None:
             axes[-1, 0].axhline(threshold, color="C3", linestyle="--", label="threshold")
-        figure.suptitle(title(incident.get("series", ""), f"{ends[0]} to {ends[1]}"))
+        figure.suptitle(
+            title(incident.get("series", ""), " to ".join(dict.fromkeys(map(str, ends))))
+        )
         legend(figure, axes[-1, 0])
     return figure
 

@@ -23,28 +23,38 @@ _BAR_FACTOR, _HIGHEST_BAR, _BAR_DECAY = 1.5, 6.0, 0.99
 
 @compiled
 def advance(
-    states: Any, numbers: IntArray, bounds: IntArray, values: FloatArray, longest_period: int
+    series: Any,
+    columns: Any,
+    numbers: IntArray,
+    bounds: IntArray,
+    values: FloatArray,
+    longest_period: int,
 ) -> FloatArray:
-    """Feed rows `bounds[i]` to `bounds[i + 1]` of `values` to the state `numbers[i]`, in place.
+    """Feed rows `bounds[i]` to `bounds[i + 1]` of `values` to series `numbers[i]`, in place.
 
     Each row of the result holds a step's score and then its columns' scores.
     """
     scores, scratch = np.zeros((len(values), 1 + values.shape[1])), np.empty(N_SHAPES)
     for part, number in enumerate(numbers):
-        state = states[number, 0]
+        own, own_columns = series[number, 0], columns[number]
         for row in range(bounds[part], bounds[part + 1]):
-            _step(state, values[row], longest_period, scratch, scores[row])
+            _step(own, own_columns, values[row], longest_period, scratch, scores[row])
     return scores
 
 
 @compiled
 def _step(
-    state: Any, values: FloatArray, longest_period: int, scratch: FloatArray, scores: FloatArray
+    series: Any,
+    columns: Any,
+    values: FloatArray,
+    longest_period: int,
+    scratch: FloatArray,
+    scores: FloatArray,
 ) -> None:
     strangest, n_observed = -1.0, 0
     together, loudest, unexplained, loudest_unexplained = 0.0, 0.0, 0.0, 0.0
     for channel, value in enumerate(values):
-        column = state.columns[channel]
+        column = columns[channel]
         excess, overshoot = step_column(column, value, longest_period, scratch)
         evidence = np.log2(1 + 2 * overshoot) if overshoot else 0.0
         together, loudest = together + evidence, max(loudest, evidence)
@@ -58,7 +68,6 @@ def _step(
         scores[1 + channel] = 1 + excess + overshoot
     if not n_observed:
         return
-    series = state.series
     doublings = np.log2(n_observed) if n_observed > 1 else 0.0
     margin = max(_MARGIN_PER_DOUBLING, series.usual_peak[_STRANGEST])
     alone = (1 + strangest) / (1 + doublings * margin)

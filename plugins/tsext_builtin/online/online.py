@@ -16,7 +16,7 @@ from tsext.core import (
     Verdicts,
     param,
 )
-from tsext_builtin.online.state import LONG_BLOCK, N_PERIODS, N_SHAPES, blank_state, state_type
+from tsext_builtin.online.state import COLUMN, LONG_BLOCK, N_PERIODS, N_SHAPES, SERIES, blank_states
 
 # After a gap of so many steps, the state differs only by its place in the rings.
 _RING_STEPS = N_SHAPES * LONG_BLOCK
@@ -92,12 +92,13 @@ class Online(BaseDetector):
         return self
 
     def blank_states(self, count: int) -> States:
-        return {"bytes": np.tile(blank_state(self.n_columns_), (count, 1))}
+        return blank_states(count, self.n_columns_)
 
     def interrupted(self, states: States) -> States:
         # The records stay. After this gap, no shape or mean reaches back to the earlier steps.
-        count, gap = len(states["bytes"]), self.context_length
-        states, missing = {"bytes": states["bytes"].copy()}, (count * gap, self.n_columns_)
+        count, gap = len(states["series"]), self.context_length
+        states = {name: array.copy() for name, array in states.items()}
+        missing = (count * gap, self.n_columns_)
         self.advance(states, np.arange(count), np.full(missing, np.nan), gap * np.arange(count + 1))
         return states
 
@@ -122,8 +123,8 @@ class Online(BaseDetector):
     def _advance(
         self, states: States, numbers: IntArray, values: FloatArray, bounds: IntArray
     ) -> FloatArray:
-        records = states["bytes"].view(state_type(self.n_columns_))
-        return _kernel()(records, numbers, bounds, values, self.period_length_)
+        series, columns = states["series"].view(SERIES), states["columns"].view(COLUMN)
+        return _kernel()(series, columns, numbers, bounds, values, self.period_length_)
 
     def _default_threshold(self, scores: FloatArray) -> float:
         return float(self.threshold)

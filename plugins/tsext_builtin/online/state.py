@@ -1,10 +1,8 @@
 """What the online detector remembers of a column and of a series. Neither grows with time."""
 
-import functools
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
+
+from tsext.core import States
 
 # The features of a column. A high value is strange, so a feature that can also be strangely low
 # comes with its negative, at the next number.
@@ -72,19 +70,15 @@ SERIES = np.dtype(
 )
 
 
-@functools.cache
-def state_type(n_columns: int) -> np.dtype[Any]:
-    """The layout of all that is known about one series."""
-    return np.dtype([("series", SERIES), ("columns", COLUMN, (n_columns,))])
-
-
-def blank_state(n_columns: int) -> NDArray[np.uint8]:
-    """The state of a series that has no past, as bytes."""
-    state = np.zeros(1, state_type(n_columns))
-    columns = state["columns"]
-    columns["period_length"] = FIRST_PERIOD
+def blank_states(count: int, n_columns: int) -> States:
+    """The states of series that have no past, as the bytes of their records."""
+    column = np.zeros(1, COLUMN)
+    column["period_length"] = FIRST_PERIOD
     for name in ("excess", "incoming", "held", "released", "open_peak", "peaks"):
-        columns[name] = -np.inf
+        column[name] = -np.inf
     for name in ("last", "floor", "usual_peak", "record", "mean_moves", "means"):
-        columns[name] = np.nan
-    return state.view(np.uint8)
+        column[name] = np.nan
+    return {
+        "series": np.zeros((count, SERIES.itemsize), dtype=np.uint8),
+        "columns": np.tile(column.view(np.uint8), (count, n_columns)),
+    }
