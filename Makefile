@@ -7,7 +7,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 endif
 
-.PHONY: demo test lint docs stubs saved-models
+.PHONY: demo test test-gpu lint docs stubs saved-models
 
 demo: .venv/installed
 	$(BIN)/tsext demo
@@ -15,6 +15,12 @@ demo: .venv/installed
 # One thread for each worker: tests are small, and more threads only contend.
 test: .venv/installed
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto tests plugins/example
+
+# Every network on this machine's accelerator. With DEVICE=cpu, the CPU stands in for one.
+DEVICE ?= accelerator
+test-gpu: .venv/installed
+	TSEXT_TEST_DEVICE=$(DEVICE) $(BIN)/pytest tests/nn/test_accelerator.py
+	$(BIN)/python benchmarks/device_speed.py $(DEVICE)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -14,6 +14,9 @@ from tsext import registry
 # Tests and their child processes reach neither the Hugging Face hub nor the user's cache of it.
 _EMPTY_CACHE = tempfile.TemporaryDirectory()
 os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_CACHE=_EMPTY_CACHE.name)
+# Tests call tslearn as an oracle, and numba's pool would then reset the count for torch too.
+if "OMP_NUM_THREADS" in os.environ:
+    os.environ.setdefault("NUMBA_NUM_THREADS", os.environ["OMP_NUM_THREADS"])
 
 
 @pytest.fixture

@@ -55,6 +55,26 @@ def test_workers_after_numba_and_torch_have_used_threads(method, tmp_path, monke
     assert float(gap) < 1e-2
 
 
+def test_tslearn_leaves_the_thread_counts_as_they_were():
+    code = """
+        import numba, numpy as np, tslearn.clustering
+        from tsext.core import Cases
+        from tsext_builtin.clustering import KShapeClusterer
+
+        # Starting numba's pool is all that matters of the real fit, which compiles for long.
+        def fit(self, series):
+            print(numba.get_num_threads())
+            self.cluster_centers_ = None
+            return self
+
+        tslearn.clustering.KShape.fit = fit
+        KShapeClusterer(n_clusters=2, n_init=1).fit(Cases.of(np.eye(6)[..., None]))
+        import torch
+        print(numba.get_num_threads(), torch.get_num_threads())
+    """
+    assert run_python(code, OMP_NUM_THREADS="1", NUMBA_NUM_THREADS="2").split() == ["1", "2", "1"]
+
+
 def test_two_processes_share_a_cold_compile_cache(tmp_path):
     code = """
         import numpy as np

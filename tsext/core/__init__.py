@@ -3,11 +3,12 @@
 from tsext.core._base import Core, Settings
 from tsext.core._base_detector import BaseDetector, States, Verdicts
 from tsext.core._batches import SEEDING_STEPS, Generators
+from tsext.core._blas import factorizing
 from tsext.core._calendar import observable_cycles
 from tsext.core._cases import Cases
 from tsext.core._chunk_forecaster import ChunkForecaster
 from tsext.core._clusterer import Clusterer
-from tsext.core._compute import compiled, in_threads, worker_count
+from tsext.core._compute import compiled, in_threads, numba_pool, worker_count
 from tsext.core._covariate_forecaster import CovariateWindowForecaster
 from tsext.core._demand import looks_like_demand
 from tsext.core._detection_metric import DetectionMetric, Flags, runs
@@ -34,6 +35,7 @@ from tsext.core._record import Checkpoint, FloatArray, IntArray, Record
 from tsext.core._scaling import QUIET_SHARE, Normalization, Normalized, divide, moments, normalize
 from tsext.core._seasons import calendar_periods, find_season, find_seasons
 from tsext.core._segmenter import Segmenter
+from tsext.core._sharing import share_cores
 from tsext.core._sliding_windows import SlidingWindows
 from tsext.core._static import describe_static, encode_static
 from tsext.core._supervised import CaseLearner, Classifier, Embedder, Regressor, Supervised
@@ -114,6 +116,7 @@ __all__ = [
     "encode_static",
     "end_to_end",
     "estimation_widening",
+    "factorizing",
     "find_season",
     "find_seasons",
     "has_intermittent_series",
@@ -127,6 +130,7 @@ __all__ = [
     "moments",
     "nan_median",
     "normalize",
+    "numba_pool",
     "observable_cycles",
     "param",
     "periodogram",
@@ -134,6 +138,7 @@ __all__ = [
     "quietly",
     "ranges",
     "runs",
+    "share_cores",
     "squared_distances",
     "step_in_days",
     "worker_count",

@@ -1,13 +1,15 @@
 """Compiled loops and the threads that run them."""
 
+import contextlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from tsext.core._record import IntArray
+from tsext.core._sharing import share_cores
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 T = TypeVar("T")
@@ -41,6 +43,23 @@ def in_threads(function: Callable[[IntArray], T], count: int, n_jobs: int, work:
         return list(map(function, parts))
     with ThreadPoolExecutor(n_threads) as pool:
         return list(pool.map(function, parts))
+
+
+@contextlib.contextmanager
+def numba_pool() -> Iterator[None]:
+    """Wrap another library's parallel numba code, so that it keeps to this process's threads."""
+    import numba
+
+    # The pool's start resets its starter's OpenMP thread count, which torch's rounding follows.
+    with ThreadPoolExecutor(1) as starter:
+        starter.submit(numba.get_num_threads).result()
+    before = numba.get_num_threads()
+    numba.set_num_threads(n_threads := min(before, worker_count(-1)))
+    share_cores(n_threads)
+    try:
+        yield
+    finally:
+        numba.set_num_threads(before)
 
 
 def worker_count(n_jobs: int) -> int:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tsext.core._blas import factorizing
 from tsext.core._record import FloatArray
 
 #: Penalties to choose from, relative to the inputs' mean sum of squares.
@@ -34,7 +35,8 @@ class RidgeSums:
 
     def solve(self, penalty: float | None) -> RidgeFit:
         """The fit for a penalty; None chooses it by generalised cross-validation."""
-        eigenvalues, basis = np.linalg.eigh(self.gram)
+        with factorizing(*self.gram.shape):
+            eigenvalues, basis = np.linalg.eigh(self.gram)
         projected = basis.T @ self.cross
         penalties = PENALTIES if penalty is None else np.array([penalty])
         inverse = 1 / (eigenvalues + penalties[:, None] * (eigenvalues.mean() or 1.0))
@@ -79,7 +81,8 @@ def _held_out_errors(
     errors = np.zeros(len(penalties))
     for number, fold in enumerate(folds):
         far = pooled([one for place, one in enumerate(folds) if abs(place - number) > 1])
-        eigenvalues, basis = np.linalg.eigh(scale * far.gram * scale.T)
+        with factorizing(*far.gram.shape):
+            eigenvalues, basis = np.linalg.eigh(scale * far.gram * scale.T)
         basis = scale * basis
         projected, own = basis.T @ far.cross, basis.T @ fold.cross
         inverse = 1 / (eigenvalues + penalties[:, None])

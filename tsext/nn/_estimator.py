@@ -70,7 +70,9 @@ class NeuralCore(Core):
         (),
         "Functions called with each new row of `history_`. One that returns True stops training.",
     )
-    device: str = param("auto", "A torch device; 'auto' takes CUDA if there is one, else the CPU.")
+    device: str = param(
+        "auto", "A torch device; 'auto' takes CUDA if there is one, else the CPU, also on a Mac."
+    )
     distributed: bool = param(
         True, "Under torchrun, share each batch among the ranks. False trains a model on each."
     )

@@ -35,10 +35,7 @@ class Ranks:
         is_possible = is_wanted and distributed.is_available()
         is_launched = is_possible and distributed.is_torchelastic_launched()
         if is_launched and not distributed.is_initialized():
-            if torch.cuda.is_available():
-                torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
-            distributed.init_process_group()
-            atexit.register(_leave)
+            _join()
         is_joined = is_possible and distributed.is_initialized()
         self.count = distributed.get_world_size() if is_joined else 1
         self.own = distributed.get_rank() if is_joined else 0
@@ -79,6 +76,17 @@ def _with_strides(strides: tuple[int, ...], gradient: Tensor) -> Tensor:
     if gradient.is_sparse or gradient.stride() == strides:
         return gradient
     return gradient.new_empty_strided(gradient.shape, strides).copy_(gradient)
+
+
+def _join() -> None:
+    has_cuda = torch.cuda.is_available()
+    if has_cuda:
+        # Ranks that train on the CPU may outnumber the GPUs.
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
+    # By default, a machine with an accelerator gets no backend for tensors on the CPU.
+    has_nccl = has_cuda and distributed.is_nccl_available()
+    distributed.init_process_group("cpu:gloo,cuda:nccl" if has_nccl else "gloo")
+    atexit.register(_leave)
 
 
 def _leave() -> None:

@@ -11,7 +11,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from tsext.core import FloatArray
+from tsext.core import FloatArray, quietly, share_cores
 
 Weights = dict[str, NDArray[Any]]
 
@@ -31,18 +31,24 @@ if hasattr(os, "register_at_fork"):
 
 
 def choose_device(name: str) -> torch.device:
-    """Resolve the `device` parameter."""
+    """Resolve the `device` parameter.
+
+    "auto" passes over a Mac's GPU, which lacks double precision and has to be asked for.
+    """
     if name == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     try:
         return torch.empty(0, device=name).device
-    except (AssertionError, RuntimeError) as error:
+    except (AssertionError, ImportError, RuntimeError) as error:
         raise ValueError(f"device={name!r} is not available here. Use 'auto' or 'cpu'.") from error
 
 
 def prediction_device(name: str) -> torch.device:
     """Resolve `device` for a fitted model, which takes the CPU if this machine lacks its GPU."""
-    return choose_device(name if torch.accelerator.is_available() else "cpu")
+    try:
+        return choose_device(name)
+    except ValueError:
+        return torch.device("cpu")
 
 
 def has_bfloat16(device: torch.device) -> bool:
@@ -55,17 +61,41 @@ def has_bfloat16(device: torch.device) -> bool:
 @contextlib.contextmanager
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Seed torch for the block, and put its state back afterwards."""
-    gpus = [device] if device.type == "cuda" else []
-    with _GENERATOR_LOCK, torch.random.fork_rng(devices=gpus):
+    gpus = [] if device.type == "cpu" else [device]
+    with _GENERATOR_LOCK, torch.random.fork_rng(devices=gpus, device_type=device.type):
         torch.default_generator.manual_seed(seed)
         for gpu in gpus:
-            with torch.cuda.device(gpu):
-                torch.cuda.manual_seed(seed)
+            state = torch.Generator(gpu).manual_seed(seed).get_state()
+            torch.get_device_module(gpu).set_rng_state(state, gpu)
+        yield
+
+
+@contextlib.contextmanager
+def deterministic(device: torch.device) -> Iterator[None]:
+    """Use kernels that add in a fixed order for the block, then put torch's settings back.
+
+    Otherwise threads race in the gradients of indexing, on the CPU too, and in a GPU's scatters.
+    """
+    settings: Any = torch.utils.deterministic
+    with _GENERATOR_LOCK, contextlib.ExitStack() as stack:
+        mode, fills = torch.get_deterministic_debug_mode(), settings.fill_uninitialized_memory
+        stack.callback(torch.set_deterministic_debug_mode, mode)
+        stack.callback(setattr, settings, "fill_uninitialized_memory", fills)
+        if not mode:
+            # The strict mode would refuse a GPU's cumulative sums, of which this one only warns.
+            torch.set_deterministic_debug_mode("warn")
+            settings.fill_uninitialized_memory = False
+            if device.type != "cpu":
+                stack.enter_context(quietly())
         yield
 
 
 def to_tensor(array: NDArray[Any], device: torch.device) -> Tensor:
-    """Copy an array to the device, with floats as float32."""
+    """Copy an array to the device, with floats as float32.
+
+    Every batch passes through here, so this is also where torch's threads make way for others.
+    """
+    share_cores(torch.get_num_threads())
     dtype = np.float32 if array.dtype.kind == "f" else array.dtype
     return torch.from_numpy(np.array(array, dtype=dtype, order="C")).to(device)
 
@@ -99,7 +129,9 @@ def run_in_batches(
 ) -> FloatArray:
     """Apply a function of a network in full precision, `size` samples at a time."""
     device = next(network.parameters()).device
-    with torch.inference_mode():
+    # On the CPU only gradients race, so threads need not take turns to predict.
+    order = contextlib.nullcontext() if device.type == "cpu" else deterministic(device)
+    with torch.inference_mode(), order:
         outputs = [
             function(*(to_tensor(array[start : start + size], device) for array in inputs))
             for start in range(0, len(inputs[0]), size)

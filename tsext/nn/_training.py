@@ -12,12 +12,13 @@ import torch
 from torch import Tensor, nn
 from tqdm.auto import tqdm
 
-from tsext.core import IntArray
+from tsext.core import IntArray, share_cores
 from tsext.nn._memory import check_batch, weights_checked
 from tsext.nn._ranks import Objective, Ranks
 from tsext.nn._torch import (
     Weights,
     choose_device,
+    deterministic,
     get_weights,
     has_bfloat16,
     seeded,
@@ -46,12 +47,14 @@ def train(
     seed: int,
 ) -> tuple[Weights, list[dict[str, float]]]:
     """Train a core's network, from `start` if given; return the best weights and the history."""
+    # An early first look at the load, so that the first step has a measurement behind it.
+    share_cores(torch.get_num_threads())
     ranks = Ranks(is_wanted=core.distributed)
     device, seed = choose_device(core.device), ranks.gather(seed)[0]
     if ranks.count > 1:
         _check_same_job(core, samples, ranks)
     # All ranks draw the same batches, but each its own dropout. Rank 0's weights are shared.
-    with seeded(seed + ranks.own, device), torch.enable_grad():
+    with seeded(seed + ranks.own, device), deterministic(device), torch.enable_grad():
         with weights_checked(core):
             network = build()
         if start is not None:
@@ -158,7 +161,9 @@ class _Trainer:
         self.optimizer.zero_grad()
         torch.autograd.backward(loss)
         if self.core.max_gradient_norm is not None:
-            nn.utils.clip_grad_norm_(self.parameters, self.core.max_gradient_norm, foreach=True)
+            # torch uses the quicker list kernels on the CPU only if told to, and a Mac has none.
+            foreach = True if self.device.type == "cpu" else None
+            nn.utils.clip_grad_norm_(self.parameters, self.core.max_gradient_norm, foreach=foreach)
         self.optimizer.step()
         self.step += 1
         self.position = self.step

@@ -28,7 +28,7 @@ def as_sequence(image: Tensor) -> Tensor:
 
 def dense(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """The same as `functional.linear`, by the faster kernel for the size."""
-    if x.is_cuda or weight.numel() < _CONVOLUTION_PAYS:
+    if not x.is_cpu or weight.numel() < _CONVOLUTION_PAYS:
         return functional.linear(x, weight, bias)
     return as_sequence(functional.conv2d(as_image(x), weight[:, :, None, None], bias))
 
@@ -138,6 +138,8 @@ class Dropout(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if not self.training or not self.dropped:
             return x
+        if not x.is_cpu:
+            return functional.dropout(x, self.dropped / 256)
         words = torch.empty(x.numel() // 8 + 1, dtype=torch.int64, device=x.device)
         draws = words.random_(-(2**63), None).view(torch.uint8)[: x.numel()].view(x.shape)
         # Clamping to {0, 1} stays in fast arithmetic kernels, unlike a comparison.

@@ -193,12 +193,13 @@ class NegativeBinomial(Likelihood):
         return torch.stack([mean, shape.clamp(1e-3, 1e9)], dim=-1)
 
     def losses(self, parameters: Tensor, target: Tensor) -> Tensor:
-        # Differences of large log-gammas need double precision.
-        (mean, shape), count = parameters.double().unbind(-1), target.double().round()
+        # Differences of large log-gammas need double precision, which a Mac's GPU lacks.
+        device = "cpu" if target.is_mps else target.device
+        mean, shape = parameters.to(device).double().unbind(-1)
+        count = target.to(device).double().round()
         ways = torch.lgamma(count + shape) - torch.lgamma(shape) - torch.lgamma(count + 1)
-        return (
-            shape * torch.log1p(mean / shape) + count * torch.log1p(shape / mean) - ways
-        ).float()
+        losses = shape * torch.log1p(mean / shape) + count * torch.log1p(shape / mean) - ways
+        return losses.float().to(target.device)
 
     def quantiles(self, parameters: FloatArray, levels: FloatArray) -> FloatArray:
         from scipy.stats import nbinom

@@ -5,6 +5,7 @@ import numpy as np
 from tsext.core import (
     FeatureDetector,
     FloatArray,
+    factorizing,
     param,
 )
 
@@ -34,7 +35,9 @@ class Mahalanobis(FeatureDetector):
     def _fit_features(self, features: FloatArray) -> None:
         self.mean_ = features.mean(axis=0)
         centred = features - self.mean_
-        variances, directions = np.linalg.eigh(centred.T @ centred / len(centred))
+        covariance = centred.T @ centred / len(centred)
+        with factorizing(*covariance.shape):
+            variances, directions = np.linalg.eigh(covariance)
         self.whitening_ = directions / np.sqrt(variances.clip(0) + self.ridge)
 
     def _feature_scores(self, features: FloatArray) -> FloatArray:

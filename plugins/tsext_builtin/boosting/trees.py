@@ -9,7 +9,7 @@ import lightgbm
 import numpy as np
 from numpy.typing import NDArray
 
-from tsext.core import FloatArray
+from tsext.core import FloatArray, share_cores
 
 # The trial ends after this many trees without a better held-out loss.
 _PATIENCE = 15
@@ -29,6 +29,7 @@ def grow(
     """A booster of all rows, whose number of trees follows from a trial without some."""
     settings = dict(settings)
     categorical = settings.pop("categorical_column")
+    share_cores(settings["num_threads"])
     data = lightgbm.Dataset(
         rows,
         targets,
@@ -42,6 +43,7 @@ def grow(
         losses: list[float] = []
         halfway = (time.perf_counter() + deadline) / 2
         for _ in range(-(-most_trees // _MORE_TREES)):
+            share_cores(settings["num_threads"])
             if time.perf_counter() > halfway or trial.update():
                 break
             losses.append(trial.eval_valid()[0][2])
@@ -50,6 +52,7 @@ def grow(
                 break
     booster = lightgbm.Booster(settings, data)
     for _ in range(most_trees):
+        share_cores(settings["num_threads"])
         is_finished = booster.update()
         if is_finished or time.perf_counter() > deadline:
             break

@@ -30,7 +30,8 @@ class Chronos2Network(nn.Module):
         self.final_gain = weights["encoder.final_layer_norm.weight"].clone()
         # The values themselves pass through these layers, and bfloat16 keeps only three digits.
         # float32 would round differently in each batch size, which bfloat16 then magnifies.
-        self.input_layers = _embedding(weights, "input", (torch.float64, dtype, torch.float64))
+        widest = torch.float32 if self.register.is_mps else torch.float64
+        self.input_layers = _embedding(weights, "input", (widest, dtype, widest))
         self.output_layers = _embedding(weights, "output", (torch.float32,) * 3)
         self.blocks = [
             {

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from tsext.core import FloatArray, QuantileGrid
-from tsext.nn.devices import has_bfloat16, prediction_device
+from tsext.nn.devices import has_bfloat16, prediction_device, to_tensor
 from tsext_builtin.chronos.checkpoint import BOLT, find_checkpoint, output_limits
 from tsext_builtin.chronos.makers import BoltNetwork
 from tsext_builtin.chronos.network import Chronos2Network
@@ -77,7 +77,7 @@ class Predictor:
     ) -> FloatArray:
         known = np.full((*future.shape[:2], length), np.nan, dtype=np.float32)
         known[..., : future.shape[-1]] = future[..., :length]
-        inputs = (torch.tensor(array, device=self.device) for array in (context, known))
+        inputs = (to_tensor(array, self.device) for array in (context, known))
         quantiles = self.network(next(inputs), next(inputs), n_channels)
         return np.sort(quantiles.cpu().numpy().astype(np.float64))
 

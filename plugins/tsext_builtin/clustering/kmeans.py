@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 import tsext
-from tsext.core import Cases, Distance, FloatArray, IntArray, param, quietly
+from tsext.core import Cases, Distance, FloatArray, IntArray, numba_pool, param, quietly
 from tsext_builtin.clustering.base import RestartedClusterer, Solution
 from tsext_builtin.elastic_distances import DTW
 from tsext_builtin.soft_distances import SoftDTW
@@ -117,7 +117,8 @@ class KMeansClusterer(RestartedClusterer):
         mean = self.moments_[0]
         series = [(record.values - mean) / self.scale_ for record in members]
         start = (center - mean) / self.scale_
-        found = softdtw_barycenter(series, self.gamma, max_iter=_SOFT_STEPS, init=start)
+        with numba_pool():
+            found = softdtw_barycenter(series, self.gamma, max_iter=_SOFT_STEPS, init=start)
         return np.asarray(found * self.scale_ + mean)
 
 

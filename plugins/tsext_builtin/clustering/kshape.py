@@ -5,7 +5,16 @@ from typing import ClassVar
 
 import numpy as np
 
-from tsext.core import Cases, FloatArray, IntArray, check_memory, divide, moments, quietly
+from tsext.core import (
+    Cases,
+    FloatArray,
+    IntArray,
+    check_memory,
+    divide,
+    moments,
+    numba_pool,
+    quietly,
+)
 from tsext_builtin.clustering.base import RestartedClusterer, Solution
 
 
@@ -55,7 +64,7 @@ class KShapeClusterer(RestartedClusterer):
         shaped = series[series.any(axis=(1, 2))]
         if len(shaped) < self.n_clusters:
             return starts
-        with quietly():
+        with quietly(), numba_pool():
             from tslearn.clustering import KShape
 
             model = KShape(self.n_clusters, self.max_iter, init=starts, random_state=0).fit(shaped)

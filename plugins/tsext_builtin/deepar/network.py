@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from tsext.core import FloatArray, WindowShape
+from tsext.nn.devices import to_tensor
 from tsext.nn.layers import Dropout, is_quiet, zeroed
 from tsext.nn.recurrent import LSTM
 
@@ -163,4 +164,4 @@ class Paths:
         self.raw = raw[0].cpu().numpy()
 
     def _tensor(self, array: FloatArray) -> Tensor:
-        return torch.tensor(array, dtype=torch.float32, device=self.device)
+        return to_tensor(array, self.device)

@@ -53,7 +53,7 @@ class _MaxOfThree(torch.autograd.Function):
 def max_of_three(x: Tensor) -> Tensor:
     """Each step's greatest value with its two neighbours."""
     # In bfloat16 on the CPU, torch's own pooling takes longer than the convolutions beside it.
-    if x.is_cuda or x.dtype != torch.bfloat16:
+    if not x.is_cpu or x.dtype != torch.bfloat16:
         return functional.max_pool2d(x, (1, 3), 1, (0, 1))
     pooled: Tensor = _MaxOfThree.apply(x)  # type: ignore[no-untyped-call]
     return pooled

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tsext.core import FloatArray, IntArray
+from tsext.core import FloatArray, IntArray, factorizing
 
 # Penalties to try, relative to a case's mean squared length.
 _PENALTIES = np.logspace(-3, 3, 13)
@@ -43,7 +43,8 @@ def fit_ridge(features: NDArray[np.float32], targets: FloatArray, weights: Float
     gram -= (with_center - shares @ with_center)[:, None]
     gram *= roots / unit
     gram *= roots.T
-    eigenvalues, vectors = eigh(gram, overwrite_a=True, check_finite=False, driver="evd")
+    with factorizing(*gram.shape):
+        eigenvalues, vectors = eigh(gram, overwrite_a=True, check_finite=False, driver="evd")
     vectors = vectors - roots * (roots.T @ vectors / len(roots))
 
     inverses = 1 / (eigenvalues.clip(0)[:, None] + _PENALTIES)

@@ -14,6 +14,7 @@ from tsext.core import (
     Lookback,
     Model,
     Record,
+    factorizing,
     param,
 )
 
@@ -105,7 +106,8 @@ class VAR(LocalForecaster):
         most = min(most, self._longest_varying_lag(record))
         order = self.order or _best_order(record.values, table, most, self.criterion)
         inputs, targets = np.hsplit(_lagged(record.values, table, order), [-width])
-        params = np.linalg.lstsq(inputs, targets, rcond=1e-12)[0]
+        with factorizing(*inputs.shape):
+            params = np.linalg.lstsq(inputs, targets, rcond=1e-12)[0]
         errors = targets - inputs @ params
         covariance = errors.T @ errors / len(errors)
         sizes, directions = np.linalg.eigh(covariance)
@@ -188,7 +190,9 @@ def _best_order(values: FloatArray, table: FloatArray, most: int, criterion: str
     """The order with the least criterion, each judged on the steps after the first `most`."""
     count, width = len(values) - most, values.shape[1]
     # The orders are nested, so one factorisation holds the residuals of all: its last rows.
-    triangle = np.asarray(np.linalg.qr(_lagged(values, table, most), mode="r"))
+    lagged = _lagged(values, table, most)
+    with factorizing(*lagged.shape):
+        triangle = np.asarray(np.linalg.qr(lagged, mode="r"))
     orders = np.arange(1, most + 1)
     residuals = [triangle[1 + table.shape[1] + order * width :, -width:] for order in orders]
     # Below this floor, a gain is only rounding: the series follows exactly from its past.
