@@ -27,7 +27,8 @@ class Clock:
 
     kind: Literal["integers", "periods", "timestamps", "time deltas"]
     unit: str = ""
-    zone: Any = None
+    # Some of dateutil's zones can't be hashed.
+    zone: Any = dataclasses.field(default=None, hash=False)
 
     @classmethod
     def of(cls, index: pd.Index) -> Self:

@@ -184,9 +184,12 @@ class Located(NamedTuple):
         if self.ticks is None:
             return np.zeros(len(rows), dtype=bool)
         least, most, common = (self.gaps(rows, one) for one in (np.minimum, np.maximum, np.gcd))
-        return np.asarray(
-            (rows.lengths > 2) & (least > 1) & ((common == least) | (most < 1.2 * least))
-        )
+        n_gaps = rows.lengths - 1
+        is_full = self.stops - self.starts - 1 < 1.3 * least * n_gaps
+        # Random gaps may all be multiples of the least, but not many of them.
+        is_telling = n_gaps * np.log10(common.clip(1)) > 6
+        is_even = (most < 1.2 * least) | (common == least) & (is_full | is_telling)
+        return np.asarray((n_gaps > 1) & (least > 1) & is_even)
 
 
 def locate(rows: Rows, grids: Grids) -> Located:
@@ -266,11 +269,11 @@ def find_grids(rows: Rows, clock: Clock, known: Sequence[Step] = ()) -> tuple[Gr
         longest = rest.take(np.array([rest.lengths.argmax()]))
         check_order(longest, clock, times := longest.times(clock))
         # A short or sparse series is taken to have the spacing of those before it.
-        step = spacing.find_step(clock, times, longest.label(0), [*known, *tried])
+        step = _step_of(rest, times, longest.label(0), clock, [*known, *tried])
         own, located = _on_step(rest, step, spacing.shift_of(step, times))
         is_settled = located.fits(rest)
         if step not in tried:
-            is_settled &= ~located.are_coarser(rest) & ~_skip_weekdays(rest, own, located)
+            is_settled &= ~_have_own_spacing(rest, located) & ~_skip_weekdays(rest, own, located)
         is_settled[rest.lengths.argmax()] = True
         if grids is None and is_settled.all():
             return own, located
@@ -278,6 +281,29 @@ def find_grids(rows: Rows, clock: Clock, known: Sequence[Step] = ()) -> tuple[Gr
         pending, tried = pending[~is_settled], [*tried, step]
     assert grids is not None
     return grids, locate(rows, grids)
+
+
+def _step_of(rows: Rows, times: IntArray, label: str, clock: Clock, known: list[Step]) -> Step:
+    """The rule of the longest series' times or, if they are too sparse, of all series' times."""
+    try:
+        return spacing.find_step(clock, times, label, known)
+    except ValueError:
+        if len(rows) == 1 or clock.kind != "timestamps":
+            raise
+        with contextlib.suppress(ValueError):
+            shared = spacing.find_step(clock, np.unique(rows.times(clock)), label)
+            if np.diff(times).min() <= spacing.MOST_STEPS_PER_ROW * shared.duration:
+                return spacing.find_step(clock, times, label, [shared])
+        raise
+
+
+def _have_own_spacing(rows: Rows, located: Located) -> Mask:
+    """Whether a series is coarser than the grid; among sparse ones, a few rows don't show that."""
+    is_coarser = located.are_coarser(rows)
+    is_sparse = (rows.lengths > 2) & (located.stops - located.starts > 2 * rows.lengths)
+    if (is_sparse & ~is_coarser & located.fits(rows)).any():
+        return is_coarser & (rows.lengths >= spacing.TELLING_ROWS)
+    return is_coarser
 
 
 def _on_step(rows: Rows, step: Step, shift: int) -> tuple[Grids, Located]:

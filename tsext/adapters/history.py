@@ -13,12 +13,11 @@ from tsext.adapters.grids import Grids, Located, Mask
 from tsext.adapters.packed import NEVER, Packed
 from tsext.adapters.roster import ROUNDING, UNRELATED, Roster, distance, sketch_of
 from tsext.adapters.rows import Rows
+from tsext.adapters.spacing import TELLING_ROWS, refuse_coded_dates
 from tsext.core import FloatArray, IntArray, bounds_of, last_observed, ranges
 
 # The overlap that shows whether rows contradict the history.
 _COMPARED_STEPS = 32
-# Fewer rows may look like the start of training, or like another spacing, by chance.
-_TELLING_ROWS = 8
 # Values that differ by less than this share are the same, computed twice.
 _RECOMPUTED = 1e-9
 
@@ -78,6 +77,13 @@ class Chunk:
         """From a result for each step, those of the rows."""
         return results if self.places is None else results[self.places]
 
+    def steps_of_first(self, n_rows: int) -> IntArray:
+        """How many steps each series' first rows span."""
+        counts = np.minimum(self.rows.lengths, n_rows)
+        if self.places is None or not n_rows:
+            return counts
+        return self.places[self.rows.bounds[:-1] + counts - 1] + 1 - self.values.places
+
     def wall_clock(self, number: int, start: int, stop: int) -> NDArray[np.datetime64] | None:
         """The local times of one series' ticks."""
         if self.grids is not None:
@@ -129,7 +135,7 @@ class History(Roster):
         if np.allclose(rows.values, latest, _RECOMPUTED, 0, equal_nan=True):
             return self.following(rows, stops[0] - rows.lengths[0])
         sketch = self.sketch
-        is_telling = sketch and rows.lengths[0] >= min(_TELLING_ROWS, sketch.lengths[0])
+        is_telling = sketch and rows.lengths[0] >= min(TELLING_ROWS, sketch.lengths[0])
         if sketch and is_telling and sketch.distances(rows, only)[0] <= ROUNDING:
             return self.following(rows, self.grids.locate(0, sketch.firsts)[0][0])
         return rows
@@ -258,19 +264,25 @@ class History(Roster):
         n_rows = self.values.lengths if self.sketch is None else self.sketch.lengths
         n_rows = np.maximum(n_rows, self.values.lengths)[series] + new.lengths[known]
         grid_tools.check_span(n_steps, n_rows, describe)
+        if self.clock.kind == "integers" and len(jumps := np.flatnonzero(n_steps > n_rows)):
+            own, other = series[jumps[0]], known[jumps[:1]]
+            ticks = np.arange(self.values.starts[own], self.values.stops[own])[-1000:]
+            times = self.grids.times(own, ticks), chunk.rows.take(other).times(self.clock)
+            refuse_coded_dates(np.union1d(*times), self.label(own))
 
     def refuse_renumbered(self, chunk: Chunk) -> None:
         """Refuse new values that start at row 0 again, as an array's do in sktime's pipelines."""
-        if self.keys is not None or self.clock.kind != "integers" or chunk.series[0] < 0:
+        if self.clock.kind != "integers" or (chunk.series < 0).any():
             return
-        only = np.zeros(1, dtype=np.int64)
-        is_short = chunk.values.stops[0] < self.values.stops[0]
-        is_at_zero = chunk.rows.spans(self.clock)[0][0] == 0
-        if is_short and is_at_zero and self._distances(chunk, only)[0] > 2 * ROUNDING:
+        is_short = chunk.values.stops < self.values.stops[chunk.series]
+        if not is_short.all() or chunk.rows.spans(self.clock)[0].any():
+            return
+        if np.median(self._distances(chunk, np.arange(len(is_short)))) > 2 * ROUNDING:
+            own = chunk.series[0]
             raise ValueError(
                 "The new rows are numbered from 0, so they would replace the first values of the "
-                f"series. Number them from {self.grids.show(0, self.values.stops[0])}, or pass an "
-                "array to the estimator itself or to a pipeline that was built with *."
+                f"series. Number them from {self.grids.show(own, self.values.stops[own])}, or pass "
+                "an array to the estimator itself or to a pipeline that was built with *."
             )
 
     def index(self, series: IntArray, ticks: IntArray, names: list[Any]) -> pd.Index:
@@ -305,19 +317,29 @@ class History(Roster):
 
     def _refuse_coarser(self, rows: Rows, series: IntArray, grids: Grids, located: Located) -> None:
         """Refuse new rows that come at a multiple of their series' spacing."""
+        if located.ticks is None:
+            return
         is_beyond = (series >= 0) & (located.stops > self.values.stops[series])
-        is_coarser = located.are_coarser(rows) & is_beyond
-        # A few rows of one sparse series may be evenly spaced by chance.
-        if not is_coarser[rows.lengths > 2].all():
-            is_coarser &= rows.lengths >= _TELLING_ROWS
+        if not (is_coarser := located.are_coarser(rows) & is_beyond).any():
+            return
+        gaps, density = located.gaps(rows, np.minimum), self._density(series.clip(0))
+        # A few rows of a sparse series, or of one among many, may be evenly spaced by chance.
+        is_telling = (density > 0.9) & is_coarser[rows.lengths > 2].all()
+        is_coarser &= (is_telling | (rows.lengths >= TELLING_ROWS)) & (gaps * density > 1.2)
         if is_coarser.any():
             number = int(is_coarser.argmax())
             raise ValueError(
                 f"Training had a spacing of {grids.step(number)}, but {rows.label(number)} has a "
-                f"row only every {located.gaps(rows, np.minimum)[number]} steps. Resample it, or "
-                "fit a model to its own spacing; if the steps between are missing, add them with "
-                "asfreq."
+                f"row only every {gaps[number]} steps. Resample it, or fit a model to its own "
+                "spacing; if the steps between are missing, add them with asfreq."
             )
+
+    def _density(self, series: IntArray) -> FloatArray:
+        """The share of some series' latest steps that have a value."""
+        stops = self.values.stops[series]
+        is_missing = np.isnan(self.values.take(series, stops - _COMPARED_STEPS, stops)).all(axis=1)
+        counts = (~is_missing).reshape(len(series), -1).sum(axis=1)
+        return np.asarray(counts / self.values.lengths[series].clip(1, _COMPARED_STEPS))
 
 
 def check_spacing(

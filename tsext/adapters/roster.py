@@ -38,9 +38,9 @@ class Sketch:
         clock = clock or rows.clock
         return cls(clock, *rows.spans(clock), rows.lengths, _sample(rows, rows.lengths))
 
-    def distances(self, rows: Rows, series: IntArray) -> FloatArray:
-        """How far the rows are from some sketched series, if they start where those do."""
-        return distance(_sample(rows, self.lengths[series]), self.values[series])
+    def distances(self, rows: Rows, series: IntArray, delays: IntArray | int = 0) -> FloatArray:
+        """How far the rows are from some sketched series, if they start so many rows later."""
+        return distance(_sample(rows, self.lengths[series], delays), self.values[series])
 
     def recognises(self, rows: Rows, series: IntArray) -> Mask:
         """Whether numbered series are the sketched ones of their numbers, and not new cases."""
@@ -52,11 +52,23 @@ class Sketch:
         tolerance = max(
             _NEARER * float(np.median(distance(neighbours, self.values[series]))), ROUNDING
         )
-        starts_alike, agrees = first == firsts, self.distances(rows, series) <= tolerance
+        delays, overlaps = self._overlap(rows, series, first, last)
+        starts_alike, agrees = first == firsts, self.distances(rows, series, delays) <= tolerance
         is_near = np.maximum(first - lasts, firsts - last) / _LONGEST_BREAK <= lasts - firsts
         # One case may resemble its namesake by chance, but not most of them.
-        is_same_panel = np.where(starts_alike, agrees, is_near).mean() > 0.5
+        is_same_panel = np.where(starts_alike | overlaps, agrees, is_near).mean() > 0.5
         return np.asarray(is_same_panel & (agrees | ~starts_alike))
+
+    def _overlap(
+        self, rows: Rows, series: IntArray, first: IntArray, last: IntArray
+    ) -> tuple[IntArray, Mask]:
+        """How many rows later each series starts, and whether that leaves much to compare."""
+        firsts, lengths = self.firsts[series], self.lengths[series]
+        step = ((last - first) // (rows.lengths - 1).clip(1)).clip(1)
+        delays, rest = np.divmod(first - firsts, step)
+        is_aligned = (rest == 0) & (self.lasts[series] - firsts == step * (lengths - 1))
+        shared = np.minimum(lengths, delays + rows.lengths) - delays.clip(0)
+        return delays * is_aligned, is_aligned & (2 * shared > lengths)
 
     def merged(self, rows: Rows, series: IntArray) -> Self:
         """With more rows of some series; numbers beyond the last add series."""
@@ -144,11 +156,12 @@ def distance(values: FloatArray, known: FloatArray) -> FloatArray:
     return np.asarray(np.nansum(shares, axis=(1, 2)) / counts.clip(1))
 
 
-def _sample(rows: Rows, lengths: IntArray) -> FloatArray:
-    """The values at the rows that stand for series of some lengths; NaN beyond a series' end."""
+def _sample(rows: Rows, lengths: IntArray, delays: IntArray | int = 0) -> FloatArray:
+    """The values at the rows that stand for series of some lengths; NaN beyond a series' ends."""
     counts = np.arange(_SAMPLED)
     spread = (counts + 1) * (lengths[:, None] - 1) // _SAMPLED
     steps = np.hstack([np.minimum(counts, lengths[:, None] - 1), spread])
+    steps -= np.reshape(delays, (-1, 1))
     values: FloatArray = rows.values.take(rows.bounds[:-1, None] + steps, axis=0, mode="clip")
-    values[steps >= rows.lengths[:, None]] = np.nan
+    values[(steps < 0) | (steps >= rows.lengths[:, None])] = np.nan
     return values

@@ -13,6 +13,8 @@ from tsext.core import IntArray
 
 #: Beyond so many steps for each row, the data is irregular and not merely gapped.
 MOST_STEPS_PER_ROW = 20
+#: Fewer rows may look like another spacing, or like the start of training, by chance.
+TELLING_ROWS = 8
 # Integers say nothing of the calendar, so most of their steps must have a row.
 _MOST_STEPS_PER_INTEGER = 2
 # Times that never occur are no steps, if chance would leave them all out this rarely.
@@ -30,10 +32,17 @@ def find_step(clock: Clock, times: IntArray, label: str, known: Sequence[Step] =
             best, fewest = step, count
         if fewest == len(times):
             break
+    if best is None or len(times) < 3 or len(times) < min(TELLING_ROWS, fewest):
+        # Rows that show no spacing of their own are a sparse series at a known one.
+        best = next((step for step in known if _ticks(step, times) is not None), best)
+        if best in known:
+            return best
     if best is None:
         raise ValueError(_irregular(clock, times, label))
     if clock.kind == "integers" and fewest > len(times):
-        _refuse_coded_dates(times, fewest, label)
+        if fewest > _MOST_STEPS_PER_INTEGER * len(times):
+            raise ValueError(_jumps(times, label))
+        refuse_coded_dates(times, label)
     return best
 
 
@@ -56,14 +65,22 @@ def _count_steps(step: Step, times: IntArray) -> float:
     """How many of the rule's steps the times span; infinite if they don't follow it."""
     if times[-1] - times[0] > MOST_STEPS_PER_ROW * len(times) * step.duration:
         return len(times) + np.inf
+    if (ticks := _ticks(step, times)) is None:
+        return np.inf
+    if (count := ticks[-1] - ticks[0] + 1) == len(times) or step.clock.kind == "periods":
+        return float(count)
+    # On a grid finer than the usual spacing, seasons and horizons would count other steps. Among
+    # the random gaps of a sparse series, single steps need only be common.
+    gaps = np.bincount(np.diff(ticks))
+    is_usual = gaps[1] + 1 >= gaps.max() or gaps[1] >= max(gaps.max() / 3, 2)
+    return float(count) if is_usual else np.inf
+
+
+def _ticks(step: Step, times: IntArray) -> IntArray | None:
+    """The tick of each time; None unless each has one of its own."""
     local = step.clock.to_local(times) if step.is_local else times
     ticks, errors = step.locate(local - shift_of(step, times))
-    gaps = np.diff(ticks)
-    if np.abs(errors).max() > step.tolerance or not gaps.all():
-        return np.inf
-    # On a grid finer than the usual spacing, seasons and horizons would count other steps.
-    is_usual = np.bincount(np.r_[1, gaps]).argmax() == 1 or step.clock.kind == "periods"
-    return float(ticks[-1] - ticks[0] + 1) if is_usual else np.inf
+    return ticks if np.abs(errors).max() <= step.tolerance and np.diff(ticks).all() else None
 
 
 def _candidates(clock: Clock, times: IntArray, known: Sequence[Step]) -> Iterator[Step]:
@@ -81,6 +98,9 @@ def _candidates(clock: Clock, times: IntArray, known: Sequence[Step]) -> Iterato
             yield step
             if clock.kind == "timestamps" and _count_steps(step, times) < np.inf:
                 yield from _weekly(step, local, shift_of(step, times))
+        if clock.kind == "timestamps" and not (np.diff(local) % clock.day).any():
+            # Such as Monday, Wednesday and Friday, where no two days are neighbours.
+            yield from _weekly(steps.fixed(clock, clock.day), local, int(local[0] % clock.day))
         yield from _named(clock, times)
 
 
@@ -100,10 +120,18 @@ def _fixed(clock: Clock, times: IntArray, local: IntArray) -> Iterator[Fixed]:
             weekday = int(steps.weekday_of(clock, local[:1] + step.tolerance)[0])
             freq = pd.offsets.Week(size // (7 * clock.day), weekday=weekday)
             step = dataclasses.replace(step, freq=freq)
-        # Days that are 24 hours long across a clock change were laid out in UTC.
-        if step.is_local and (np.diff(local) % clock.day).any() and not (gaps % size).any():
-            step = steps.fixed(clock, size, is_local=False)
-        yield step
+        yield step if clock.zone is None else _on_its_clock(step, times, local)
+
+
+def _on_its_clock(step: Fixed, times: IntArray, local: IntArray) -> Fixed:
+    """The steps in UTC or on the wall clock, if a clock change shows which they follow."""
+    clock, size = step.clock, step.size
+    on_wall = local[0] + step.locate(local - local[0])[0] * size
+    follows_wall = np.array_equal(clock.from_local(on_wall), times)
+    follows_utc = not (np.diff(times) % size).any()
+    if follows_wall == follows_utc or follows_wall == step.is_local:
+        return step
+    return steps.fixed(clock, size, is_local=follows_wall)
 
 
 def _weekly(step: Fixed, local: IntArray, shift: int) -> Iterator[Step]:
@@ -178,20 +206,27 @@ def _round_lengths(clock: Clock) -> list[int]:
     return [clock.day // part for part in parts if clock.day >= part]
 
 
-def _refuse_coded_dates(times: IntArray, n_steps: float, label: str) -> None:
+def refuse_coded_dates(times: IntArray, label: str) -> None:
     """Refuse integers such as 202412, 202501, whose jumps are no gaps."""
     gaps, digits = np.diff(times), len(str(times[0])) - 4
-    after = times[1:][gaps > 1]
-    is_dated = 0 < digits <= 10 and 1000 <= times[0] // 10**digits <= 2200
-    is_coded = is_dated and gaps.min() == 1 and (after % min(10**digits, 100) <= 1).mean() > 0.5
-    if is_coded or n_steps > _MOST_STEPS_PER_INTEGER * len(times):
-        row = int(gaps.argmax())
-        raise ValueError(
-            f"The index of {label} jumps, as from {times[row]} to {times[row + 1]}, which would "
-            f"make {n_steps:.0f} steps of its {len(times)} rows. If the numbers stand for dates, "
-            "convert them with pandas.to_datetime. If the rows are consecutive, number them so "
-            "with reset_index; if they are not, add rows of NaN with reindex."
-        )
+    if not (0 < digits <= 10 and 1000 <= times[0] // 10**digits <= 2200 and gaps.min() == 1):
+        return
+    # The last field: a quarter, a day of the year, or two digits. It never gets near its base.
+    base = 10**digits if digits <= 3 else 100
+    field = times % base
+    if field.max() < 0.6 * base and 2 * (field[1:][gaps > 1] <= 1).sum() > (gaps > 1).sum():
+        raise ValueError(_jumps(times, label))
+
+
+def _jumps(times: IntArray, label: str) -> str:
+    gaps = np.diff(times)
+    row, n_steps = int(gaps.argmax()), (times[-1] - times[0]) // np.gcd.reduce(gaps) + 1
+    return (
+        f"The index of {label} jumps, as from {times[row]} to {times[row + 1]}, which would make "
+        f"{n_steps} steps of its {len(times)} rows. If the numbers stand for dates, convert them "
+        "with pandas.to_datetime. If the rows are consecutive, number them so with reset_index; "
+        "if they are not, add rows of NaN with reindex."
+    )
 
 
 def _irregular(clock: Clock, times: IntArray, label: str) -> str:

@@ -46,6 +46,8 @@ class Step:
     freq: Any = dataclasses.field(compare=False)
 
     def __str__(self) -> str:
+        if self.clock.kind == "periods":
+            return self.clock.unit
         name = getattr(self.freq, "freqstr", self.freq)
         return str(name or f"about {pd.Timedelta(round(self.duration), self.clock.unit)}")
 
@@ -180,7 +182,7 @@ def fixed(clock: Clock, size: int, *, is_local: bool | None = None) -> Fixed:
     days, rest = divmod(size, clock.day)
     is_days = not rest and is_local is not False
     freq = pd.offsets.Day(days) if is_days else pd.Timedelta(size, clock.unit)
-    return Fixed(clock, pd.tseries.frequencies.to_offset(freq), size, is_days)
+    return Fixed(clock, pd.tseries.frequencies.to_offset(freq), size, is_days or bool(is_local))
 
 
 def weekly(clock: Clock, weekdays: IntArray, times_of_day: IntArray) -> Weekly:

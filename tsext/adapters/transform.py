@@ -122,12 +122,12 @@ class Transformation:
         return self._by_block(chunk, run, fits.blocks, offsets, contexts)
 
     def inverse(
-        self, rows: Rows, series: IntArray, earlier: Rows | None = None, *, one_step: bool = False
+        self, rows: Rows, series: IntArray, earlier: Rows | None = None, *, n_in_sample: int = 0
     ) -> FloatArray:
         """Invert some series.
 
-        `earlier` holds the transformed values that lead up to each. With `one_step`, the rows
-        within the history are forecasts that each follow the true values before them.
+        `earlier` holds the transformed values that lead up to each. Of its first `n_in_sample`
+        rows, those within the history are forecasts that each follow the true values before them.
         """
         if "invertible" not in self.core.capabilities:
             return rows.values
@@ -146,11 +146,12 @@ class Transformation:
         history, lengths = self.history if reads_history else None, 0 * series
         if history:
             lengths = np.where(series < 0, 0, history.values.lengths[series])
+        in_sample = np.minimum(chunk.steps_of_first(n_in_sample), (lengths - offsets).clip(0))
 
         def run(members: IntArray, is_dated: bool) -> FloatArray:
             core, length = self.core_with(fits.state(members)), int(lengths[members[0]])
             record = self._record(chunk, members, offsets[members[0]], is_dated=is_dated)
-            n_known = min(max(length - record.offset, 0), len(record)) if one_step else 0
+            n_known = int(in_sample[members[0]])
             parts = [record.rows(row, row + 1) for row in range(n_known)]
             parts += [record.rows(n_known, None)] * (n_known < len(record))
             return np.concatenate(
@@ -160,7 +161,7 @@ class Transformation:
                 ]
             )
 
-        return self._by_block(chunk, run, fits.blocks, offsets, lengths)
+        return self._by_block(chunk, run, fits.blocks, offsets, lengths, in_sample)
 
     def components(self) -> Iterator[tuple[IntArray, pd.DataFrame]]:
         """For each known series, its training ticks and its parts, by column and part."""

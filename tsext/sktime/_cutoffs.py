@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sktime.datatypes import convert
 from sktime.split.base import BaseWindowSplitter
 
 from tsext.adapters import timeline
@@ -68,14 +69,16 @@ def arrays_as_frames(forecaster: Any, y: Any, X: Any) -> Iterator[tuple[Any, Any
 
     Afterwards the forecaster answers in the form that it did before.
     """
-    if not frames.is_array(y):
+    is_panel = frames.is_panel_array(y) and forecaster._y_metadata["mtype"] == "numpy3D"
+    if not (is_panel or frames.is_array(y)):
         yield y, X
         return
-    columns, cutoff = forecaster._y_metadata["feature_names"], forecaster.cutoff
+    columns, cutoff = None if is_panel else forecaster._y_metadata["feature_names"], forecaster.cutoff
     names = "_y_metadata", "_y_mtype_last_seen", "_converter_store_y"
     form = {name: copy.copy(vars(forecaster)[name]) for name in names}
     try:
-        yield after_cutoff(pd.DataFrame(y, columns=columns), cutoff), after_cutoff(X, cutoff)
+        y = y if is_panel else pd.DataFrame(y, columns=columns)
+        yield after_cutoff(y, cutoff), after_cutoff(X, cutoff)
     finally:
         vars(forecaster).update(form)
 
@@ -84,4 +87,8 @@ def after_cutoff(data: Any, cutoff: pd.Index) -> pd.DataFrame | None:
     """The rows of an array, or of the frame that sktime made of one, timed after a cutoff."""
     if data is None:
         return None
+    if frames.is_panel_array(data):
+        frame = convert(data, "numpy3D", "pd-multiindex")
+        times = timeline.extend(cutoff[:1], data.shape[2] + 1)[1:]
+        return frame.set_axis(frame.index.set_levels(times, level=-1))
     return pd.DataFrame(data).set_axis(timeline.extend(cutoff[:1], len(data) + 1)[1:])

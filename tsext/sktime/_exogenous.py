@@ -14,6 +14,7 @@ from tsext.adapters.history import History
 from tsext.adapters.rows import Rows
 from tsext.core import Core, Parameter
 from tsext.sktime import _frames as frames
+from tsext.sktime import _marks
 
 Names = Sequence[Hashable] | None
 
@@ -108,6 +109,8 @@ class Exogenous:
         """
         roles = {"future": self.future, "past": self.past, "weights": self.weights}
         known = [*self.future, *self.past, *self.static, *self.weights, *self.ignored]
+        if _marks.note_on(X) == _marks.ARRAY and X.shape[1] == len(known) == len(self.future):
+            X = X.set_axis(known, axis=1)
         if not set(self.future) <= set(X) <= set(known):
             column_tools.column_order(X.columns, known, "X")
         layout = frames.layout_of(X.index if times is None else times, role="X of series")

@@ -10,10 +10,11 @@ from sktime.forecasting.base import ForecastingHorizon
 
 from tsext.adapters import plain
 from tsext.adapters.dataset import Covariates, Dataset
-from tsext.adapters.history import Chunk, History
+from tsext.adapters.history import Chunk, History, check_spacing
 from tsext.adapters.packed import NEVER
 from tsext.core import Forecaster, IntArray
 from tsext.sktime import _frames as frames
+from tsext.sktime import _marks
 from tsext.sktime._base import SktimeAdapter
 from tsext.sktime._exogenous import Exogenous
 from tsext.sktime._panels import PanelForecaster
@@ -61,6 +62,9 @@ class HistoryKeeper(SktimeAdapter, PanelForecaster):
         rows = known.following(rows, self._stops[0])
         chunk = known.place(rows, known.look_up(rows))
         known.refuse_renumbered(chunk)
+        if (is_new := chunk.series < 0).any() and "any_spacing" not in self._core.capabilities:
+            assert chunk.grids is not None
+            check_spacing(rows, chunk.grids, known.grids, is_new)
         history, series = known.extended(chunk)
         changes = np.full(len(history), NEVER)
         changes[series] = known.first_changes(chunk)
@@ -69,7 +73,7 @@ class HistoryKeeper(SktimeAdapter, PanelForecaster):
         stops = np.r_[self._stops, history.values.stops[len(known) :]]
         ends = chunk.values.stops
         stops[series] = ends if is_replay else np.maximum(stops[series], ends)
-        times = self._times_of_array(X, self._stops[0], None) if self._takes_arrays else None
+        times = self._times_of_array(X, chunk.values.starts[0], None)
         covariates, static = self._read_exogenous(X, history, times)
         self._data = data.extended(history, changes, covariates).with_static(static)
         self._stops = stops
@@ -93,7 +97,10 @@ class HistoryKeeper(SktimeAdapter, PanelForecaster):
         One that is longer than the series so far starts where that does.
         """
         history = self._data.history
-        if X is None or not isinstance(X.index, pd.RangeIndex) or X.index.start:
+        if X is None or history.keys is not None:
+            return None
+        is_counted = isinstance(X.index, pd.RangeIndex) and not X.index.start
+        if not (_marks.note_on(X) == _marks.ARRAY or (self._takes_arrays and is_counted)):
             return None
         if ticks is None or len(ticks) != len(X):
             is_whole = ticks is not None and len(X) > start - history.values.starts[0]

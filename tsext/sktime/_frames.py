@@ -81,6 +81,11 @@ def is_array(data: Any) -> bool:
     return isinstance(data, np.ndarray) and data.ndim < 3
 
 
+def is_panel_array(data: Any) -> bool:
+    """Whether it is a (series, column, time) array."""
+    return isinstance(data, np.ndarray) and data.ndim == 3
+
+
 def is_plain(data: Any) -> bool:
     """Whether it is a frame of one series of floats, in the form that sktime would give it."""
     return (

@@ -4,8 +4,6 @@ from typing import Any
 
 import pandas as pd
 
-#: The rows up to the cutoff are one-step forecasts, each from the true values before it.
-ONE_STEP = "one-step forecasts"
 #: The values are quantiles, which can't be added up from step to step.
 QUANTILES = "quantiles"
 #: Some of the series were cases, transformed by a fit of their own that was not kept.
@@ -15,7 +13,7 @@ ARRAY = "array"
 #: sktime made the frame of a panel of cases in an array, a list or a nested frame.
 UNNAMED = "unnamed"
 
-_KEY = "tsext"
+_KEY, _IN_SAMPLE = "tsext", "tsext_in_sample"
 
 
 def mark(data: Any, note: str | None) -> Any:
@@ -23,6 +21,18 @@ def mark(data: Any, note: str | None) -> Any:
     if note and isinstance(data, pd.Series | pd.DataFrame):
         data.attrs = {**data.attrs, _KEY: note}
     return data
+
+
+def mark_in_sample(forecast: Any, count: int) -> Any:
+    """Note that each series' first rows are one-step forecasts, each from the true values."""
+    if count and isinstance(forecast, pd.Series | pd.DataFrame):
+        forecast.attrs = {**forecast.attrs, _IN_SAMPLE: int(count)}
+    return forecast
+
+
+def n_in_sample(forecast: Any) -> int:
+    """The count that `mark_in_sample` noted."""
+    return int(getattr(forecast, "attrs", {}).get(_IN_SAMPLE, 0))
 
 
 def note_on(data: Any) -> str | None:

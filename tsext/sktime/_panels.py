@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from sktime.forecasting.base import BaseForecaster
 
+from tsext.sktime import _cutoffs, _marks
 from tsext.sktime import _frames as frames
 
 PANEL_FRAMES = frames.FRAME_TYPES[1:]
@@ -40,6 +41,26 @@ class PanelForecaster(BaseForecaster):
             return super().predict(fh, X)
         return self._predict(X=self._check_X(X)[0], fh=self._check_fh(fh))
 
+    def update(self, y: Any, X: Any = None, update_params: bool = True) -> Any:
+        """Add observations. An array follows the cutoff."""
+        if not (self.is_fitted and frames.is_panel_array(y) and len(y)):
+            return super().update(y, X, update_params)
+        with _cutoffs.arrays_as_frames(self, y, X) as (y, X):
+            return super().update(y, X, update_params)
+
+    def update_predict(
+        self,
+        y: Any,
+        cv: Any = None,
+        X: Any = None,
+        update_params: bool = True,
+        reset_forecaster: bool = True,
+    ) -> Any:
+        """Forecast from each cutoff that `cv` sets in `y`. An array follows the present cutoff."""
+        self.check_is_fitted()
+        with _cutoffs.arrays_as_frames(self, y, X) as (y, X):
+            return super().update_predict(y, cv, X, update_params, reset_forecaster)
+
     def update_predict_single(
         self, y: Any = None, fh: Any = None, X: Any = None, update_params: bool = True
     ) -> Any:
@@ -54,6 +75,7 @@ class PanelForecaster(BaseForecaster):
         for place, (whole, part) in enumerate(zip(given, checked, strict=True)):
             if part is not whole and results[place] is not None:
                 results[place] = whole
+        _marks.mark(results[0], _marks.ARRAY if frames.is_array(X) else None)
         return tuple(results)
 
     def _set_cutoff_from_y(self, y: Any) -> None:

@@ -85,8 +85,8 @@ class ForecasterAdapter(HistoryKeeper):
         """Forecast the steps in `fh`; those up to the cutoff are one-step forecasts."""
         forecast = super().predict(fh, X)
         is_ahead = self.fh.is_relative and self.fh.to_pandas().dtype.kind == "i" and self.fh[0] > 0
-        if not is_ahead and (self._ticks(self.fh) < self._stops[:, None]).any():
-            _marks.mark(forecast, _marks.ONE_STEP)
+        if not is_ahead:
+            _marks.mark_in_sample(forecast, (self._steps_ahead(self.fh) < 1).sum(axis=1).max())
         return forecast
 
     def update(self, y: Any, X: Any = None, update_params: bool = True) -> Self:
@@ -94,19 +94,6 @@ class ForecasterAdapter(HistoryKeeper):
         with unchanged_on_failure(self):
             super().update(y, X, update_params)
         return self
-
-    def update_predict(
-        self,
-        y: Any,
-        cv: Any = None,
-        X: Any = None,
-        update_params: bool = True,
-        reset_forecaster: bool = True,
-    ) -> Any:
-        """Forecast from each cutoff that `cv` sets in `y`. An array follows the present cutoff."""
-        self.check_is_fitted()
-        with _cutoffs.arrays_as_frames(self, y, X) as (y, X):
-            return super().update_predict(y, cv, X, update_params, reset_forecaster)
 
     def _refuse_gaps(self, y: pd.DataFrame) -> None:
         """Raise the core's error, which says where the gap is; sktime's does not."""
@@ -199,7 +186,7 @@ class ForecasterAdapter(HistoryKeeper):
     ) -> tuple[pd.Index, FloatArray]:
         """The index of a forecast, and the core's `width` numbers for each row and column."""
         ticks, stops, history = self._ticks(fh), self._stops, self._data.history
-        times = self._times_of_array(X, stops[0], ticks[0]) if self._takes_arrays else None
+        times = self._times_of_array(X, stops[0], ticks[0])
         given, static = self._read_exogenous(X, history, times)
         data, steps = self._data.with_static(static), ticks - stops[:, None] + 1
         values = np.full((*ticks.shape, len(self._columns), width), np.nan)
@@ -283,6 +270,10 @@ class ForecasterAdapter(HistoryKeeper):
             self._index_names,
             None if is_series else self._columns,
         )
+
+    def _steps_ahead(self, fh: ForecastingHorizon) -> IntArray:
+        """The (series, step) distances of a horizon from each series' cutoff."""
+        return self._ticks(fh) - self._stops[:, None] + 1
 
     def _ticks(self, fh: ForecastingHorizon) -> IntArray:
         """The (series, step) ticks that a horizon asks for."""

@@ -62,6 +62,7 @@ class FittableAdapter(SktimeAdapter, BaseTransformer):
         elif isinstance(inner, pd.DataFrame) and inner is not X:
             note = _marks.ARRAY if frames.is_array(X) else _marks.note_on(X)
             _marks.mark(inner, _marks.UNNAMED if _are_cases(X) else note)
+            _marks.mark_in_sample(inner, _marks.n_in_sample(X))
         return inner, *rest
 
     def _convert_output(self, X: Any, metadata: Any, inverse: bool = False) -> Any:
@@ -116,8 +117,9 @@ class TransformerAdapter(FittableAdapter):
 
     def inverse_transform(self, X: Any, y: Any = None) -> Any:
         """Bring transformed values, or forecasts of them, back to the data's units."""
-        note = _marks.note_on(X)
-        return _marks.mark(super().inverse_transform(X, y), None if note == _marks.CASES else note)
+        note, result = _marks.note_on(X), super().inverse_transform(X, y)
+        _marks.mark(result, None if note == _marks.CASES else note)
+        return _marks.mark_in_sample(result, _marks.n_in_sample(X))
 
     def _update_transform(self, X: pd.DataFrame) -> pd.DataFrame:
         """Add rows, and transform them together with the later rows that a correction affects."""
@@ -129,15 +131,14 @@ class TransformerAdapter(FittableAdapter):
         if (is_corrected := before.first_changes(chunk) != NEVER).any():
             series, starts = history.look_up(rows), chunk.values.starts
             stops = np.where(is_corrected, history.values.stops[series], chunk.values.stops)
-            ticks, values = (
-                ranges(starts, stops - starts),
-                history.values.take(series, starts, stops),
-            )
+            # The history leaves out rows that come before training.
+            values = history.values.merged(series, chunk.values).take(series, starts, stops)
+            ticks = ranges(starts, stops - starts)
             index = history.index(series.repeat(stops - starts), ticks, list(X.index.names))
             X = pd.DataFrame(values, index, list(rows.columns))[X.columns]
         return self._transform(X)
 
-    def _inverse_paths(self, frame: pd.DataFrame, paths: FloatArray) -> FloatArray:
+    def _inverse_paths(self, frame: pd.DataFrame, paths: FloatArray, n_in_sample: int) -> FloatArray:
         """Invert (row, column, path) forecasts of a frame's rows and columns."""
         layout, (_, width, n_paths) = frames.layout_of(frame.index), paths.shape
         order = column_order(frame.columns, self._columns_of(frame), "the forecast")
@@ -146,9 +147,8 @@ class TransformerAdapter(FittableAdapter):
         )
         owners = np.tile(np.arange(len(layout.rows)), n_paths)
         rows = layout.rows.take(owners).with_values(paths.reshape(-1, width), self._fitted.columns)
-        values = self._fitted.inverse(
-            rows, self._fitted.look_up(layout.rows)[owners], one_step=True
-        )
+        series = self._fitted.look_up(layout.rows)[owners]
+        values = self._fitted.inverse(rows, series, n_in_sample=n_in_sample)
         values = reorder(values.reshape(paths.shape), order, undo=True)
         return np.asarray(layout.restore(np.moveaxis(values, 0, 2)))
 
@@ -203,7 +203,7 @@ class TransformerAdapter(FittableAdapter):
 
         def invert(rows: Rows) -> FloatArray:
             series = np.full(len(rows), -1) if note == _marks.CASES else fitted.look_up(rows)
-            return fitted.inverse(rows, series, one_step=note == _marks.ONE_STEP)
+            return fitted.inverse(rows, series, n_in_sample=_marks.n_in_sample(X))
 
         return self._map(X, invert)
 

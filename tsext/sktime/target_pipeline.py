@@ -1,12 +1,14 @@
 """A pipeline of transformers and a forecaster that keeps track of time and of uncertainty."""
 
 import copy
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from sktime.forecasting.base import ForecastingHorizon
 from sktime.forecasting.compose import TransformedTargetForecaster
+from sktime.transformations.compose import TransformerPipeline
 from sktime.transformations.difference import Differencer
 
 from tsext.core import FloatArray, ranges
@@ -17,6 +19,19 @@ from tsext.sktime._panels import PanelForecaster
 from tsext.sktime._transform import TransformerAdapter
 
 _N_PATHS = 2000
+
+
+class _Horizon(NamedTuple):
+    """What the forecaster is asked for."""
+
+    fh: ForecastingHorizon
+    #: How many of its steps lie at or before the cutoff.
+    n_in_sample: int = 0
+    #: For each series and step, whether the user asked for it; None if for all.
+    is_wanted: Any = None
+
+    def wanted_rows(self, n_rows: int) -> Any:
+        return slice(None) if self.is_wanted is None else np.resize(self.is_wanted, n_rows)
 
 
 class TargetPipeline(PanelForecaster, TransformedTargetForecaster):
@@ -51,26 +66,10 @@ class TargetPipeline(PanelForecaster, TransformedTargetForecaster):
     def __rmul__(self, other: Any) -> Any:
         return self.adopt(super().__rmul__(other))
 
-    def update_predict(
-        self,
-        y: Any,
-        cv: Any = None,
-        X: Any = None,
-        update_params: bool = True,
-        reset_forecaster: bool = True,
-    ) -> Any:
-        """Forecast from each cutoff that `cv` sets in `y`. An array follows the present cutoff."""
-        self.check_is_fitted()
-        with _cutoffs.arrays_as_frames(self, y, X) as (y, X):
-            return super().update_predict(y, cv, X, update_params, reset_forecaster)
-
     @property
     def _adds_up(self) -> bool:
         """Whether an inverse reads the steps before, so that it must be given whole paths."""
-        return any(
-            isinstance(step, Differencer) or getattr(step, "needs_history", False)
-            for _, step in self.transformers_pre_
-        )
+        return any(_needs_history(step) for _, step in self.transformers_pre_)
 
     def _fit(self, y: pd.DataFrame, X: Any, fh: ForecastingHorizon | None) -> Any:
         if fh is not None and self._adds_up and fh.is_relative and _is_counted(fh):
@@ -82,7 +81,7 @@ class TargetPipeline(PanelForecaster, TransformedTargetForecaster):
     def _update(self, y: pd.DataFrame, X: Any = None, update_params: bool = True) -> Any:
         if self._y_metadata["mtype"] == "np.ndarray":
             y, X = (_cutoffs.after_cutoff(part, self.forecaster_.cutoff) for part in (y, X))
-        for _, step in self.transformers_pre_:
+        for step in _flattened(self.transformers_pre_):
             if isinstance(step, TransformerAdapter):
                 y = step._update_transform(y)
             else:
@@ -102,10 +101,10 @@ class TargetPipeline(PanelForecaster, TransformedTargetForecaster):
 
     def _predict(self, fh: ForecastingHorizon, X: Any = None) -> Any:
         X, whole = self._timed(X, fh), self._whole_horizon(fh)
-        forecast = self.forecaster_.predict(whole, X)
+        forecast = self.forecaster_.predict(whole.fh, X)
         for _, step in reversed(self.transformers_pre_):
-            forecast = step.inverse_transform(_marks.mark(forecast, _marks.ONE_STEP), X)
-        forecast = forecast[self._is_wanted(forecast.index, fh, whole)]
+            forecast = step.inverse_transform(_marks.mark_in_sample(forecast, whole.n_in_sample), X)
+        forecast = forecast[whole.wanted_rows(len(forecast))]
         forecast.attrs = {}
         for _, step in self.transformers_post_:
             forecast = step.transform(forecast, X)
@@ -139,7 +138,7 @@ class TargetPipeline(PanelForecaster, TransformedTargetForecaster):
     def _needs_paths(self, fh: ForecastingHorizon) -> bool:
         if not self._adds_up or isinstance(self.forecaster_, ProbabilisticAdapter):
             return self._adds_up
-        if self._steps_ahead(fh).tolist() == [1]:
+        if self._steps_ahead(fh).tolist() == [[1]]:
             return False
         raise ValueError(
             "After differencing, intervals beyond one step need whole sample paths, which "
@@ -155,42 +154,46 @@ class TargetPipeline(PanelForecaster, TransformedTargetForecaster):
     def _paths(self, fh: ForecastingHorizon, X: Any) -> tuple[pd.Index, FloatArray]:
         """The index of a forecast, and its (row, column, path) samples in the data's units."""
         X, whole = self._timed(X, fh), self._whole_horizon(fh)
-        frame, paths = self.forecaster_._sample_paths(whole, X, _N_PATHS)
-        for _, step in reversed(self.transformers_pre_):
+        frame, paths = self.forecaster_._sample_paths(whole.fh, X, _N_PATHS)
+        for step in reversed([*_flattened(self.transformers_pre_)]):
             if isinstance(step, TransformerAdapter):
-                paths = step._inverse_paths(frame, paths)
+                paths = step._inverse_paths(frame, paths, whole.n_in_sample)
             elif not step.get_tag("skip-inverse-transform"):
                 each = (
                     pd.DataFrame(one, frame.index, frame.columns)
                     for one in np.moveaxis(paths, 2, 0)
                 )
-                inverted = [step.inverse_transform(one, X) for one in each]
+                marked = (_marks.mark_in_sample(one, whole.n_in_sample) for one in each)
+                inverted = [step.inverse_transform(one, X) for one in marked]
                 frame, paths = inverted[0], np.stack(inverted, axis=2)
-        is_wanted = self._is_wanted(frame.index, fh, whole)
+        is_wanted = whole.wanted_rows(len(frame))
         return frame.index[is_wanted], paths[is_wanted]
 
     def _steps_ahead(self, fh: ForecastingHorizon) -> Any:
-        """The horizon as steps after the latest cutoff."""
-        return fh.to_numpy() if _is_counted(fh) else fh.to_relative(self.cutoff).to_numpy()
+        """The (series, step) distances of a horizon from the cutoffs; one row if all are alike."""
+        if _is_counted(fh):
+            return fh.to_numpy()[None]
+        if isinstance(self.forecaster_, ProbabilisticAdapter):
+            return self.forecaster_._steps_ahead(fh)
+        return fh.to_relative(self.cutoff).to_numpy()[None]
 
-    def _whole_horizon(self, fh: ForecastingHorizon) -> ForecastingHorizon:
+    def _whole_horizon(self, fh: ForecastingHorizon) -> _Horizon:
         """The horizon with the steps between, if the inverse adds them up."""
-        if not self._adds_up or not (fh.is_relative or self._y_metadata["scitype"] == "Series"):
-            return fh
-        steps = self._steps_ahead(fh)
-        whole = _without_gaps(steps) if steps.dtype.kind == "i" else fh
-        return fh if len(whole) == len(fh) else whole
-
-    def _is_wanted(self, index: pd.Index, fh: ForecastingHorizon, whole: ForecastingHorizon) -> Any:
-        """Which rows of a forecast of the whole horizon belong to `fh`."""
-        if whole is fh:
-            return slice(None)
-        return np.resize(np.isin(whole.to_numpy(), self._steps_ahead(fh)), len(index))
+        if not self._adds_up or (steps := self._steps_ahead(fh)).dtype.kind != "i":
+            return _Horizon(fh)
+        if ((steps > 0).sum(axis=1) >= steps[:, -1]).all():
+            return _Horizon(fh, int((steps < 1).sum(axis=1).max()))
+        whole = _without_gaps(steps)
+        is_wanted = np.zeros((len(steps), len(whole)), dtype=bool)
+        np.put_along_axis(is_wanted, whole.to_numpy().searchsorted(steps), True, axis=1)
+        return _Horizon(whole, int((whole.to_numpy() < 1).sum()), is_wanted)
 
     def _timed(self, X: Any, fh: ForecastingHorizon) -> Any:
         """An array's `X` for a forecast follows the cutoff, unless it covers the whole series."""
         if X is None or self._y_metadata["mtype"] != "np.ndarray" or len(X) > self.cutoff[0]:
             return X
+        X = X.copy(deep=False)
+        X.attrs = {}
         if len(X) == len(fh):
             return X.set_axis(fh.to_absolute_index(self.cutoff))
         return _cutoffs.after_cutoff(X, self.cutoff)
@@ -220,6 +223,21 @@ class TargetPipeline(PanelForecaster, TransformedTargetForecaster):
         if len(forecasts[0]) == 1:
             return pd.concat(forecasts)
         return pd.concat(forecasts, axis=1, keys=cutoffs, sort=True)
+
+
+def _flattened(steps: Any) -> Iterator[Any]:
+    """The transformers of some named steps, and of the pipelines among them."""
+    for _, step in steps:
+        yield from _flattened(step.steps_) if type(step) is TransformerPipeline else [step]
+
+
+def _needs_history(step: Any) -> bool:
+    if isinstance(step, TransformerAdapter):
+        return step.needs_history
+    if step.get_tag("skip-inverse-transform", False, raise_error=False):
+        return False
+    parts = step, *step.get_params().values()
+    return any(isinstance(one, Differencer) or getattr(one, "needs_history", 0) for one in parts)
 
 
 def _is_counted(fh: ForecastingHorizon) -> bool:
