@@ -1,5 +1,8 @@
 """The steps that an index without `freq` is found to have, against pandas' own calendars."""
 
+import pickle
+
+import dateutil.tz
 import numpy as np
 import pandas as pd
 import pytest
@@ -25,6 +28,10 @@ CALENDARS = {
     ),
     "Monday to Saturday": DAYS[DAYS.dayofweek < 6][:60],
     "Sunday to Thursday": DAYS[~DAYS.dayofweek.isin([4, 5])][:60],
+    "Monday, Wednesday, Friday": DAYS[DAYS.dayofweek.isin([0, 2, 4])][:60],
+    "six hours by the wall clock": pd.date_range("2022-03-22", periods=60, freq="6h").tz_localize(
+        "Europe/Berlin"
+    ),
     "opening hours": HOURS[(HOURS.hour >= 9) & (HOURS.hour < 13) & (HOURS.dayofweek < 5)][:60],
     "business month ends": pd.date_range("2001", periods=60, freq="BME"),
     "third Fridays": pd.date_range("2001", periods=60, freq="WOM-3FRI"),
@@ -155,3 +162,31 @@ def test_a_mistyped_year_is_refused_and_nothing_is_lost(estimator, years):
     with pytest.raises(ValueError, match="mistyped"):
         fitted.update(pd.concat([y[295:299], typo]).sort_index())
     assert fitted.update(y[295:]).is_fitted
+
+
+def test_series_may_end_on_a_day_without_midnight():
+    days = CALENDARS["no midnight"]
+    assert days[42].hour == 1
+    model = sktime.SeasonalNaiveForecaster(season_length=1).fit(pd.Series(1.0, days[:43]))
+    assert list(model.predict([1, 2]).index) == list(days[43:45])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"tz": dateutil.tz.tzutc()}, {"tz": dateutil.tz.tzoffset(None, 3600)}, {"freq": "bh"}],
+    ids=["dateutil's UTC", "dateutil's offset", "business hours"],
+)
+def test_declared_calendars_hold_their_own_rows(options):
+    y = pd.Series(np.arange(40.0), pd.date_range("2024-01-01", periods=40, **options))
+    model = pickle.loads(pickle.dumps(sktime.SeasonalNaiveForecaster(season_length=1).fit(y[:30])))
+    forecast = model.update(y[:38], update_params=False).predict(range(-30, 2))
+    assert forecast.to_dict() == y.shift()[7:39].to_dict()
+
+
+def test_numbered_weeks_are_refused_at_the_turn_of_the_year_but_a_count_may_have_a_gap():
+    weeks = pd.Series(1.0, np.r_[202401:202453, 202501:202504])
+    model = sktime.SeasonalNaiveForecaster(season_length=1)
+    with pytest.raises(ValueError, match="from 202452 to 202501"):
+        model.fit(weeks[:52]).update(weeks[52:])
+    counted = pd.Series(1.0, np.r_[12000:12025, 12031:12060])
+    assert model.fit(counted).predict([1]).index.tolist() == [12060]

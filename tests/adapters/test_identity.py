@@ -242,3 +242,38 @@ def test_a_ragged_panels_backtest_equals_updates(fh, in_pipeline):
         assert table.columns[column] == (model.cutoff[0], "y")
         actual = table.iloc[:, column].dropna()
         pd.testing.assert_series_equal(actual, expected["y"].sort_index(), check_names=False)
+
+
+def walks(count, seed):
+    values = 50 + np.random.default_rng(seed).normal(size=(count, 60)).cumsum(axis=1)
+    return [TimeSeries.from_values(one) for one in values]
+
+
+def test_cases_that_start_a_little_later_are_still_cases():
+    training, cases = walks(8, 0), [one[5:] for one in walks(8, 1)]
+    normalizer = dt.MeanNormalizer().fit(training)
+    for case, result in zip(cases, normalizer.transform(cases), strict=True):
+        np.testing.assert_allclose(result.values(), case.values() / case.values().mean())
+    tails = normalizer.transform([one[5:] for one in training])
+    assert tails == [one[5:] for one in normalizer.transform(training)]
+
+
+def test_series_idx_counts_from_either_end_of_the_training_list():
+    training = walks(3, 0)
+    normalizer = dt.MeanNormalizer().fit(training)
+    result = normalizer.transform(training[2][50:], series_idx=-1)
+    assert result == normalizer.transform(training)[2][50:]
+    with pytest.raises(ValueError, match="fitted on 3 series"):
+        normalizer.transform(training[2], series_idx=3)
+
+
+def test_a_list_may_mix_dates_and_integers():
+    counted, other = walks(2, 0)
+    dated = TimeSeries.from_times_and_values(pd.date_range("2024", periods=60), other.values())
+    differencer = dt.Differencer().fit([counted[:50], dated[:50]])
+    results = differencer.transform([counted[50:], dated[50:]])
+    for one, result in zip((counted, dated), results, strict=True):
+        np.testing.assert_allclose(result.values(), np.diff(one.values(), axis=0)[49:])
+    np.testing.assert_allclose(
+        differencer.inverse_transform(results)[1].values(), other[50:].values()
+    )

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tsext.adapters import plain
-from tsext.adapters.blocks import Fits
+from tsext.adapters.fits import Fits
 from tsext.adapters.history import Chunk, History
 from tsext.adapters.plain import Plain
 from tsext.adapters.roster import Roster, sketch_of
@@ -172,15 +172,16 @@ def _darts_forecaster(host: Plain, is_fitted: bool) -> Plain:
 
 
 def _darts_transformations(core: type[Core], fitted: Sequence[Plain]) -> list[Plain]:
-    """One for the series of each width."""
-    by_width: dict[int, list[tuple[Any, ...]]] = {}
+    """One for the series of each width and kind of index."""
+    groups: dict[tuple[int, bool], list[tuple[Any, ...]]] = {}
     for number, one in enumerate(fitted):
         fit = [(number,) if len(fitted) > 1 else ()], one["state"], one["history"], one["columns"]
-        by_width.setdefault(len(one["columns"]), []).append(fit)
+        is_counted = one["history"] is not None and one["history"][0].dtype.kind == "i"
+        groups.setdefault((len(one["columns"]), is_counted), []).append(fit)
     is_unplaced = "global" in core.capabilities and fitted[0]["history"] is None
     return [
         _transformation(core, [fit[:3] for fit in fits], fits[0][3], are_cases=is_unplaced)
-        for fits in by_width.values()
+        for fits in groups.values()
     ]
 
 

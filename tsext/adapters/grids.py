@@ -44,7 +44,9 @@ class Grids:
     @functools.cached_property
     def is_shared(self) -> bool:
         """Whether all series have the same grid."""
-        return not np.ptp(self.choices) and not np.ptp(self.shifts)
+        return bool(
+            (self.choices == self.choices[0]).all() and (self.shifts == self.shifts[0]).all()
+        )
 
     @property
     def durations(self) -> FloatArray:
@@ -204,7 +206,7 @@ def locate(rows: Rows, grids: Grids) -> Located:
         ),
     )
     if rows.freqs is not None:
-        ends, is_near = grids.locate(np.r_[series, series], np.r_[first, last])
+        ends, is_near = grids.locate(np.concatenate([series] * 2), np.concatenate([first, last]))
         starts, stops = ends[: len(rows)], ends[len(rows) :] + 1
         if is_near.all() and np.array_equal(stops - starts, rows.lengths):
             return Located(starts, stops, None, None)
@@ -224,6 +226,8 @@ def locate(rows: Rows, grids: Grids) -> Located:
 
 def check_span(n_steps: Any, n_rows: IntArray, describe: Callable[[int], str]) -> None:
     """Refuse at once a series whose rows would leave nearly all of its steps empty."""
+    if not (n_steps > _SMALL_SPAN).any():
+        return
     limit = n_rows + (spacing.MOST_STEPS_PER_ROW * n_rows).clip(_SMALL_SPAN, _LONGEST_GAP)
     if (is_over := n_steps > limit).any():
         number = int(is_over.argmax())
@@ -350,6 +354,9 @@ def _declared_grids(rows: Rows, freqs: list[Any], clock: Clock) -> tuple[Grids, 
             members = members[(step.locate(local)[1] == 0) | (members == leader)]
             shifts = np.zeros_like(members)
         own = Grids((step,), np.zeros_like(members), shifts)
+        if len(members) == len(rows):
+            grids = own
+            break
         grids = (grids or Grids.repeating(step, 0, len(rows))).replaced(members, own)
         pending = np.setdiff1d(pending, members, assume_unique=True)
     assert grids is not None

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from tsext.adapters import steps
-from tsext.adapters.blocks import Fits
 from tsext.adapters.clock import Clock
+from tsext.adapters.fits import Fits
 from tsext.adapters.grids import Grids
 from tsext.adapters.history import History
 from tsext.adapters.packed import Packed

@@ -60,11 +60,13 @@ class Rows:
     @functools.cached_property
     def lengths(self) -> IntArray:
         """The number of rows in each series."""
-        return np.diff(self.bounds)
+        return self.bounds[1:] - self.bounds[:-1]
 
     @functools.cached_property
     def clock(self) -> Clock:
         """The clock that reads all their times."""
+        if len(self.indexes) == 1:
+            return Clock.of(self.indexes[0])
         by_type = {index.dtype: index for index in self.indexes}
         first, *others = map(Clock.of, by_type.values())
         for other in others:

@@ -64,7 +64,11 @@ class Step:
     @functools.cached_property
     def tolerance(self) -> int:
         """How far a timestamp may lie from its step: a tenth of one, and at most three hours."""
-        return min(int(np.diff(self.times(np.arange(9))).min()) // 10, self.clock.day // 8)
+        return min(self._shortest // 10, self.clock.day // 8)
+
+    @property
+    def _shortest(self) -> int:
+        return int(np.diff(self.times(np.arange(9))).min())
 
     def times(self, ticks: IntArray) -> IntArray:
         """The times of some ticks."""
@@ -97,6 +101,10 @@ class Fixed(Step):
 
     @property
     def duration(self) -> float:
+        return self.size
+
+    @property
+    def _shortest(self) -> int:
         return self.size
 
     def times(self, ticks: IntArray) -> IntArray:
@@ -164,8 +172,10 @@ class Offset(Step):
         unique, places = np.unique(ticks, return_inverse=True)
         start, known = pd.Timestamp(self.anchor, unit=self.clock.unit), self._known
         for tick in set(unique.tolist()).difference(known):
-            time = (start + self.offset * tick).as_unit(self.clock.unit)
-            known[tick] = int(time.asm8.view(np.int64))
+            # Going back by business hours ends at closing time, where going on gives the opening.
+            back = self.offset * (tick - 1)
+            time = start + self.offset * tick if tick > 0 else start + back + self.offset
+            known[tick] = int(time.as_unit(self.clock.unit).asm8.view(np.int64))
         return np.array([known[tick] for tick in unique.tolist()])[places].reshape(ticks.shape)
 
     @functools.cached_property

@@ -1,14 +1,14 @@
 """Running a transformer on series, each with its own fit and after what came before it."""
 
 import dataclasses
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from tsext.adapters import blocks
-from tsext.adapters.blocks import Fits, State
+from tsext.adapters.blocks import Blocks, side_by_side
+from tsext.adapters.fits import Fits, State
 from tsext.adapters.history import Chunk, History
 from tsext.adapters.roster import Roster, sketch_of
 from tsext.adapters.rows import Rows
@@ -49,13 +49,13 @@ class Transformation:
         chunk, known = blank._place(rows, np.full(len(rows), -1)), None
         if not cases:
             known = History.of(chunk) if chunk.grids else Roster(rows.keys, sketch_of(rows))
-        everyone = np.arange(len(rows))
+        blocks, everyone = Blocks(core, chunk), np.arange(len(rows))
         if "global" in core.capabilities:
-            records = [blank._record(chunk, one, is_dated=True) for one in everyone[:, None]]
+            records = [blocks.record(one, is_dated=True) for one in everyone[:, None]]
         elif pooled:
             records = [blank._pooled(chunk, known)]
         else:
-            return cls(core, rows.columns, known, blank._fit_each(chunk, everyone))
+            return cls(core, rows.columns, known, blocks.fit(everyone))
         state = blank.core_with({}).fit(records).fitted_state()
         return cls(core, rows.columns, known, Fits.shared(state, len(rows)), is_shared=True)
 
@@ -93,7 +93,7 @@ class Transformation:
             known, numbers = history.extended(_from_training_start(history, chunk))
         fits = self.fits
         if len(new := np.flatnonzero(series < 0)):
-            own = fits.take(0 * new) if self.is_shared else self._fit_each(chunk, new)
+            own = fits.take(0 * new) if self.is_shared else Blocks(self.core, chunk).fit(new)
             fits = fits.replaced(numbers[new], own)
         return dataclasses.replace(self, known=known, fits=fits)
 
@@ -101,25 +101,19 @@ class Transformation:
         """Transform some series; a known one after its history, and a new one on its own."""
         history = self.history
         chunk = self._place(self._timed(rows, history), series)
-        fits, starts = self._fits_of(chunk), chunk.values.starts
-        firsts = starts
-        if history and (series >= 0).any():
-            self._refuse_break(chunk)
-            cores = (self.core_with(fits.states[block]) for block in np.unique(fits.blocks))
-            lengths = {core.context_length for core in cores}
-            firsts = history.context_starts(chunk, None if None in lengths else max(lengths))
-        offsets, contexts = self._offsets(chunk), starts - firsts
+        blocks, fits, offsets = Blocks(self.core, chunk), self._fits_of(chunk), self._offsets(chunk)
+        firsts = self._context_starts(chunk, fits)
+        contexts = chunk.values.starts - firsts
 
         def run(members: IntArray, is_dated: bool) -> FloatArray:
             before = None
             if history and (count := int(contexts[members[0]])):
-                rows = blocks.rows_of(history.values, series[members], firsts[members], count)
-                before = blocks.side_by_side(history.values.values, rows)
-            record = self._record(chunk, members, offsets[members[0]], before, is_dated=is_dated)
+                before = side_by_side(history.values, series[members], firsts[members], count)
+            record = blocks.record(members, offsets[members[0]], before, is_dated=is_dated)
             result = self.core_with(fits.state(members)).transform(record)
             return np.asarray(result[contexts[members[0]] :])
 
-        return self._by_block(chunk, run, fits.blocks, offsets, contexts)
+        return blocks.map(run, fits.blocks, offsets, contexts)
 
     def inverse(
         self, rows: Rows, series: IntArray, earlier: Rows | None = None, *, n_in_sample: int = 0
@@ -142,7 +136,7 @@ class Transformation:
             chunk = self._after(self._place(earlier, series), rows)
         else:
             chunk = self._place(rows, series, may_skip=True)
-        fits, offsets = self._fits_of(chunk), self._offsets(chunk)
+        blocks, fits, offsets = Blocks(self.core, chunk), self._fits_of(chunk), self._offsets(chunk)
         history, lengths = self.history if reads_history else None, 0 * series
         if history:
             lengths = np.where(series < 0, 0, history.values.lengths[series])
@@ -150,7 +144,7 @@ class Transformation:
 
         def run(members: IntArray, is_dated: bool) -> FloatArray:
             core, length = self.core_with(fits.state(members)), int(lengths[members[0]])
-            record = self._record(chunk, members, offsets[members[0]], is_dated=is_dated)
+            record = blocks.record(members, offsets[members[0]], is_dated=is_dated)
             n_known = int(in_sample[members[0]])
             parts = [record.rows(row, row + 1) for row in range(n_known)]
             parts += [record.rows(n_known, None)] * (n_known < len(record))
@@ -161,7 +155,7 @@ class Transformation:
                 ]
             )
 
-        return self._by_block(chunk, run, fits.blocks, offsets, lengths, in_sample)
+        return blocks.map(run, fits.blocks, offsets, lengths, in_sample)
 
     def components(self) -> Iterator[tuple[IntArray, pd.DataFrame]]:
         """For each known series, its training ticks and its parts, by column and part."""
@@ -223,8 +217,8 @@ class Transformation:
             first = max(min(record.offset, length) - reach, 0)
             stop = min(max(record.offset, reach), length)
         packed = self.history.values
-        rows = blocks.rows_of(packed, series, packed.starts[series] + first, stop - first)
-        return Record(blocks.side_by_side(packed.values, rows), first)
+        values = side_by_side(packed, series, packed.starts[series] + first, stop - first)
+        return Record(values, first)
 
     def _offsets(self, chunk: Chunk) -> IntArray:
         """The steps from the start of training to each series' first, which fix its phase."""
@@ -238,9 +232,20 @@ class Transformation:
             starts = history.grids.locate(series, chunk.grids.times(own, starts))[0]
         return np.where(chunk.series < 0, 0, starts - history.values.starts[series])
 
-    def _refuse_break(self, chunk: Chunk) -> None:
-        history = self.history
-        assert history is not None
+    def _context_starts(self, chunk: Chunk, fits: Fits) -> IntArray:
+        """The tick from which the core reads each series of a chunk."""
+        history, starts = self.history, chunk.values.starts
+        if (
+            history is None
+            or ((chunk.series < 0) | (starts <= history.values.starts[chunk.series])).all()
+        ):
+            return starts
+        self._refuse_break(history, chunk)
+        cores = (self.core_with(fits.states[block]) for block in np.unique(fits.blocks))
+        lengths = {core.context_length for core in cores}
+        return history.context_starts(chunk, None if None in lengths else max(lengths))
+
+    def _refuse_break(self, history: History, chunk: Chunk) -> None:
         assert chunk.grids is not None
         if "needs_history" in self.core.capabilities:
             stops = history.values.stops[chunk.series]
@@ -258,20 +263,8 @@ class Transformation:
         """The fit of each series of a chunk; a new one is fitted now, unless all share one."""
         fits, new = self.fits.take(chunk.series.clip(0)), np.flatnonzero(chunk.series < 0)
         if len(new) and not self.is_shared:
-            return fits.replaced(new, self._fit_each(chunk, new))
+            return fits.replaced(new, Blocks(self.core, chunk).fit(new))
         return fits
-
-    def _fit_each(self, chunk: Chunk, some: IntArray) -> Fits:
-        def fit(members: IntArray, is_dated: bool) -> State:
-            record = self._record(chunk, members, is_dated=is_dated)
-            return dict(self.core_with({}).fit([record]).fitted_state())
-
-        fits = Fits([], [], *np.zeros((2, len(chunk.series)), dtype=np.int64))
-        for members in self._blocks(chunk, some):
-            fits.blocks[members], fits.places[members] = len(fits.states), np.arange(len(members))
-            fits.states.append(blocks.naming_the_series(fit, members))
-            fits.sizes.append(len(members))
-        return fits.take(some)
 
     def _pooled(self, chunk: Chunk, known: Roster | None) -> Record:
         """All series as one: end to end, or their mean at each step if the order matters."""
@@ -285,53 +278,6 @@ class Transformation:
         steps = ranges(offsets, packed.lengths)
         means = pd.DataFrame(packed.values).groupby(steps).mean().reindex(range(steps.max() + 1))
         return Record(means.to_numpy(), label="the mean of the series", columns=self.columns)
-
-    def _blocks(self, chunk: Chunk, some: IntArray, *keys: IntArray) -> Iterator[IntArray]:
-        """Those of some series that the core can take side by side."""
-        packed, keys = chunk.values, (chunk.values.lengths, *keys)
-        if not self.core.is_columnwise:
-            keys = (np.arange(len(packed)),)
-        elif chunk.grids and "dateless" not in self.core.capabilities:
-            keys += packed.starts, chunk.grids.choices, chunk.grids.shifts
-        cells = packed.lengths[some] * packed.values.shape[1]
-        return (some[members] for members in blocks.group(cells, *(key[some] for key in keys)))
-
-    def _by_block(
-        self, chunk: Chunk, run: Callable[[IntArray, bool], FloatArray], *keys: IntArray
-    ) -> FloatArray:
-        """Run each block of a chunk, and give the result of each row."""
-        packed, everyone = chunk.values, np.arange(len(chunk.series))
-        if len(everyone) == 1:
-            return chunk.pick(blocks.naming_the_series(run, everyone))
-        results = np.empty(packed.values.shape)
-        for members in self._blocks(chunk, everyone, *keys):
-            result = blocks.naming_the_series(run, members)
-            rows = blocks.rows_of(packed, members, packed.starts[members], len(result))
-            shape = len(result), *(() if isinstance(rows, slice) else (len(members),)), -1
-            results[rows] = result.reshape(shape)
-        return chunk.pick(results)
-
-    def _record(
-        self,
-        chunk: Chunk,
-        members: IntArray,
-        offset: int = 0,
-        before: FloatArray | None = None,
-        *,
-        is_dated: bool,
-    ) -> Record:
-        """A block's record, after some earlier rows."""
-        packed, first = chunk.values, int(members[0])
-        start, stop = int(packed.starts[first]), int(packed.stops[first])
-        rows = blocks.rows_of(packed, members, packed.starts[members], stop - start)
-        values, times = blocks.side_by_side(packed.values, rows), None
-        if before is not None:
-            values = np.concatenate([before, values])
-        n_before = len(values) - (stop - start)
-        if is_dated or self.core.capabilities.isdisjoint({"dateless", "pointwise"}):
-            times = chunk.wall_clock(first, start - n_before, stop)
-        label, columns = chunk.rows.label(first), list(chunk.rows.columns) * len(members)
-        return Record(values, int(offset) - n_before, times, label=label, columns=columns)
 
 
 def _from_training_start(history: History, chunk: Chunk) -> Chunk:

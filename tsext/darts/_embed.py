@@ -13,8 +13,8 @@ from tsext.adapters.embed import embed, feature_names, history_for
 from tsext.adapters.history import History
 from tsext.core import Cases, Embedder, FloatArray
 from tsext.darts import _series
+from tsext.darts._fittable import FittableAdapter
 from tsext.darts._private import Fittable, time_axis
-from tsext.darts._transform import FittableAdapter
 
 
 class FeatureRows(list[TimeSeries]):

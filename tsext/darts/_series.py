@@ -37,12 +37,12 @@ def rows_of(
 ) -> Rows:
     """The rows of some series' times, with a (time, column) array for each."""
     values = np.ascontiguousarray(arrays[0] if len(arrays) == 1 else np.concatenate(arrays), float)
-    bounds = bounds_of(np.array([len(one) for one in arrays]))
-    if not np.diff(bounds).all():
-        raise ValueError(
-            f"There are no steps in {label_of(keys, int(np.diff(bounds).argmin()), role)}."
-        )
-    return Rows(values, bounds, [*map(time_axis, series)], columns, keys, role=role)
+    lengths = [*map(len, arrays)]
+    if 0 in lengths:
+        raise ValueError(f"There are no steps in {label_of(keys, lengths.index(0), role)}.")
+    return Rows(
+        values, bounds_of(np.array(lengths)), [*map(time_axis, series)], columns, keys, role=role
+    )
 
 
 def component_order(series: TimeSeries, expected: Sequence[str], name: str) -> IntArray | None:

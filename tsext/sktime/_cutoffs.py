@@ -73,7 +73,10 @@ def arrays_as_frames(forecaster: Any, y: Any, X: Any) -> Iterator[tuple[Any, Any
     if not (is_panel or frames.is_array(y)):
         yield y, X
         return
-    columns, cutoff = None if is_panel else forecaster._y_metadata["feature_names"], forecaster.cutoff
+    columns, cutoff = (
+        None if is_panel else forecaster._y_metadata["feature_names"],
+        forecaster.cutoff,
+    )
     names = "_y_metadata", "_y_mtype_last_seen", "_converter_store_y"
     form = {name: copy.copy(vars(forecaster)[name]) for name in names}
     try:

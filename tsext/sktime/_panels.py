@@ -70,6 +70,9 @@ class PanelForecaster(BaseForecaster):
         return self.update(y, X, update_params).predict(fh, X)
 
     def _check_X_y(self, X: Any = None, y: Any = None, **options: Any) -> Any:
+        is_future = y is None and self.is_fitted and frames.is_panel_array(X)
+        if is_future and self._y_metadata["mtype"] == "numpy3D" and X.shape[2] <= self.cutoff[0]:
+            X = _cutoffs.after_cutoff(X, self.cutoff)
         given, checked = (X, y), (stand_in(X), stand_in(y))
         results = list(super()._check_X_y(*checked, **options))
         for place, (whole, part) in enumerate(zip(given, checked, strict=True)):

@@ -138,7 +138,9 @@ class TransformerAdapter(FittableAdapter):
             X = pd.DataFrame(values, index, list(rows.columns))[X.columns]
         return self._transform(X)
 
-    def _inverse_paths(self, frame: pd.DataFrame, paths: FloatArray, n_in_sample: int) -> FloatArray:
+    def _inverse_paths(
+        self, frame: pd.DataFrame, paths: FloatArray, n_in_sample: int
+    ) -> FloatArray:
         """Invert (row, column, path) forecasts of a frame's rows and columns."""
         layout, (_, width, n_paths) = frames.layout_of(frame.index), paths.shape
         order = column_order(frame.columns, self._columns_of(frame), "the forecast")
