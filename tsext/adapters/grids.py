@@ -265,7 +265,9 @@ def find_grids(rows: Rows, clock: Clock, known: Sequence[Step] = ()) -> tuple[Gr
     """
     if rows.freqs is not None:
         return _declared_grids(rows, rows.freqs, clock)
-    if rows.codes is not None and (freq := declared_step(rows.indexes[0])) is not None:
+    freq = declared_step(rows.indexes[0])
+    # pandas gives any two rows that are picked from a regular index a `freq` of their own.
+    if rows.codes is not None and freq is not None and (len(rows.indexes[0]) > 2 or not known):
         known = [*known, step_of_freq(clock, freq, int(clock.numbers(rows.indexes[0])[-1]))]
     grids, pending, tried = None, np.arange(len(rows)), list[Step]()
     while len(pending):
