@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from darts import TimeSeries
 from darts.dataprocessing import Pipeline
+from sktime.forecasting.compose import TransformedTargetForecaster
 
 import tsext.darts
 import tsext.sktime
@@ -28,8 +29,7 @@ def test_wave_continues_through_each_transformer(driver):
     tolerance = 0.01 if driver.can("lossy") else 1e-6
     pipeline = driver.public(**params) * tsext.sktime.SeasonalNaiveForecaster(season_length=12)
     assert_continues(pipeline.fit(y).predict(range(1, 25)), range(1, 25), tolerance)
-    if not driver.can("needs_history"):
-        assert_continues(pipeline.predict([3, 7]), [3, 7], tolerance)
+    assert_continues(pipeline.predict([3, 7]), [3, 7], tolerance)
 
     steps = Pipeline([getattr(tsext.darts, driver.estimator.public_names["darts"])(**params)])
     model = tsext.darts.SeasonalNaiveModel(season_length=12)
@@ -41,7 +41,8 @@ def test_wave_continues_through_each_transformer(driver):
 
 @each("transform", host="sktime", can="needs_history")
 def test_inverse_that_needs_the_skipped_steps_refuses_a_sparse_horizon(driver):
-    pipeline = driver.public() * tsext.sktime.SeasonalNaiveForecaster(season_length=12)
+    steps = [driver.public(), tsext.sktime.SeasonalNaiveForecaster(season_length=12)]
+    pipeline = TransformedTargetForecaster(steps)
     with pytest.raises(ValueError, match="needs every step"):
         pipeline.fit(WAVE[:125]).predict([3, 7])
 
