@@ -144,7 +144,7 @@ class FlooredDistribution:
         return np.where(atoms[..., 0] > self._floors[..., 0], self.whole.variance(), atoms.var(-1))
 
     def paths(self, n_paths: int, rngs: Generators) -> FloatArray:
-        return np.maximum(self.whole.paths(n_paths, rngs) + self._shifts, self._floors)
+        return np.asarray(np.maximum(self.whole.paths(n_paths, rngs) + self._shifts, self._floors))
 
     @property
     def _floors(self) -> FloatArray:

@@ -157,7 +157,7 @@ class Forecasting:
         chosen = np.flatnonzero((points < 0).any(axis=(1, 2)))
         floors = np.full((len(points), 1, points.shape[2]), -np.inf)
         floors[chosen, 0] = np.where(self._is_floored(self.batch.take(chosen)), 0, -np.inf)
-        return np.maximum(points, floors)
+        return np.asarray(np.maximum(points, floors))
 
     def _is_floored(self, batch: Batch) -> NDArray[np.bool_]:
         """Whether each (origin, channel) forecast must not be negative."""
