@@ -94,6 +94,24 @@ def test_darts_streams_lists_and_dicts_as_sktime_does_panels():
     for key, one in zip(SERVERS, listed.update_scores([*as_darts(test).values()]), strict=True):
         np.testing.assert_array_equal(one.values(), expected.loc[key])
         np.testing.assert_array_equal(scores[key].values(), expected.loc[key])
+    first = as_darts(panel(1020, 1030))["s0"]
+    assert listed.update_scores([first]) == [named.update_scores({"s0": first})["s0"]]
+
+
+def test_a_pipeline_streams_a_fleet():
+    pipeline = (sktime.Differencer() * sktime.OnlineDetector()).fit(panel(0, 1000))
+    expected = pipeline.transform_scores(panel(1000, 1003))
+    ticks = pd.concat([pipeline.update_scores(panel(row, row + 1)) for row in range(1000, 1003)])
+    pd.testing.assert_frame_equal(ticks.loc[expected.index], expected)
+
+
+def test_positions_are_counted_within_each_series_of_a_hierarchy():
+    train, test = (
+        pd.concat({"eu": panel(*rows)}, names=["site"]) for rows in ((0, 900), (900, 950))
+    )
+    test.iloc[70] += 50
+    found = sktime.MahalanobisDetector(window=1).fit(train).predict(test)
+    assert found["ilocs"].to_dict() == {("eu", "s1", 0): 20}
 
 
 @each_causal

@@ -74,6 +74,13 @@ def test_wild_readings_do_not_blind_it(code):
     assert set(range(AT, AT + 16)) <= set(expected) & set(alarms(values))
 
 
+@pytest.mark.parametrize("start", [4900, 4902, 4908, 4914])
+def test_the_jump_across_a_gap_raises_no_alarm(start):
+    values = 20 * np.sin(2 * np.pi * STEPS / 288) + NOISE
+    values[start : start + 144] = np.nan
+    assert not (alarms(values) < start + 144 + 80).any()
+
+
 def test_scores_mean_the_same_in_any_units():
     scores = [
         OnlineDetector().fit(y[:1000]).transform_scores(y[1000:])

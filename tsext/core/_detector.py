@@ -26,6 +26,7 @@ from tsext.core._params import param
 from tsext.core._periods import common_period
 from tsext.core._record import FloatArray, IntArray, Record
 from tsext.core._rings import read_rings
+from tsext.core._scaling import moments
 from tsext.core._sliding_windows import SlidingWindows
 from tsext.core._stretches import SHORT_GAP, Stretches, find_stretches, longest_bridge
 
@@ -37,8 +38,9 @@ _MINIMUM_WEIGHT = 0.8
 _MOST_THRESHOLD_STEPS = 50_000
 # The largest share of training steps that the default threshold flags.
 _MOST_FLAGGED = 0.05
-# Training series are alike if their levels lie within so many of their units of the common level.
-_ALIKE_DISTANCE = 1.0
+# Training series are not alike if, in this share of the columns, some level lies more than a
+# standard deviation from the common one.
+_UNLIKE_SHARE = 0.25
 # Among series that are not alike, a new one learns its baseline from a season, and so many windows.
 _WARM_UP_WINDOWS = 6
 
@@ -254,7 +256,8 @@ class Detector(FleetDetector):
         level, unit = np.median(scalings, axis=0)
         distances = np.abs(scalings[:, 0] - level).max(axis=0)
         self.scaling_ = np.stack([level, np.where(unit > 0, unit, scalings[:, 1].max(axis=0))])
-        if np.mean(distances > _ALIKE_DISTANCE * self.scaling_[1]) >= 0.5:
+        deviations = np.median([moments(values)[1] for values in series], axis=0)
+        if np.mean(distances > deviations) >= _UNLIKE_SHARE:
             season = common_period([values[-20_000:] for values in series])
             typical = int(np.median([*map(len, series)]))
             wanted = min(max(season, _WARM_UP_WINDOWS * self.window_), typical)

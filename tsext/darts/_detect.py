@@ -105,12 +105,12 @@ class ScorerAdapter(StreamingAdapter, Saving, FittableAnomalyScorer):
 
     def update(self, series: Several) -> Self:
         """Add a chunk of one series or of several to the stream."""
-        self._updated(self._rows(series), is_scored=False)
+        self._updated(self._chunk(series), is_scored=False)
         return self
 
     def update_scores(self, series: Several) -> Any:
         """Add a chunk to the stream, and score it."""
-        return _like(series, self._updated(self._rows(series))[:, SCORE], ["score"])
+        return _like(series, self._updated(self._chunk(series))[:, SCORE], ["score"])
 
     def update_alerts(
         self,
@@ -124,7 +124,7 @@ class ScorerAdapter(StreamingAdapter, Saving, FittableAnomalyScorer):
 
         The rules are those of `alerts`. The column `is_new` marks those to page someone for.
         """
-        return self._updated_alerts(self._rows(series), min_duration, cooldown, no_data)
+        return self._updated_alerts(self._chunk(series), min_duration, cooldown, no_data)
 
     def _fit_core(self, series: Sequence[TimeSeries]) -> None:
         self._fit_rows(_read(series, None))
@@ -135,6 +135,13 @@ class ScorerAdapter(StreamingAdapter, Saving, FittableAnomalyScorer):
     def _rows(self, series: Several) -> Rows:
         self._require_fit()
         return _read(series, self._columns)
+
+    def _chunk(self, series: Several) -> Rows:
+        """The rows of an update. In a fleet, a list of one series holds the first."""
+        rows, known = self._rows(series), self._known
+        if rows.keys is None and not isinstance(series, TimeSeries) and known and len(known) > 1:
+            return dataclasses.replace(rows, keys=pd.RangeIndex(1))
+        return rows
 
     def _mark_fitted(self) -> None:
         self._fit_called, self.width_trained_on = True, len(self._columns)

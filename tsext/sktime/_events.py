@@ -109,6 +109,7 @@ class EventAdapter(SktimeAdapter, BaseDetector):
     def _events(self, labels: pd.Series, events: Callable[[FloatArray], Any]) -> pd.DataFrame:
         if labels.index.nlevels == 1:
             return pd.DataFrame({"ilocs": events(labels.to_numpy())})
-        by_series = labels.groupby(level=0, sort=False)
+        levels = list(range(labels.index.nlevels - 1))
+        by_series = labels.groupby(level=levels if len(levels) > 1 else 0, sort=False)
         tables = {key: pd.DataFrame({"ilocs": events(one.to_numpy())}) for key, one in by_series}
-        return pd.concat(tables, names=[labels.index.names[0], "event_no"])
+        return pd.concat(tables, names=[*labels.index.names[:-1], "event_no"])

@@ -1,6 +1,6 @@
 """A pipeline of transformers and a detector that keeps the detector's scores within reach."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import pandas as pd
 from sktime.detection.compose import DetectorPipeline
@@ -26,6 +26,8 @@ class ScoringPipeline(DetectorPipeline):
     >>> pipeline.fit(load_airline()).transform_scores(load_airline()).shape
     (144, 1)
     """
+
+    _tags: ClassVar[dict[str, Any]] = {"X_inner_mtype": ["pd.DataFrame", "pd-multiindex"]}
 
     def __rmul__(self, other: Any) -> Any:
         from sktime.transformations.adapt import TabularToSeriesAdaptor

@@ -47,6 +47,9 @@ def step_column(
         column.n_moves += 1
     if is_observed:
         column.last = value
+    elif np.isnan(ring[place + 1]) and np.isnan(ring[place + 2]) and np.isnan(ring[place + 3]):
+        # Only a short gap is filled with the value before it.
+        column.last = np.nan
 
     _judge_both_sides(column, LEVEL, value, rounding)
     _judge_both_sides(column, CHANGE, change, rounding)

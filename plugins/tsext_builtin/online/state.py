@@ -25,7 +25,7 @@ COLUMN = np.dtype(
     [
         ("n_steps", np.int64),
         ("n_observed", np.int64),
-        # The last observed value, and for how many steps it has stood.
+        # The last value before any short gap, and for how many steps it has stood.
         ("last", float),
         ("n_repeats", np.int64),
         # For how many more steps an excursion of a known size explains what the column does.
