@@ -55,3 +55,11 @@ def test_a_new_series_takes_the_panels_spacing_or_is_refused():
     hourly = pd.Series(1.0, pd.date_range("2024-01-01", periods=30, freq="h"))
     with pytest.raises(ValueError, match="spacing of D, but series 'hourly'"):
         model.update(pd.concat({"hourly": hourly}).to_frame("sales"))
+
+
+@pytest.mark.parametrize(("unit", "gaps"), [("D", (5, 10)), ("s", (1, 120))])
+def test_a_panel_of_irregular_times_is_not_taken_for_a_sparse_one(unit, gaps):
+    counts = np.random.default_rng(0).integers(*gaps, size=(200, 30)).cumsum(axis=1)
+    many = {n: pd.Series(1.0, pd.to_datetime(one, unit=unit)) for n, one in enumerate(counts)}
+    with pytest.raises(ValueError, match="no regular spacing"):
+        naive().fit(pd.concat(many).to_frame("sales"))

@@ -290,15 +290,17 @@ def find_grids(rows: Rows, clock: Clock, known: Sequence[Step] = ()) -> tuple[Gr
 
 
 def _step_of(rows: Rows, times: IntArray, label: str, clock: Clock, known: list[Step]) -> Step:
-    """The rule of the longest series' times or, if they are too sparse, of all series' times."""
+    """The rule of the longest series' times or, if they are sparse days, of all series' times."""
     try:
         return spacing.find_step(clock, times, label, known)
     except ValueError:
         if len(rows) == 1 or clock.kind != "timestamps":
             raise
         with contextlib.suppress(ValueError):
-            shared = spacing.find_step(clock, np.unique(rows.times(clock)), label)
-            if np.diff(times).min() <= spacing.MOST_STEPS_PER_ROW * shared.duration:
+            shared = spacing.find_step(clock, np.unique(every := rows.times(clock)), label)
+            # Irregular times also fill a fine grid between them, without being its steps.
+            least = np.delete(np.diff(every), rows.bounds[1:-1] - 1).min()
+            if shared.duration >= clock.day and least < 1.5 * shared.duration:
                 return spacing.find_step(clock, times, label, [shared])
         raise
 

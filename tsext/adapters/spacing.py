@@ -32,11 +32,10 @@ def find_step(clock: Clock, times: IntArray, label: str, known: Sequence[Step] =
             best, fewest = step, count
         if fewest == len(times):
             break
-    if best is None or len(times) < 3 or len(times) < min(TELLING_ROWS, fewest):
-        # Rows that show no spacing of their own are a sparse series at a known one.
-        best = next((step for step in known if _ticks(step, times) is not None), best)
-        if best in known:
-            return best
+    # Rows that show no spacing of their own are a sparse series at a known one.
+    is_unclear = best is None or len(times) < 3 or len(times) < min(TELLING_ROWS, fewest)
+    if is_unclear and (fitting := [step for step in known if _ticks(step, times) is not None]):
+        return fitting[0]
     if best is None:
         raise ValueError(_irregular(clock, times, label))
     if clock.kind == "integers" and fewest > len(times):
