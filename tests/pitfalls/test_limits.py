@@ -11,8 +11,9 @@ from darts import TimeSeries
 import tsext
 from helpers import sine
 from tsext import darts, sktime
-from tsext.core import Core, _memory
+from tsext.core import Core, Record, _memory
 from tsext.testing._driver import drivers_for, waves
+from tsext_builtin.linear import Linear
 from tsext_builtin.stl import STLTransformer
 
 FORECASTERS = [one for one in tsext.all_estimators("forecast") if one.package == "tsext"]
@@ -89,6 +90,13 @@ def test_a_horizon_past_the_limit_is_refused_in_little_memory(job):
 def test_fit_beyond_the_memory_is_refused(model, message, small_machine):
     with pytest.raises(MemoryError, match=message):
         model.fit(SERIES)
+
+
+@pytest.mark.parametrize(("horizon", "window"), [(720, 1440), (5000, 2048)])
+def test_a_far_horizon_gets_a_bounded_window(horizon, window):
+    noise = np.random.default_rng(0).normal(size=(20_000, 1))
+    with mock.patch.object(Linear, "_fit_windows"):
+        assert Linear(output_chunk_length=horizon).fit([Record(noise)]).input_length_ == window
 
 
 def test_results_beyond_the_memory_are_refused(small_machine):

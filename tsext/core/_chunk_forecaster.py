@@ -13,6 +13,8 @@ from tsext.core._params import param
 from tsext.core._record import Record
 
 _NEW_SERIES = 16
+# A linear map takes time with the cube of its window, so a far horizon lengthens it only to this.
+_LONGEST_FOR_HORIZON = 2048
 
 
 class ChunkForecaster(Forecaster):
@@ -26,8 +28,9 @@ class ChunkForecaster(Forecaster):
 
     input_chunk_length: int | None = param(
         None,
-        "Steps of history in a window. None takes at least 96, two output chunks and the seasons "
-        "that the data shows, or a third of the usual series length if that is less.",
+        "Steps of history in a window. None takes at least 96, two output chunks (up to 2,048 "
+        "steps) and the seasons that the data shows, or a third of the usual series length if that "
+        "is less.",
         at_least=1,
     )
     output_chunk_length: int | None = param(
@@ -81,7 +84,8 @@ class ChunkForecaster(Forecaster):
         self.output_length_ = self.output_chunk_length or max(
             1, min(24, usual // 8, shortest // 2, room)
         )
-        wanted = max(96, 2 * self.output_length_, self._seasonal_length(usual // 3))
+        for_horizon = min(2 * self.output_length_, _LONGEST_FOR_HORIZON)
+        wanted = max(96, for_horizon, self._seasonal_length(usual // 3))
         wanted = min(wanted, usual // 3, usual - self.output_length_)
         floor = min(wanted, *map(len, validation), usual) // 2
         # The window shrinks by up to half, to serve nine in ten of the series that it then can.

@@ -14,7 +14,7 @@ from tsext.core._windows import TrainingWindows
 
 # More windows than these add time, not accuracy.
 _MOST_WINDOWS, _MOST_COVARIATE_CELLS, _FEWEST_WINDOWS = 2**17, 2**24, 2048
-_MOST_PAST_INPUTS = 512
+_MOST_PAST_INPUTS, _ENOUGH_ROWS = 512, 256
 _N_FOLDS, _MOST_ROUNDS, _MOST_PASSES = 6, 6, 20
 # Folds need a few windows each, and their cost grows with the cube of the window's length.
 _FEWEST_FOLDED, _LONGEST_FOLDED = 24, 1000
@@ -187,6 +187,7 @@ class LinearMap:
         self, train: TrainingWindows, prior: Self, penalty: float | None, judge: Self | None = None
     ) -> None:
         has_effects = self.effects.any() or self.past.any() or self.static.any()
+        has_prior = prior.lags.any()
         # Generalised cross-validation takes overlapping windows for independent ones.
         is_foldable = (
             len(self.lags) <= _LONGEST_FOLDED and len(train) >= 2 * len(self.lags) + _FEWEST_FOLDED
@@ -207,7 +208,7 @@ class LinearMap:
                     current, is_exact = inputs @ self.lags, False
                     targets = current + _by_channel(batch.shares) * np.nan_to_num(targets - current)
                 folds[batch.fold].add(
-                    inputs, targets - inputs @ prior.lags if prior.lags.any() else targets
+                    inputs, targets - inputs @ prior.lags if has_prior else targets
                 )
             chosen = best_penalty(folds) if n_folds > 1 else penalty
             previous, (change, self.penalty) = self.lags, pooled(folds).solve(chosen)
@@ -264,8 +265,11 @@ def _batches(train: TrainingWindows, most: int, n_folds: int = 1) -> Iterator[_B
         # One from each stretch; an even stride could meet the same phase of a season every time.
         rows = ((rows + np.random.default_rng(0).random(most)) * (len(train) / most)).astype(int)
     folds = (train.progress(rows) * n_folds).astype(int)
+    # Every batch passes over all the sums, so those of a long window need large batches to pay.
+    _, length, width = train[rows[:1]]["values"].shape
+    fewest = min(length // (8 * width), _ENOUGH_ROWS) + 1
     for fold in range(n_folds):
-        for part in train.batches(rows=rows[folds == fold]):
+        for part in train.batches(rows=rows[folds == fold], fewest=fewest):
             batch = train[part]
             target, gain, shares = batch["target"][:, -train.horizon :], batch["gain"], None
             if "weight" in batch:

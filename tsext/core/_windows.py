@@ -114,10 +114,12 @@ class Windows:
         width = sum(array.shape[1] for array in inputs)
         return int(width * (self.length + self.horizon) + self._n_earlier * self._values.shape[1])
 
-    def batches(self, n_paths: int = 1, rows: IntArray | None = None) -> Iterator[IntArray]:
-        """Window numbers, by default all, in groups that stay in the processor's cache."""
+    def batches(
+        self, n_paths: int = 1, rows: IntArray | None = None, fewest: int = 1
+    ) -> Iterator[IntArray]:
+        """Window numbers, by default all, in groups that fit the cache, or else of `fewest`."""
         rows = np.arange(len(self)) if rows is None else rows
-        size = max(1, _CELLS_PER_BATCH // (n_paths * self.cells_per_window))
+        size = max(fewest, _CELLS_PER_BATCH // (n_paths * self.cells_per_window))
         for start in range(0, len(rows), size):
             yield rows[start : start + size]
 
