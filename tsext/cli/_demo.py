@@ -2,11 +2,11 @@
 
 import time
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import rich
 from darts import TimeSeries
-from matplotlib.dates import YearLocator
 from matplotlib.figure import Figure, SubFigure
 from pmdarima.datasets import load_wineind
 from rich.table import Table
@@ -20,7 +20,7 @@ from tsext.registry import Estimator
 from tsext.sktime import AutoForecaster, SeasonalNaiveForecaster
 
 MONTHS, WEEKS = 12, 52
-_AUTO = {
+_AUTO: dict[str, Any] = {
     # All that need no download and no long training.
     "models": ["SeasonalNaive", "Linear", "Theta", "AutoETS", "Intermittent", "Boosting"],
     "time_budget": 15,
@@ -34,15 +34,15 @@ _SETTINGS = {
     "random_state": 0,
 }
 _SHOWN = ("SeasonalNaive", "Linear", "Autoformer", "TimesNet")
-_OBSERVED = {"color": "black", "linewidth": 1, "label": "observed"}
+_OBSERVED: dict[str, Any] = {"color": "black", "linewidth": 1, "label": "observed"}
 
 
 def run(output: Path) -> None:
     """Print the errors on each series' last year, and save a plot of the forecasts."""
     figure = Figure(figsize=(10, 8), layout="constrained")
-    above, below = figure.subfigures(2, height_ratios=[3, 2])
-    _forecast_panel(above)
-    _compare_hosts(below)
+    rows = figure.add_gridspec(2, height_ratios=[3, 2])
+    _forecast_panel(figure.add_subfigure(rows[0]))
+    _compare_hosts(figure.add_subfigure(rows[1]))
     figure.savefig(output, dpi=100)
     print(f"Saved the plot as {output}")
 
@@ -79,11 +79,13 @@ def _forecast_panel(figure: SubFigure) -> None:
         year = rows.loc[name].to_timestamp()
         errors = (f"{(year[model] - year.actual).abs().mean():.2f}" for model in ("auto", "naive"))
         table.add_row(name, *errors, f"{year.actual.between(year.lower, year.upper).sum()} of 12")
-        axes.plot(y.loc[name].to_timestamp()[-4 * MONTHS :], **_OBSERVED)
+        shown = y.loc[name].to_timestamp()[-4 * MONTHS :]
+        januaries = shown.index[shown.index.month == 1]
+        axes.plot(shown, **_OBSERVED)
+        axes.set_xticks(januaries, januaries.year)
         axes.plot(year.auto, label="Auto")
         axes.fill_between(year.index, year.lower, year.upper, alpha=0.2, label="90% interval")
         axes.plot(year.naive, color="grey", linestyle=":", label="SeasonalNaive")
-        axes.xaxis.set_major_locator(YearLocator())
         axes.set_title(name, loc="left", size="medium")
     rich.print(table)
     figure.suptitle("Auto on a panel, a year ahead")
