@@ -277,3 +277,17 @@ def test_a_list_may_mix_dates_and_integers():
     np.testing.assert_allclose(
         differencer.inverse_transform(results)[1].values(), other[50:].values()
     )
+
+
+def test_numbered_shops_keep_their_fits_after_a_long_break():
+    def shops(start, levels):
+        days = pd.date_range(start, periods=30)
+        return pd.concat({n: pd.Series(level, days) for n, level in enumerate(levels)}).to_frame()
+
+    def as_series(frame):
+        return [TimeSeries.from_dataframe(frame.loc[n].asfreq("D")) for n in range(3)]
+
+    train, later = shops("2020", [1.0, 10, 100]), shops("2023", [2.0, 20, 200])
+    np.testing.assert_allclose(sk.MeanNormalizer().fit(train).transform(later), 2)
+    scaled = dt.MeanNormalizer().fit(as_series(train)).transform(as_series(later))
+    np.testing.assert_allclose([one.values() for one in scaled], 2)

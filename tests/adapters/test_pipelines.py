@@ -130,7 +130,7 @@ def test_update_keeps_the_scale_of_the_forecasters_history():
 def test_steps_that_read_the_future_never_see_it_in_a_backtest(kind, step):
     gapped = NOISY.mask(NOISY.index.isin(NOISY.index[138:140]))
     series = TimeSeries.from_series(NOISY)
-    model = dt.TimesNetModel(**TINY).fit(series[:130], past_covariates=series)
+    model = dt.TimesNetModel(**TINY, linear_start=False).fit(series[:130], past_covariates=series)
     results = []
     for shift in (0, 1e3):
         changed = TimeSeries.from_series(gapped + shift * (np.arange(149) >= 140))

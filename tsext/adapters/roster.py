@@ -55,6 +55,9 @@ class Sketch:
         delays, overlaps = self._overlap(rows, series, first, last)
         starts_alike, agrees = first == firsts, self.distances(rows, series, delays) <= tolerance
         is_near = np.maximum(first - lasts, firsts - last) / _LONGEST_BREAK <= lasts - firsts
+        # Series that ran side by side, and do so again, go on after any break.
+        if _are_parallel(self.firsts, self.lasts) and _are_parallel(first, last):
+            is_near |= first > lasts
         # One case may resemble its namesake by chance, but not most of them.
         is_same_panel = np.where(starts_alike | overlaps, agrees, is_near).mean() > 0.5
         return np.asarray(is_same_panel & (agrees | ~starts_alike))
@@ -154,6 +157,12 @@ def distance(values: FloatArray, known: FloatArray) -> FloatArray:
         shares = np.where(values == known, 0, np.minimum(np.abs(values - known) / unit, 1))
     counts = (~np.isnan(shares)).sum(axis=(1, 2))
     return np.asarray(np.nansum(shares, axis=(1, 2)) / counts.clip(1))
+
+
+def _are_parallel(firsts: IntArray, lasts: IntArray) -> bool:
+    """Whether most of some spans hold one moment, as windows cut from a recording don't."""
+    moment = np.sort(firsts + (lasts - firsts) // 2)[len(firsts) // 2]
+    return bool(((firsts <= moment) & (moment <= lasts)).mean() > 0.5)
 
 
 def _sample(rows: Rows, lengths: IntArray, delays: IntArray | int = 0) -> FloatArray:

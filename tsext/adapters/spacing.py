@@ -26,7 +26,8 @@ def find_step(clock: Clock, times: IntArray, label: str, known: Sequence[Step] =
     for step in known:
         if _count_steps(step, times) == len(times):
             return step
-    best, fewest = None, np.inf
+    best: Step | None = None
+    fewest = np.inf
     for step in _candidates(clock, times, known):
         if (count := _count_steps(step, times)) < fewest:
             best, fewest = step, count
@@ -34,7 +35,7 @@ def find_step(clock: Clock, times: IntArray, label: str, known: Sequence[Step] =
             break
     # Rows that show no spacing of their own are a sparse series at a known one.
     is_unclear = best is None or len(times) < 3 or len(times) < min(TELLING_ROWS, fewest)
-    if is_unclear and (fitting := [step for step in known if _ticks(step, times) is not None]):
+    if is_unclear and (fitting := [one for one in known if _ticks(one, times) is not None]):
         return fitting[0]
     if best is None:
         raise ValueError(_irregular(clock, times, label))

@@ -137,7 +137,7 @@ class FlooredDistribution:
         return np.maximum(self.whole.points, self._floors[..., 0])
 
     def quantiles(self, levels: FloatArray) -> FloatArray:
-        return np.maximum(self.whole.quantiles(levels) + self._shifts, self._floors)
+        return np.asarray(np.maximum(self.whole.quantiles(levels) + self._shifts, self._floors))
 
     def variance(self) -> FloatArray:
         atoms = self.quantiles((np.arange(_N_ATOMS) + 0.5) / _N_ATOMS)

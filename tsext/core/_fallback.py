@@ -44,7 +44,7 @@ class Fallback(NamedTuple):
         panel = Panel.of(records)
         is_positive = ~(panel.values < 0).any(axis=0)
         indices = np.where(is_positive, _seasonal_indices(records, period), 1.0)
-        unknown = np.zeros(len(is_positive))
+        unknown = np.zeros(panel.values.shape[1])
         fallback = cls(indices, unknown, unknown, unknown)
         batch = Batch(panel, Origins(panel.lengths, np.arange(len(panel) + 1)), _STEPS_AHEAD)
         errors = PastErrors.of(fallback.predict, batch, panel.lengths - 1).errors
