@@ -64,3 +64,5 @@ def test_carried_errors_decay_like_an_autoregression():
     np.testing.assert_allclose(
         carried(fit_patterns(errors, [1]), np.arange(4)), [0, 4, 3.2, 2.56], atol=0.15
     )
+    held = carried(fit_patterns(errors, [1], holds_level=True), np.array([0, 1, 50]))
+    np.testing.assert_allclose(held, [0, 4, 4], atol=0.15)

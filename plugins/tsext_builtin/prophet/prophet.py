@@ -178,7 +178,9 @@ class Prophet(LocalForecaster):
             model |= {"json": model_to_json(prophet), "offset": record.offset, "values": values}
         if not self.carry_errors:
             return model | _PLAIN_ERRORS
-        patterns = fit_patterns(errors, [*sorted(self.seasons_, reverse=True), 1])
+        # On long steps the trend bends to the data, so the errors only seem to fade.
+        periods, is_long = [*sorted(self.seasons_, reverse=True), 1], model["step"] > 1.5
+        patterns = fit_patterns(errors, periods, holds_level=is_long)
         size = int(np.sum(~np.isnan(values))), prophet.params["beta"].size + 2
         return model | {"patterns": patterns, "size": size, **describe_noise(errors)}
 

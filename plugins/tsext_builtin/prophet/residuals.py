@@ -13,16 +13,23 @@ _STEPS_AHEAD, _SEASONS_AHEAD = 12, 2
 _STRETCHES = 12
 
 #: The smoothed errors of the last season; and for each season ahead, the share of them that lasts
-#: and the share of the errors' variance which that explains.
+#: and the share of the errors' variance which that explains. The last of each holds from there on.
 Pattern = dict[str, Any]
 
 
-def fit_patterns(errors: FloatArray, periods: list[int]) -> list[Pattern]:
-    """What lasts of the errors at each period, in turn."""
+def fit_patterns(
+    errors: FloatArray, periods: list[int], *, holds_level: bool = False
+) -> list[Pattern]:
+    """What lasts of the errors at each period, in turn.
+
+    With `holds_level`, what lasts for one step at the period 1 lasts for good.
+    """
     patterns, errors = [], np.nan_to_num(errors)
     for period in periods:
         if len(errors) >= 3 * period:
             pattern, errors = _fit_pattern(errors, period)
+            if holds_level and period == 1:
+                pattern["shares"] = pattern["shares"][:1]
             patterns.append(pattern)
     return patterns
 
@@ -74,7 +81,7 @@ def _unexplained(patterns: list[Pattern], ahead: IntArray) -> FloatArray:
 
 def _at(pattern: Pattern, name: str, ahead: IntArray) -> FloatArray:
     seasons = (ahead - 1) // len(pattern["last"])
-    return np.asarray((ahead > 0) * np.r_[pattern[name], 0].take(seasons, mode="clip"))
+    return np.asarray((ahead > 0) * pattern[name].take(seasons, mode="clip"))
 
 
 def _fit_pattern(errors: FloatArray, period: int) -> tuple[Pattern, FloatArray]:
@@ -96,4 +103,8 @@ def _fit_pattern(errors: FloatArray, period: int) -> tuple[Pattern, FloatArray]:
     left = np.vstack([table[:1], table[1:] - shares[0] * smoothed[:-1]]).ravel()[-len(errors) :]
     shares = np.trim_zeros(shares, "b")
     explained = divide(gains[: len(shares)], np.square(table).sum(keepdims=True)[0]).clip(0, 1)
-    return {"last": smoothed[-1], "shares": shares, "explained": explained}, left
+    return {
+        "last": smoothed[-1],
+        "shares": np.r_[shares, 0],
+        "explained": np.r_[explained, 0],
+    }, left
