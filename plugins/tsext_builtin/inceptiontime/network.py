@@ -7,6 +7,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tsext.nn.layers import as_image, as_sequence
+from tsext_builtin.inceptiontime.fourier import fourier_convolutions
+
+# The least batch, channels, steps and taps at which spectra beat direct float32 convolutions.
+_FOURIER_PAYS = (8, 32, 128, 32)
 
 
 def _convolution(n_in: int, n_out: int, width: int) -> nn.Conv2d:
@@ -73,11 +77,17 @@ class InceptionModule(nn.Module):
         self.norm = nn.BatchNorm2d(4 * d_model, eps=1e-3)
 
     def forward(self, x: Tensor) -> Tensor:
-        narrow = self.bottleneck(x)
-        parts = [same_convolution(narrow, weight) for weight in self.branches.parameters()]
-        parts.append(self.pooled(max_of_three(x)))
-        joined = torch.cat([as_sequence(part) for part in parts], dim=2)
-        return functional.relu(self.norm(as_image(joined)), inplace=True)
+        parts = [*self._convolved(self.bottleneck(x)), as_sequence(self.pooled(max_of_three(x)))]
+        return functional.relu(self.norm(as_image(torch.cat(parts, dim=2))), inplace=True)
+
+    def _convolved(self, x: Tensor) -> list[Tensor]:
+        weights = list[Tensor](self.branches.parameters())
+        sizes = len(x), x.shape[1], x.shape[3], weights[0].shape[3]
+        is_large = all(size >= least for size, least in zip(sizes, _FOURIER_PAYS, strict=True))
+        # Predictions stay direct, so that they don't depend on the size of the batch.
+        if self.training and is_large and x.is_cpu and x.dtype == torch.float32:
+            return [fourier_convolutions(x, weights)]
+        return [as_sequence(same_convolution(x, weight)) for weight in weights]
 
 
 class InceptionNetwork(nn.Module):
