@@ -64,6 +64,8 @@ def uses_threads(run: Job) -> bool:
 
 def main(names: list[str]) -> None:
     warnings.simplefilter("ignore")
+    # Finding the libraries is a cost of the first call alone.
+    _blas._libraries()
     threaded, plain, idle = {}, {}, {}
     for name, run in jobs(names):
         with (
