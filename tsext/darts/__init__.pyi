@@ -632,7 +632,7 @@ class KMeansClusterer(ClustererAdapter):
         metric: typing.Literal['dtw', 'softdtw', 'euclidean'] = 'dtw',
         window: float | None = None,
         gamma: float = 1.0,
-        tol: float = 0.001,
+        tol: float = 0.005,
         n_jobs: int = -1,
     ) -> None: ...
     distances: collections.abc.Callable[..., typing.Any]
