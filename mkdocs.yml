@@ -54,7 +54,7 @@ nav:
       - examples/demand.md
       - examples/load.md
       - examples/activity.md
-      - examples/servers.md
+      - examples/fleet.md
       - examples/segmentation.md
   - Guide:
       - forecasting.md

@@ -63,7 +63,7 @@ def check_activity(predicted, y_test, agreement, **_):
     assert agreement == pytest.approx(0.72, abs=0.05)
 
 
-def check_servers(pages, **_):
+def check_fleet(pages, **_):
     assert pages["start"].tolist() == [pd.Timestamp("2013-06-28")] * 3
 
 
@@ -78,7 +78,7 @@ CLAIMS = {
     "docs/examples/demand.md": check_demand,
     "docs/examples/load.md": check_load,
     "docs/examples/activity.md": check_activity,
-    "docs/examples/servers.md": check_servers,
+    "docs/examples/fleet.md": check_fleet,
     "docs/examples/segmentation.md": check_segmentation,
 }
 

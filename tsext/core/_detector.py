@@ -82,6 +82,8 @@ class Detector(FleetDetector):
         That of the standardised columns, by which an absent one is estimated.
     column_limits_ : ndarray of shape (2, 3, channel)
         The low and high limits of each column's jumps, window means and roughness in training.
+    usual_score_ : float
+        The median score in training.
     """
 
     window: int | None = param(

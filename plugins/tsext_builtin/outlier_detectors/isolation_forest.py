@@ -30,6 +30,8 @@ class TSIsolationForest(FeatureDetector):
         The range of the training windows.
     shortening_ : tuple of float
         How fast a path shortens beyond that range, and by what factor at most.
+    constants_ : ndarray
+        Each feature's value if it never changed in training, or else NaN.
 
     References
     ----------

@@ -32,11 +32,6 @@ class TS2VecDetector(TS2VecCore, Detector):
         Which columns have a unit root, and are differenced.
     change_units_ : ndarray of shape (channel,)
         The standard deviation of each column's changes.
-
-    References
-    ----------
-    Yue, Wang, Duan, Yang, Huang, Tong and Xu, "TS2Vec: Towards Universal Representation of Time
-    Series", AAAI 2022.
     """
 
     window: int | None = param(
