@@ -66,6 +66,7 @@ def fit_peer(name: str, d_model: int, d_ff: int, length: int, steps: int) -> Neu
 def settings(name: str, d_model: int, d_ff: int, length: int, steps: int) -> dict:
     lengths = {"input_chunk_length": length, "output_chunk_length": length}
     training = {"max_steps": steps, "batch_size": BATCH, "validation_size": 0, "random_state": 0}
+    training["linear_start"] = False
     return PAPER[name] | lengths | training | {"d_model": d_model, "d_ff": d_ff, "calendar": False}
 
 

@@ -24,7 +24,7 @@ from tsext.core import (
     find_seasons,
     param,
 )
-from tsext_builtin.auto.backtest import Backtest
+from tsext_builtin.auto.backtest import MOST_ORIGINS, Backtest
 from tsext_builtin.auto.base import AutoCore
 from tsext_builtin.auto.countries import find_country
 from tsext_builtin.auto.members import forecast, openings, prepared, renumbered, training_numbers
@@ -34,6 +34,7 @@ from tsext_builtin.auto.search import Limits, Search
 
 # The levels behind sample paths and variances.
 _LEVELS = np.array([0.01, 0.025, 0.05, *np.arange(1, 10) / 10, 0.95, 0.975, 0.99])
+_FEWEST_ORIGINS = 64
 # A shorter budget, in seconds, does not repay reading every country's calendar.
 _WORTH_CALENDARS = 15
 
@@ -205,6 +206,8 @@ class AutoForecaster(ChunkForecaster, AutoCore):
             self.validation_size,
             self.n_splits,
             self.loss,
+            # Each column of a forecast is evidence, and takes time.
+            max(MOST_ORIGINS // panel.values.shape[1], _FEWEST_ORIGINS),
         )
         return Portfolio(backtest, seasons, self.country_)
 

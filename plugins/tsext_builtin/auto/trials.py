@@ -15,7 +15,7 @@ from tsext_builtin.auto.problem import Choices, Outcome
 # A model with a clock trains for this share of its trial, and forecasts in the rest.
 _TRAINING_SHARE = 0.85
 # A trial is given up once it would take this many times its allowance.
-_OVERRUN = 1.25
+_OVERRUN = 1.6
 _FEWEST_ORIGINS = 8
 _ENOUGH_TO_TIME = 0.25
 
