@@ -91,7 +91,8 @@ class Backtest:
     def errors(self, fitted: Any, choices: Choices, fold: int, deadline: float) -> FloatArray:
         """(value, level) errors in each series' own scale, so that a blend's are their blend."""
         records, origins, actual, scales = self._forecasts_wanted(fold)
-        parts, done, seconds_each, total = [], 0, 0.0, len(records)
+        parts: list[FloatArray] = []
+        done, seconds_each, total = 0, 0.0, len(records)
         factors = (GROWTH**2, GROWTH, 1) if deadline < math.inf else (1,)
         for stop in sorted({math.ceil(total / factor) for factor in factors}):
             started = time.perf_counter()
@@ -170,7 +171,8 @@ def _naive_error(values: FloatArray, season: int) -> FloatArray:
     with quietly():
         changes = np.nanmean(np.abs(values[season:] - values[:-season]), axis=0)
     deviations = moments(values)[1]
-    return np.where(np.isnan(changes), deviations, np.maximum(changes, deviations / 100))
+    scales = np.where(np.isnan(changes), deviations, np.maximum(changes, deviations / 100))
+    return np.asarray(scales)
 
 
 def _known_until(record: Record, stop: int, horizon: int) -> Record:

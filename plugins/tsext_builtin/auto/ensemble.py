@@ -31,7 +31,7 @@ def bagged_weights(errors: FloatArray, size: int, loss: Loss) -> FloatArray:
             errors[:, np.concatenate([blocks[one] for one in drawn])], size, loss
         )
     total[total < min(_LEAST_WEIGHT * _BAGS, total.max())] = 0
-    return total / total.sum()
+    return np.asarray(total / total.sum())
 
 
 def greedy_weights(errors: FloatArray, size: int, loss: Loss) -> FloatArray:

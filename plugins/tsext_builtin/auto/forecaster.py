@@ -130,7 +130,8 @@ class AutoForecaster(ChunkForecaster, AutoCore):
     state_version = 2
 
     def upgrade_state(self, version: int) -> None:
-        self.country_, self.openings_ = None, np.empty((0, 0))
+        self.country_: str | None = None
+        self.openings_: FloatArray = np.empty((0, 0))
 
     @property
     def min_train_length(self) -> int:

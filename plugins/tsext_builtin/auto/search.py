@@ -286,9 +286,9 @@ class Search:
         return _Candidate(name, {key: one[0] for key, one in self.spaces[name].items()}, seconds)
 
     def _show(self, activity: str) -> None:
-        bar = self.bar
-        done = bar.total - self._remaining() if self.is_timed else len(self.outcomes)
-        bar.n = int(np.clip(done, 0, bar.total))
+        bar, total = self.bar, self.bar.total or 0
+        done = total - self._remaining() if self.is_timed else len(self.outcomes)
+        bar.n = int(np.clip(done, 0, total))
         best = [self.outcomes[number] for number in self._ranked()[:1]]
         leads = [f"best {one.model} {one.loss:.4g}" for one in best]
         bar.set_postfix_str("; ".join([activity, *leads]))
