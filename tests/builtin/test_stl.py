@@ -84,5 +84,5 @@ def test_components_of_a_panel_add_up():
 
 
 def test_another_frequency_is_refused():
-    with pytest.raises(ValueError, match="does not continue the training data's spacing"):
+    with pytest.raises(ValueError, match="a spacing of D, but the series has one of h"):
         STLTransformer(season_length=12).fit(sine(50)).transform(sine(50, freq="h"))

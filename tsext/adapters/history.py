@@ -227,11 +227,11 @@ class History(Roster):
         kept.values[kept.places] = np.where(rows < 0, np.nan, carried)
         return dataclasses.replace(self, values=kept)
 
-    def context_starts(self, chunk: Chunk, length: int | None) -> IntArray:
+    def context_starts(self, chunk: Chunk, length: int | None, *, compare: bool = True) -> IntArray:
         """For each series of a chunk, the tick from which the history leads up to it.
 
         That is `length` steps, or all, and further back over a gap. A series that does not go on
-        from the history, or that plainly contradicts it, starts afresh.
+        from the history, or with `compare` one that plainly contradicts it, starts afresh.
         """
         series, starts = chunk.series.clip(0), chunk.values.starts.copy()
         earliest, stops = self.values.starts[series], self.values.stops[series]
@@ -239,7 +239,7 @@ class History(Roster):
         if length == 0 or not goes_on.any():
             return starts
         overlaps = np.minimum(stops, chunk.values.stops) - starts
-        if len(shared := np.flatnonzero(goes_on & (overlaps > 1))):
+        if compare and len(shared := np.flatnonzero(goes_on & (overlaps > 1))):
             goes_on[shared] = self._distances(chunk, shared) < UNRELATED
         first = earliest if length is None else np.maximum(earliest, starts - length)
         starts[goes_on] = self.values.reach_back(series[goes_on], first[goes_on])

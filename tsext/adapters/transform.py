@@ -243,7 +243,10 @@ class Transformation:
         self._refuse_break(history, chunk)
         cores = (self.core_with(fits.states[block]) for block in np.unique(fits.blocks))
         lengths = {core.context_length for core in cores}
-        return history.context_starts(chunk, None if None in lengths else max(lengths))
+        # An inverse that reads the history can't tell that the transform has ignored it.
+        compare = "needs_history" not in self.core.capabilities
+        length = None if None in lengths else max(lengths)
+        return history.context_starts(chunk, length, compare=compare)
 
     def _refuse_break(self, history: History, chunk: Chunk) -> None:
         assert chunk.grids is not None

@@ -44,7 +44,8 @@ class Corrections:
 def correction_size(values: FloatArray, lag: int, *, wakes_up: bool) -> FloatArray:
     """The (batch, 1, channel) error of the naive forecast within each normalised window."""
     lag = min(lag, values.shape[1] // 2)
-    if not lag:
+    # One or two errors are no measure of a scale.
+    if values.shape[1] - lag < 3:
         return np.ones((len(values), 1, values.shape[2]))
     size = np.abs(values[:, lag:] - values[:, :-lag]).mean(axis=1, keepdims=True) + 0.01
     is_quiet = wakes_up and values.std(axis=1, keepdims=True) < QUIET_SHARE
