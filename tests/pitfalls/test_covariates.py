@@ -39,9 +39,9 @@ def forecast_with(driver, kind, known):
 @pytest.mark.parametrize(("driver", "kind"), KINDS)
 def test_gaps_in_a_covariate_are_bridged(driver, kind):
     known = waves(62, seed=2).set_axis(["price", "offer"], axis=1)
-    expected = forecast_with(driver, kind, known)
     known.iloc[[0, 20, 21, 22, 23, 24, 59], 1] = np.nan
-    np.testing.assert_allclose(forecast_with(driver, kind, known), expected, atol=2)
+    expected = forecast_with(driver, kind, known.ffill().bfill())
+    np.testing.assert_allclose(forecast_with(driver, kind, known), expected, atol=0.5)
 
 
 @pytest.mark.parametrize(("driver", "kind"), KINDS)

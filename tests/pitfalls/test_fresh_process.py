@@ -23,7 +23,7 @@ import joblib
 
 folder = pathlib.Path(sys.argv[1])
 models = []
-for number, (host, route) in enumerate(pickle.loads((folder / "routes").read_bytes())):
+for number, (host, route, holds_pyod) in enumerate(pickle.loads((folder / "routes").read_bytes())):
     path = str(folder / str(number))
     if route == "joblib":
         models.append(joblib.load(path))
@@ -35,7 +35,7 @@ for number, (host, route) in enumerate(pickle.loads((folder / "routes").read_byt
         import tsext.darts
         from darts.models.forecasting.forecasting_model import ForecastingModel
 
-        models.append(ForecastingModel.load(path))
+        models.append(ForecastingModel.load(path, trusted=holds_pyod))
 users, distances = pickle.loads((folder / "drivers").read_bytes())
 results = [driver.apply(model, driver.sample()) for driver, model in zip(users, models)]
 for driver in {driver.core: driver for driver in users + distances}.values():
@@ -71,7 +71,8 @@ def test_second_process_loads_all_compiles_nothing_and_leaves_no_trace(tmp_path)
     saved, empty = list(save_all(tmp_path)), tmp_path / "empty"
     for driver in DISTANCES:
         driver.run(driver.sample())
-    (tmp_path / "routes").write_bytes(pickle.dumps([(one.host, route) for one, route, _ in saved]))
+    routes = [(one.host, route, one.estimator.name == "PyOD") for one, route, _ in saved]
+    (tmp_path / "routes").write_bytes(pickle.dumps(routes))
     (tmp_path / "drivers").write_bytes(pickle.dumps(([one for one, *_ in saved], DISTANCES)))
     empty.mkdir()
     process = subprocess.run(
