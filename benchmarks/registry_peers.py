@@ -94,6 +94,9 @@ PEERS: dict[str, list[Peer]] = {
             sp=PERIOD,
         )
     ],
+    "AutoETSForecaster": [native("sktime.forecasting.ets:AutoETS", auto=True, sp=PERIOD)],
+    "ThetaForecaster": [native("sktime.forecasting.theta:ThetaForecaster", deseasonalize=False)],
+    "IntermittentForecaster": [native("sktime.forecasting.croston:Croston")],
     "VARForecaster": [native("sktime.forecasting.var:VAR", ic="aic")],
     "ProphetForecaster": [native("sktime.forecasting.fbprophet:Prophet")],
     "KNeighborsClassifier": [

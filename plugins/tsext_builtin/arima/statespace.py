@@ -1,5 +1,6 @@
 """A fitted ARIMA in statsmodels' state space, which filters a series once for all origins."""
 
+import operator
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -10,7 +11,8 @@ from tsext.core import Checkpoint, FloatArray, IntArray, Model
 #: Each step of the filter takes time in the cube of the state's size.
 LARGEST_STATE = 400
 # The filter keeps a covariance for each step, so it runs over this many of their cells at a time.
-_CELLS_PER_BLOCK = 2**21
+_CELLS_PER_BLOCK = 2**18
+_predictions = operator.attrgetter("predicted_state", "predicted_state_cov")
 
 
 def state_size(order: tuple[int, ...], seasonal_order: tuple[int, ...], period: int) -> int:
@@ -88,7 +90,7 @@ class Filter:
 
         names = "design", "transition", "selection", "state_cov"
         size, initial = (
-            max(1, _CELLS_PER_BLOCK // (self._ssm.k_states**2 + 256)),
+            max(1, _CELLS_PER_BLOCK // (self._ssm.k_states**2 + 32)),
             self._ssm.initialization,
         )
         first, (state, covariance) = self._checkpoint or (0, initial(model=self._ssm)[::2])
@@ -98,8 +100,7 @@ class Filter:
             )
             block.bind(np.r_[self._errors[start : origins[-1]], np.nan][:size, None].copy())
             block.initialize_known(state, covariance)
-            filtered = block.filter()
-            states, covariances = filtered.predicted_state, filtered.predicted_state_cov
+            states, covariances = _predictions(block.filter())
             state, covariance = states[:, -1], covariances[..., -1]
             rows = origins[(origins >= start) & (origins < start + size)] - start
             yield states.T[rows], covariances.T[rows if with_covariances else rows[:0]]
