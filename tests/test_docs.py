@@ -122,8 +122,11 @@ def test_manual_lists_every_estimator_and_fetches_nothing(tmp_path):
     }
     for one in tsext.all_estimators():
         if one.package == "tsext":
-            (home, *_) = re.findall(rf'<td><a href="(.*?)">{one.name}</a>', pages["models.html"])
-            if home != "metrics.html":
+            # A detector and a clusterer are both named KMeans.
+            homes = re.findall(rf'<td><a href="(.*?)">{one.name}</a>', pages["models.html"])
+            if homes != ["metrics.html"]:
+                title = f"<code>{one.public_names['sktime']}</code>"
+                (home,) = {home for home in homes if title in pages[home]}
                 words = [*one.public_names.values(), *(p.name for p in one.source.parameters())]
                 assert [word for word in words if f"<code>{word}</code>" not in pages[home]] == []
     assert "NeurIPS 2021" in pages["models/autoformer.html"]

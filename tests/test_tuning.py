@@ -94,7 +94,11 @@ def test_pruning_stops_only_the_poor_trial(host, direction):
     rates, y = [1e-2, 1e-7, 1e-2], sine(200)
 
     def objective(trial):
-        params = TINY | {"max_steps": 15, "learning_rate": rates[trial.number]}
+        params = TINY | {
+            "max_steps": 15,
+            "learning_rate": rates[trial.number],
+            "linear_start": False,
+        }
         params["callbacks"] = [OptunaPruning(trial)]
         if host == "sktime":
             TimesNetForecaster(**params).clone().fit(y)
