@@ -101,7 +101,7 @@ def test_backtest_filters_once_and_in_blocks(monkeypatch):
     monkeypatch.setattr(KalmanFilter, "filter", lambda self: calls.append(1) or run(self))
     whole = model.historical_forecasts(series, start=100, forecast_horizon=3, retrain=False)
     assert (len(whole), len(calls)) == (298, 1)
-    monkeypatch.setattr("tsext_builtin.arima.statespace._CELLS_PER_BLOCK", 2000)
+    monkeypatch.setattr("tsext_builtin.arima.statespace._CELLS_PER_BLOCK", 250)
     blocks = model.historical_forecasts(series, start=100, forecast_horizon=3, retrain=False)
     assert len(calls) > 50
     np.testing.assert_allclose(blocks.values(), whole.values(), atol=1e-7)
