@@ -291,3 +291,12 @@ def test_numbered_shops_keep_their_fits_after_a_long_break():
     np.testing.assert_allclose(sk.MeanNormalizer().fit(train).transform(later), 2)
     scaled = dt.MeanNormalizer().fit(as_series(train)).transform(as_series(later))
     np.testing.assert_allclose([one.values() for one in scaled], 2)
+
+
+def test_a_causal_embedding_continues_each_series_of_a_darts_list():
+    whole = [TimeSeries.from_values(scale * WAVE[shift:][:90]) for shift, scale in [(0, 1), (5, 3)]]
+    embedding = dt.TS2VecTransformer(embedding="causal", window=9, max_steps=1)
+    embedding.fit([one[:60] for one in whole])
+    chunks = embedding.transform([one[60:] for one in whole])
+    for chunk, expected in zip(chunks, embedding.transform(whole), strict=True):
+        np.testing.assert_allclose(chunk.values(), expected.values()[60:], atol=1e-4)
