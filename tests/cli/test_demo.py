@@ -6,9 +6,7 @@ from tsext.cli import _demo, app
 
 def test_demo_agrees_between_hosts_and_beats_the_baseline(tmp_path, monkeypatch):
     monkeypatch.setitem(_demo._SETTINGS, "max_steps", 60)
-    # A count of trials, unlike a time, gives the same search on a busy machine.
     monkeypatch.setitem(_demo._AUTO, "n_trials", 6)
-    monkeypatch.setitem(_demo._AUTO, "time_budget", None)
     result = CliRunner().invoke(app, ["demo", "--output", str(tmp_path / "demo.png")])
     rows = {row[0]: row[1:] for row in map(str.split, result.stdout.splitlines()) if row}
     _, auto, naive, covered, *_ = rows["airline"]

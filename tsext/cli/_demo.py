@@ -23,7 +23,8 @@ MONTHS, WEEKS = 12, 52
 _AUTO: dict[str, Any] = {
     # All that need no download and no long training.
     "models": ["SeasonalNaive", "Linear", "Theta", "AutoETS", "Intermittent", "Boosting"],
-    "time_budget": 15,
+    # Unlike a time budget, this gives the same search while numba compiles, or on a busy machine.
+    "n_trials": 24,
     "random_state": 0,
 }
 _SETTINGS = {
