@@ -16,24 +16,13 @@ import pandas as pd
 
 from tsext import datasets, sktime
 
-# The horizon, the season of the naive forecast, and the number of windows.
-TASKS = {
-    "tourism_monthly": (24, 12, 1),
-    "tourism_quarterly": (8, 4, 1),
-    "hospital": (12, 12, 1),
-    "m4_hourly": (48, 24, 1),
-    "m4_weekly": (13, 1, 1),
-    "car_parts": (12, 1, 1),
-    "trips": (8, 4, 1),
-    "transit": (14, 7, 12),
-    "bikes": (72, 24, 20),
-    "prices": (24, 24, 14),
-}
+FOLDER = Path(os.environ["TSEXT_DATA"], "everyday")
+TASKS = pd.read_csv(FOLDER / "tasks.tsv", sep="\t", index_col="task")
 
 
 def relative_mase(model, y: pd.DataFrame, X: pd.DataFrame | None, task: str, refit: int) -> float:
     """With `refit`, only every so many windows are scored, each after a fit of its own."""
-    horizon, season, n_windows = TASKS[task]
+    horizon, season, n_windows = TASKS.loc[task, ["horizon", "season", "windows"]]
     left, errors = y.groupby(level="id").cumcount(ascending=False), []
     past = y[left >= horizon * n_windows].groupby(level="id")
     scales = past.diff(season).abs().groupby(level="id").mean().to_numpy()
@@ -66,9 +55,8 @@ def main() -> None:
     options = parser.parse_args()
     # A budget then buys as many steps on a busy machine as on an idle one.
     time.perf_counter = time.process_time
-    folder = Path(os.environ["TSEXT_DATA"]) / "everyday"
-    tables = {task: datasets.load(str(folder / f"{task}.csv.gz")) for task in TASKS}
-    print("model", *TASKS, "geometric mean", "bikes without X", "prices without X", sep="\t")
+    tables = {task: datasets.load(str(FOLDER / f"{task}.csv.gz")) for task in TASKS.index}
+    print("model", *tables, "geometric mean", "bikes without X", "prices without X", sep="\t")
     for name in options.models.split(","):
         kind, scores, without = getattr(sktime, f"{name}Forecaster"), [], []
         wanted = {"time_budget": options.seconds, "random_state": 0, "n_jobs": 1}
