@@ -1,171 +1,228 @@
-"""Fit and predict for every registered estimator, in both hosts, beside its nearest peers.
+"""CPU time of every estimator through both hosts and `tsext bench`, beside its nearest peer.
 
-Each estimator runs in a fresh process with one thread. Settings are the defaults, except that
-networks train for 10 steps and searches try two candidates. Each result replaces its row
-in the manual.
+Settings are the defaults, except that networks train for 10 steps and searches try two candidates.
+Each result replaces its row in the manual. It needs Linux, the data folder, and aeon, pyts, river,
+statsforecast and stumpy:
+
+    OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1 python benchmarks/registry_speed.py [NAME ...]
 """
 
 import argparse
-import collections
 import contextlib
-import json
+import gc
+import logging
 import os
 import re
-import resource
 import signal
+import struct
 import subprocess
 import sys
+import tempfile
 import time
 import warnings
+from collections.abc import Callable
 from pathlib import Path
-from types import FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
 import tsext
-from protocol import seconds
-from registry_jobs import SERIES_SHAPES, Job, job, shapes_of
+from registry_jobs import N_TICKS, PERIOD, Job, Shape, job, shapes_of
 from registry_peers import PEERS
 from tsext.testing._driver import drivers_for
 
 PAGE = Path(__file__).parents[1] / "docs/benchmarks/estimators.md"
 SETTINGS = {"max_steps": 10, "search_steps": 10, "n_trials": 2, "n_jobs": 1, "random_state": 0}
-#: Whose time a module's is. The first prefix that matches counts.
-OWNERS = {
-    **dict.fromkeys(("tsext.adapters", "tsext.sktime", "tsext.darts"), "adapter"),
-    "tsext": "core",
-    **dict.fromkeys(("sktime", "skbase", "darts"), "host"),
+#: By task, what `tsext bench` scores.
+BENCH_DATA = {
+    "forecast": ["ILI", "--horizons", "24"],
+    "classify": ["UCR/ECG200"],
+    "regress": ["Regression/Covid3Month"],
+    "detect": ["NAB/realKnownCause/nyc_taxi"],
+    "segment": ["TSSB/CBF"],
+    "transform": ["ILI", "--protocol", "imputation"],
 }
-# Larger shapes are left out for what takes more seconds than this on the usual one.
-PATIENCE, PEER_PATIENCE = 2.0, 0.25
+#: The seconds after which a job of ours is stopped.
+PATIENCE = 3.0
+#: A peer is stopped once it has taken both this multiple of our time and these seconds.
+ENOUGH_SPEED_UP, PEER_PATIENCE = 3.0, 0.5
 
 
-def best_time(run: Job) -> float:
-    """The best of as many runs as a tenth of a second allows."""
+class Timing(NamedTuple):
+    """The CPU time of a job."""
+
+    seconds: float
+    #: Whether the job was stopped after these seconds.
+    is_stopped: bool = False
+
+
+def cpu_seconds() -> float:
+    """Of this thread and the finished child processes, such as Prophet's Stan."""
+    # While an interval timer is set, `process_time` moves only with the kernel's ticks.
+    return time.thread_time() + sum(os.times()[2:4])
+
+
+def best_time(run: Job, patience: float) -> float:
+    """The best of a few runs, or of one if it is slow. A run past its patience ends the process."""
     times: list[float] = []
-    while sum(times) < 0.1:
-        times.append(seconds(run))
+    while len(times) < N_TICKS and sum(times) < (0.3 if len(times) == 1 else 0.05):
+        signal.setitimer(signal.ITIMER_PROF, patience)
+        start = cpu_seconds()
+        run()
+        times.append(cpu_seconds() - start)
     return min(times)
 
 
-def owner(frame: FrameType | None) -> str:
-    """The owner of the innermost frame that has one."""
-    while frame:
-        for prefix, name in OWNERS.items():
-            if frame.f_globals.get("__name__", "").startswith(prefix):
-                return name
-        frame = frame.f_back
-    return "other"
+def timed(make: Callable[[Shape], Job], shape: Shape, patience: float) -> Timing | None:
+    """A job's time in a forked process, where compiled code can be stopped too; None if refused."""
+    try:
+        run = make(shape)
+    except Exception as error:
+        return print(f"{shape}: {error!r:.200}", file=sys.stderr)
+    # Otherwise the child's first collection would copy every page.
+    gc.freeze()
+    reading, writing = os.pipe()
+    if not (child := os.fork()):
+        try:
+            os.write(writing, struct.pack("d", best_time(run, patience)))
+        except Exception as error:
+            print(f"{shape}: {error!r:.200}", file=sys.stderr)
+        finally:
+            os._exit(0)
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    os.close(writing)
+    with os.fdopen(reading, "rb") as pipe:
+        answer = pipe.read(8)
+    if status == -signal.SIGPROF:
+        return Timing(patience, is_stopped=True)
+    return Timing(*struct.unpack("d", answer)) if answer else None
 
 
-def shares(run: Job) -> dict[str, float]:
-    """Each owner's share of the time, from a look at the stack every millisecond."""
-    spent: dict[str, float] = collections.defaultdict(float)
-    last = time.perf_counter()
-
-    def look(_: int, frame: FrameType | None) -> None:
-        # A signal waits for the end of a compiled call, so looks are not evenly spaced.
-        nonlocal last
-        spent[owner(frame)] += time.perf_counter() - last
-        last = time.perf_counter()
-
-    signal.signal(signal.SIGALRM, look)
-    signal.setitimer(signal.ITIMER_REAL, 1e-3, 1e-3)
-    while sum(spent.copy().values()) < 0.3:
-        run()
-    signal.setitimer(signal.ITIMER_REAL, 0)
-    return {name: value / sum(spent.values()) for name, value in spent.items()}
-
-
-def measure(estimator: tsext.Estimator) -> dict[str, Any]:
-    drivers = drivers_for(estimator)
-    params = {name: SETTINGS[name] for name in SETTINGS.keys() & estimator.source.parameter_names()}
-    row: dict[str, Any] = {"times": {host: {} for host in drivers}, "shares": {}, "speed-ups": []}
-    for shape in shapes_of(estimator.task):
-        for host, driver in drivers.items():
-            start = time.perf_counter()
-            # A shape that the estimator refuses has no figure.
-            with contextlib.suppress(ValueError):
-                run = job(driver, driver.public, params, shape)
-                if shape == "small":
-                    run()
-                    row.setdefault("first", time.perf_counter() - start)
-                row["times"][host][shape] = best_time(run)
-                if shape == "usual":
-                    row["shares"][host] = shares(run)
-        if row["times"]["darts"].get("usual", 0) > PATIENCE:
-            break
-    row["memory"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    for host, make in PEERS.get(estimator.public_names["sktime"], ()):
-        row["speed-ups"].append((host, speed_ups(row["times"][host], drivers[host], make)))
-    return row
-
-
-def speed_ups(ours: dict[str, float], driver: Any, make: Any) -> dict[str, float]:
-    ratios: dict[str, float] = {}
-    for shape in ours:
-        # Peers refuse shapes with errors of every kind.
+def warm_up(make: Callable[[Shape], Job], shapes: dict[str, Shape]) -> None:
+    """Run a miniature of each kind of shape, so that imports and compilation are not timed."""
+    small = shapes["small"]
+    miniatures = {
+        one._replace(
+            n_series=min(one.n_series, 17),
+            n_steps=min(one.n_steps, small.n_steps * (1 + one.is_ragged + one.is_streamed)),
+            n_channels=min(one.n_channels, 2),
+        )
+        for one in shapes.values()
+    }
+    for shape in sorted(miniatures | {small}):
         with contextlib.suppress(Exception):
-            run = make(driver, shape)
-            if not ratios:
-                run()
-            ratios[shape] = (theirs := best_time(run)) / ours[shape]
-            if shape == "usual" and theirs > PEER_PATIENCE:
-                break
-    return ratios
+            make(shape)()
 
 
-def table_row(name: str, row: dict[str, Any]) -> str:
-    def milliseconds(value: float | None) -> str:
-        return "-" if value is None else f"{1000 * value:.{1 if value < 0.01 else 0}f}"
-
-    def against(host: str, ratios: dict[str, float]) -> str:
-        low, high = min(ratios.values()), max(ratios.values())
-        text = " to ".join(dict.fromkeys(f"{r:.{1 if r < 10 else 0}f}x" for r in (low, high)))
-        return f"{text} ({host[0].upper()})"
-
-    times = row["times"].values()
-    cells = [" / ".join(milliseconds(host.get(shape)) for host in times) for shape in SERIES_SHAPES]
-    added = [
-        milliseconds(share.get("adapter", 0) * row["times"][host]["usual"])
-        + "†" * (share.get("adapter", 0) > share.get("core", 0) / 10)
-        for host, share in row["shares"].items()
-    ]
-    peers = ", ".join(against(*peer) for peer in row["speed-ups"] if peer[1])
-    rest = [" / ".join(added), f"{row['first']:.1f}", f"{row['memory']:.0f}", peers]
-    return f"| {' | '.join([name, *(c.replace('- / -', '') for c in cells), *rest])} |"
+def settings_of(estimator: tsext.Estimator) -> dict[str, Any]:
+    settings = {key: SETTINGS[key] for key in SETTINGS.keys() & estimator.source.parameter_names()}
+    return {} if "zero_shot" in estimator.capabilities else settings
 
 
-def write_row(name: str, row: str, order: list[str]) -> None:
-    """Put one estimator's row into the manual's table, which is the page's longest."""
-    page = PAGE.read_text("utf-8")
-    table = max(re.findall(r"(?<=---\|\n)(?:\|.*\n)+", page), key=len)
-    rows = {line.split()[1]: line for line in table.splitlines()} | {name: row}
-    ordered = "".join(f"{rows[one]}\n" for one in order if one in rows)
-    PAGE.write_text(page.replace(table, ordered), "utf-8")
+def maker(driver: Any, **overrides: Any) -> Callable[[Shape], Job]:
+    params = settings_of(driver.estimator)
+    params |= {key: overrides[key] for key in overrides.keys() & params.keys()}
+    peer = PEERS.get(driver.estimator.public_names["sktime"])
+    params |= {"season_length": PERIOD} if peer and peer.is_told_season else {}
+
+    def make(shape: Shape) -> Job:
+        streams_scores = shape.is_streamed and driver.estimator.task == "detect"
+        extra = {"causal": True} if streams_scores else {}
+        return job(driver, driver.public, params | extra, shape)
+
+    return make
+
+
+def cells_by_shape(estimator: tsext.Estimator) -> list[str]:
+    drivers, shapes = drivers_for(estimator), shapes_of(estimator.task)
+    warm_up(maker(drivers["sktime"], max_steps=1, search_steps=1, n_trials=1), shapes)
+    if peer := PEERS.get(estimator.public_names["sktime"]):
+
+        def make_peer(shape: Shape) -> Job:
+            return peer.make(drivers[peer.host], shape)
+
+        warm_up(make_peer, shapes)
+    cells = []
+    for shape in shapes.values():
+        ours: dict[str, Timing | None] = {}
+        for host, driver in drivers.items():
+            # The hosts differ by less than it would be worth to wait twice.
+            if not any(one and one.is_stopped for one in ours.values()):
+                ours[host] = timed(maker(driver), shape, PATIENCE)
+        cell = " / ".join(map(milliseconds, ours.values()))
+        if peer and (own := ours.get(peer.host)) and not own.is_stopped:
+            patience = max(PEER_PATIENCE, ENOUGH_SPEED_UP * own.seconds)
+            if theirs := timed(make_peer, shape, patience):
+                cell += f" ({speed_up(own, theirs)})"
+        cells.append(cell.replace("- / -", "-"))
+    return [*cells, peer.label if peer else ""]
+
+
+def command_cell(estimator: tsext.Estimator) -> str:
+    """The seconds and peak memory of `tsext bench` in a new process."""
+    if estimator.task == "transform" and "imputer" not in estimator.capabilities:
+        return ""
+    arguments = ", ".join(f"{key}={value}" for key, value in settings_of(estimator).items())
+    model = f"{estimator.name}({arguments})"
+    with tempfile.TemporaryDirectory() as folder:
+        options = ["--data", *BENCH_DATA[estimator.task], "--no-baseline", "--output", folder]
+        command = [sys.executable, Path(__file__).with_name("registry_command.py"), "bench"]
+        result = subprocess.run([*command, model, *options], capture_output=True, text=True)
+    if result.returncode == -signal.SIGPROF:
+        return "stopped"
+    if result.returncode:
+        print(result.stderr[-300:], file=sys.stderr)
+        return "-"
+    return result.stdout.splitlines()[-1]
+
+
+def milliseconds(timing: Timing | None) -> str:
+    if timing is None:
+        return "-"
+    return ">" * timing.is_stopped + f"{1000 * timing.seconds:,.{timing.seconds < 0.00995:d}f}"
+
+
+def speed_up(ours: Timing, theirs: Timing) -> str:
+    ratio = theirs.seconds / ours.seconds
+    digits = 2 if ratio < 0.095 else 1 if ratio < 9.95 else 0
+    text = ">" * theirs.is_stopped + f"{ratio:,.{digits}f}x"
+    return f"**{text}**" if ratio < 2 and ours.seconds > 0.05 else text
+
+
+def write_row(estimator: tsext.Estimator, cells: list[str], order: list[str]) -> None:
+    """Put a row into the table that follows its task's mark in the manual."""
+    name, page = estimator.public_names["sktime"], PAGE.read_text("utf-8")
+    found = re.search(rf"<!-- {estimator.task} -->\n\n\|.*\n\|.*\n((?:\|.*\n)*)", page)
+    assert found, f"The page has no table for {estimator.task}."
+    rows = {line.split()[1]: line for line in found[1].splitlines()}
+    rows[name] = f"| {' | '.join([name, *cells])} |"
+    print(rows[name], flush=True)
+    table = "".join(f"{rows[one]}\n" for one in order if one in rows)
+    PAGE.write_text(page[: found.start(1)] + table + page[found.end(1) :], "utf-8")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="names in sktime; by default all")
-    parser.add_argument("--here", action="store_true", help="measure in this process, as JSON")
+    parser.add_argument("--dry", action="store_true", help="only print, and skip the command")
     options = parser.parse_args()
     known = {
         one.public_names["sktime"]: one
         for one in tsext.all_estimators()
-        if one.available and one.task != "native"
+        if one.available and one.package == "tsext" and one.task != "native"
     }
-    if options.here:
-        warnings.simplefilter("ignore")
-        print(json.dumps(measure(known[options.names[0]])))
-        return
+    warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
     for name in options.names or known:
-        command = [sys.executable, __file__, "--here", name]
-        one_thread = os.environ | {"OMP_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "1"}
-        output = subprocess.check_output(command, env=one_thread, text=True)
-        row = table_row(name, json.loads(output.splitlines()[-1]))
-        print(row, flush=True)
-        write_row(name, row, list(known))
+        estimator = known[name]
+        cells = cells_by_shape(estimator)
+        if options.dry:
+            print(name, *cells, f"[{cpu_seconds():.0f}]", sep=" | ", flush=True)
+            continue
+        if estimator.task in BENCH_DATA:
+            cells.append(command_cell(estimator))
+        write_row(estimator, cells, list(known))
 
 
 if __name__ == "__main__":
+    # numba's default threads, GNU OpenMP's, do not survive a fork.
+    os.environ["NUMBA_THREADING_LAYER"] = "workqueue"
     main()
