@@ -1,7 +1,7 @@
 """How much a busy process beside it slows each estimator: python busy_machine.py [NAME ...].
 
 Run it on two idle cores of a Linux machine (`taskset -c 0,1`), without OMP_NUM_THREADS. "Idle" is
-the time with `share_cores` and `factorizing` over that without them, and "busy" the time beside a
+the time with tsext's care for threads over that without it, and "busy" the time beside a
 spinning process over the idle one. Estimators that keep to one thread are listed, and not timed.
 """
 
@@ -19,10 +19,10 @@ from registry_jobs import CASE_TASKS, Job, job
 from tsext.core import _blas, _sharing
 from tsext.testing._driver import drivers_for
 
-TASKS = ("forecast", "classify", "detect", "segment", "transform", "embed", "distance")
+TASKS = ("forecast", "classify", "detect", "segment", "transform", "embed", "cluster", "distance")
 # Only the length of the work differs from the defaults.
 SHORTER = {"max_steps": 10, "n_init": 1, "max_samples": 1000, "random_state": 0, "verbose": False}
-SECONDS_OF_A_TIMING = 0.25
+SECONDS_OF_A_TIMING = 0.5
 
 
 def jobs(names: list[str]) -> Iterator[tuple[str, Job]]:
@@ -57,33 +57,36 @@ def mean_seconds(run: Job) -> float:
 
 
 def uses_threads(run: Job) -> bool:
+    # The threads of an earlier job may still be spinning.
+    time.sleep(0.2)
     process, thread = time.process_time(), time.thread_time()
     run()
     return time.process_time() - process > 1.05 * (time.thread_time() - thread)
+
+
+def row(name: str, run: Job) -> str:
+    with (
+        mock.patch.object(_sharing._WATCH, "look"),
+        mock.patch.object(_blas._THREADS, "count"),
+    ):
+        # The first run pays for imports and compilation.
+        run()
+        if not uses_threads(run):
+            return f"| {name} | one thread | | |"
+        plain = mean_seconds(run)
+    idle = mean_seconds(run)
+    with busy_process():
+        busy = mean_seconds(run)
+    return f"| {name} | {idle:.3f} | {idle / plain:.2f}x | {busy / idle:.2f}x |"
 
 
 def main(names: list[str]) -> None:
     warnings.simplefilter("ignore")
     # Finding the libraries is a cost of the first call alone.
     _blas._libraries()
-    threaded, plain, idle = {}, {}, {}
+    print("| Estimator | Seconds | Idle | Busy |\n|---|---|---|---|")
     for name, run in jobs(names):
-        with (
-            mock.patch.object(_sharing._WATCH, "look"),
-            mock.patch.object(_blas, "_WORTH_THREADS", 0),
-        ):
-            if not uses_threads(run):
-                print(f"{name} keeps to one thread.", flush=True)
-                continue
-            threaded[name], plain[name] = run, mean_seconds(run)
-        idle[name] = mean_seconds(run)
-    print("\n| Estimator | Seconds | Idle | Busy |\n|---|---|---|---|")
-    with busy_process():
-        for name, run in threaded.items():
-            ratios = idle[name] / plain[name], mean_seconds(run) / idle[name]
-            print(
-                f"| {name} | {idle[name]:.3f} | {ratios[0]:.2f}x | {ratios[1]:.2f}x |", flush=True
-            )
+        print(row(name, run), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,10 @@
 """On a busy machine OpenMP's threads stop spinning, and nothing else changes."""
 
-import itertools
 import os
 import sys
+import threading
 import time
 
-import numpy as np
 import pytest
 
 from helpers import run_python
@@ -36,17 +35,38 @@ IDLE_THEN_BUSY = """
 
     torch.set_num_threads(2)
     records = [Record(np.random.default_rng(0).normal(size=(300, 12)))]
-    _sharing._INTERVAL = 0
+    # With no interval the load is known at once, so an idle machine never gets a team.
+    _sharing._INTERVAL, _sharing._LINGER = 0, 0.1
+    _sharing.Usage.has_worked_since = lambda self, earlier: False
     idle = forecast(free_cores=2)
-    wait_until(lambda: time.monotonic() > _sharing._WATCH.busy_until + 0.1)
+    _sharing._WATCH.thread.join()
     before, count = settings(), psutil.Process().num_threads
     usual = count()
     assert forecast(free_cores=1) == idle
     assert settings() == before
     # With the two that work, OpenMP then owns more threads than there are cores.
-    wait_until(lambda: count() - usual - 1 + 2 > len(os.sched_getaffinity(0)))
+    is_crowded = lambda: count() - usual - 2 + 2 > len(os.sched_getaffinity(0))
+    wait_until(lambda: _sharing.share_cores(2) or is_crowded())
     wait_until(lambda: count() == usual)
 """
+
+
+def watched(monkeypatch, n_threads, free, quota, own):
+    """The sizes of the spare teams, given a reading of this process's CPU time for each second."""
+    start, teams = time.monotonic() - 0.5, []
+    readings = (Usage(start + n, free * n - used, used) for n, used in enumerate(own))
+    monkeypatch.setattr(_sharing, "_usage", readings.__next__)
+    monkeypatch.setattr(_sharing, "_INTERVAL", 0.01)
+    monkeypatch.setattr(_sharing, "_WATCH", _sharing._Watch())
+    monkeypatch.setattr(
+        _sharing, "_keep_team", lambda size, done: done.wait() and teams.append(size)
+    )
+    monkeypatch.setattr("joblib.cpu_count", lambda: quota)
+    before = set(threading.enumerate())
+    share_cores(n_threads)
+    while started := set(threading.enumerate()) - before:
+        started.pop().join()
+    return teams
 
 
 def test_free_cores_are_the_idle_ones_and_our_own():
@@ -70,18 +90,16 @@ def test_usage_counts_only_the_allowed_cores(monkeypatch):
     ids=["idle", "one core taken", "cores to spare", "container's quota", "one thread"],
 )
 def test_threads_make_way_only_if_cores_are_short(n_threads, free, quota, is_busy, monkeypatch):
-    start, teams = time.monotonic() - 10, []
-    readings = (Usage(start + second, free * second, 0) for second in itertools.count())
-    monkeypatch.setattr(_sharing, "_usage", readings.__next__)
-    monkeypatch.setattr(_sharing, "_WATCH", watch := _sharing._Watch())
-    monkeypatch.setattr(watch, "_keep_team", teams.append)
-    monkeypatch.setattr("joblib.cpu_count", lambda: quota)
-    share_cores(n_threads)
-    share_cores(n_threads)
-    if watch.keeper:
-        watch.keeper.join()
+    teams = watched(monkeypatch, n_threads, free, quota, own=[0, 0, 0])
     assert len(teams) == is_busy
-    assert np.all(np.add(teams, n_threads - 1) > len(os.sched_getaffinity(0)))
+    assert all(size + n_threads - 1 > len(os.sched_getaffinity(0)) for size in teams)
+
+
+@pytest.mark.parametrize(("free", "n_readings"), [(1, 6), (2, 3)])
+def test_a_long_call_is_watched_while_cores_are_short(free, n_readings, monkeypatch):
+    own = iter([0, 1, 2, 3, 4, 4, 4])
+    watched(monkeypatch, 2, free, 2, own)
+    assert len([*own]) == 7 - n_readings
 
 
 def test_the_spare_team_changes_no_result_and_leaves_nothing_behind():

@@ -3,7 +3,7 @@
 from tsext.core._base import Core, Settings
 from tsext.core._base_detector import BaseDetector, States, Verdicts
 from tsext.core._batches import SEEDING_STEPS, Generators
-from tsext.core._blas import factorizing
+from tsext.core._blas import linear_algebra
 from tsext.core._calendar import observable_cycles
 from tsext.core._cases import Cases
 from tsext.core._chunk_forecaster import ChunkForecaster
@@ -116,7 +116,6 @@ __all__ = [
     "encode_static",
     "end_to_end",
     "estimation_widening",
-    "factorizing",
     "find_season",
     "find_seasons",
     "has_intermittent_series",
@@ -126,6 +125,7 @@ __all__ = [
     "interpolate",
     "is_intermittent",
     "last_observed",
+    "linear_algebra",
     "looks_like_demand",
     "moments",
     "nan_median",

@@ -5,6 +5,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from tsext.core._blas import one_blas_thread
 from tsext.core._cases import Cases
 from tsext.core._hooks import hook
 from tsext.core._params import param
@@ -31,6 +32,7 @@ class Clusterer(CaseLearner):
     suffixes: ClassVar[Mapping[str, str]] = {"sktime": "Clusterer", "darts": "Clusterer"}
     exposed: ClassVar[tuple[str, ...]] = ("distances", "members")
 
+    @one_blas_thread
     def fit(self, cases: Cases) -> Self:
         """Find the centres."""
         if len(cases) < self.n_clusters:
@@ -52,6 +54,7 @@ class Clusterer(CaseLearner):
         """Minus the cases' summed distances to their centres, so that higher is better."""
         return -float(self.distances(self.prepare(cases)).min(axis=1).sum())
 
+    @one_blas_thread
     def distances(self, cases: Cases) -> FloatArray:
         """The (series, cluster) distances to the centres."""
         distances = self._distances(self._preprocess(cases))

@@ -19,6 +19,7 @@ from tsext.core._baseline import (
     standardize,
     without_wild_readings,
 )
+from tsext.core._blas import one_blas_thread
 from tsext.core._fleet_detector import FleetDetector
 from tsext.core._gaps import interpolate
 from tsext.core._hooks import hook
@@ -114,6 +115,7 @@ class Detector(FleetDetector):
         """How many earlier steps affect a causal score or flag."""
         return self.window_ - 1
 
+    @one_blas_thread
     def fit(self, records: Sequence[Record]) -> Self:
         """Learn what is normal, and set each series' threshold from its own scores."""
         for record in records:
@@ -335,6 +337,7 @@ class Detector(FleetDetector):
             channels = np.where(np.isnan(chunks), 0.0, self._channels_of(stretches, count))
         return Verdicts(scores[:, -count:], flags[:, -count:], channels)
 
+    @one_blas_thread
     def _scores_of(self, stretches: Stretches, count: int) -> FloatArray:
         """The model's scores of each series' last steps; NaN where a stretch is too short."""
         values, firsts = stretches

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from tsext.core._base import Core
 from tsext.core._batches import Batch, Generators
+from tsext.core._blas import one_blas_thread
 from tsext.core._calibration import Calibration
 from tsext.core._forecasting import DEMAND_STEPS, Forecasting, error_span
 from tsext.core._hooks import hook
@@ -212,6 +213,7 @@ class Forecaster(Core):
 
         return list(map(state, records, rows.tolist()))
 
+    @one_blas_thread
     def fit(
         self,
         records: Sequence[Record],
@@ -302,6 +304,7 @@ class Forecaster(Core):
             core._calibration = Calibration(**vars(core).pop("calibration"))
         return core
 
+    @one_blas_thread
     def predict(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
     ) -> FloatArray:
@@ -323,12 +326,14 @@ class Forecaster(Core):
         """
         return self._forecasting(records, origins, horizon).points()
 
+    @one_blas_thread
     def components(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
     ) -> FloatArray:
         """Like `predict`, with a last axis of parts that add up to the forecast."""
         return self._forecasting(records, origins, horizon).components()
 
+    @one_blas_thread
     def quantiles(
         self,
         records: Sequence[Record],
@@ -340,6 +345,7 @@ class Forecaster(Core):
         forecasting = self._forecasting(records, origins, horizon)
         return forecasting.summarize(lambda distribution, _: distribution.quantiles(levels))
 
+    @one_blas_thread
     def variance(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
     ) -> FloatArray:
@@ -347,6 +353,7 @@ class Forecaster(Core):
         forecasting = self._forecasting(records, origins, horizon)
         return forecasting.summarize(lambda distribution, _: distribution.variance())
 
+    @one_blas_thread
     def sample(
         self,
         records: Sequence[Record],

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsext.core._blas import factorizing
+from tsext.core._blas import linear_algebra
 from tsext.core._record import FloatArray
 
 #: Penalties to choose from, relative to the inputs' mean sum of squares.
@@ -28,16 +28,17 @@ class RidgeSums:
 
     def add(self, inputs: FloatArray, targets: FloatArray) -> None:
         """Take in (row, input) and (row, output) arrays."""
-        self.gram += inputs.T @ inputs
-        self.cross += inputs.T @ targets
+        with linear_algebra(*inputs.shape):
+            self.gram += inputs.T @ inputs
+            self.cross += inputs.T @ targets
         self.total += float(np.vdot(targets, targets))
         self.n_rows += len(inputs)
 
     def solve(self, penalty: float | None) -> RidgeFit:
         """The fit for a penalty; None chooses it by generalised cross-validation."""
-        with factorizing(*self.gram.shape):
+        with linear_algebra(*self.gram.shape):
             eigenvalues, basis = np.linalg.eigh(self.gram)
-        projected = basis.T @ self.cross
+            projected = basis.T @ self.cross
         penalties = PENALTIES if penalty is None else np.array([penalty])
         inverse = 1 / (eigenvalues + penalties[:, None] * (eigenvalues.mean() or 1.0))
         explained = (inverse * (2 - inverse * eigenvalues)) @ np.square(projected).sum(axis=1)
@@ -81,7 +82,7 @@ def _held_out_errors(
     errors = np.zeros(len(penalties))
     for number, fold in enumerate(folds):
         far = pooled([one for place, one in enumerate(folds) if abs(place - number) > 1])
-        with factorizing(*far.gram.shape):
+        with linear_algebra(*far.gram.shape):
             eigenvalues, basis = np.linalg.eigh(scale * far.gram * scale.T)
         basis = scale * basis
         projected, own = basis.T @ far.cross, basis.T @ fold.cross

@@ -17,10 +17,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 # The kernel counts idle time in hundredths of a second, so shorter intervals are mostly noise.
-_INTERVAL = 0.2
-# Other programs may take this much of a core before the threads make way.
-_TOLERATED = 0.25
-# The spare team ends this many seconds after the last busy interval.
+_INTERVAL = 0.1
+# Less than this much of a core is no work: of other programs, or of this one.
+_TOLERATED = 0.3
+# The watch goes on for this many seconds after the last step of work.
 _LINGER = 1.0
 
 
@@ -34,6 +34,10 @@ class Usage(NamedTuple):
     def free_cores_since(self, earlier: "Usage") -> float:
         """How many cores other programs have left over, on average."""
         return (self.idle - earlier.idle + self.own - earlier.own) / (self.clock - earlier.clock)
+
+    def has_worked_since(self, earlier: "Usage") -> bool:
+        """Whether this process was computing, and not waiting."""
+        return self.own - earlier.own > _TOLERATED * (self.clock - earlier.clock)
 
 
 def _usage() -> Usage:
@@ -51,35 +55,53 @@ def _allowed_cores() -> list[int]:
 
 
 class _Watch:
+    """Measures the load in a thread, since one step of work can take seconds while it spins."""
+
     def __init__(self) -> None:
-        self.lock, self.busy_until = threading.Lock(), 0.0
+        self.lock, self.n_threads, self.until = threading.Lock(), 1, 0.0
         self.last: Usage | None = None
-        self.keeper: threading.Thread | None = None
+        self.thread: threading.Thread | None = None
 
     def look(self, n_threads: int) -> None:
-        import joblib
+        self.n_threads, self.until = n_threads, time.monotonic() + _LINGER
+        if not (self.thread and self.thread.is_alive()):
+            import joblib
 
-        if self.last and time.monotonic() < self.last.clock + _INTERVAL:
-            return
-        earlier, self.last = self.last, _usage()
-        if earlier is None:
-            return
-        # joblib knows a container's share of the cores.
-        if n_threads > min(self.last.free_cores_since(earlier) + _TOLERATED, joblib.cpu_count()):
-            self.busy_until = self.last.clock + _LINGER
-            if not (self.keeper and self.keeper.is_alive()):
-                size = max(len(_allowed_cores()) - n_threads, 0) + 2
-                self.keeper = threading.Thread(target=self._keep_team, args=[size], daemon=True)
-                self.keeper.start()
+            # joblib knows a container's share of the cores.
+            quota, self.last = joblib.cpu_count(), self.last or _usage()
+            self.thread = threading.Thread(target=self._watch, args=[quota], daemon=True)
+            self.thread.start()
 
-    def _keep_team(self, size: int) -> None:
-        """Start a team in each copy of the library. It sleeps until this thread ends."""
-        mapped = Path("/proc/self/maps").read_bytes()
-        for path in set(re.findall(rb"/.*/libgomp[^/\s]*$", mapped, re.MULTILINE)):
-            library = ctypes.CDLL(os.fsdecode(path))
-            library.GOMP_parallel(library.omp_get_thread_num, None, size, 0)
-        while (remaining := self.busy_until - time.monotonic()) > 0:
-            time.sleep(remaining)
+    def _watch(self, quota: int) -> None:
+        release: threading.Event | None = None
+        while self.last:
+            earlier, self.last = self.last, _usage()
+            # Until the load is known, sleeping costs little and spinning may cost much.
+            is_known = self.last.clock - earlier.clock >= _INTERVAL
+            free = self.last.free_cores_since(earlier) + _TOLERATED if is_known else 0
+            is_short = self.n_threads > min(free, quota)
+            # A library's long call goes on without a new look.
+            is_needed = is_short and self.last.has_worked_since(earlier)
+            is_over = self.last.clock > self.until and not is_needed
+            if release and (is_over or not is_short):
+                release.set()
+                release = None
+            if is_over:
+                return
+            if is_short and not release:
+                size = max(len(_allowed_cores()) - self.n_threads, 0) + 2
+                release = threading.Event()
+                threading.Thread(target=_keep_team, args=[size, release], daemon=True).start()
+            time.sleep(_INTERVAL)
+
+
+def _keep_team(size: int, release: threading.Event) -> None:
+    """Start a team in each copy of the library. It sleeps until this thread ends."""
+    mapped = Path("/proc/self/maps").read_bytes()
+    for path in set(re.findall(rb"/.*/libgomp[^/\s]*$", mapped, re.MULTILINE)):
+        library = ctypes.CDLL(os.fsdecode(path))
+        library.GOMP_parallel(library.omp_get_thread_num, None, size, 0)
+    release.wait()
 
 
 _WATCH = _Watch()

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsext.core._base import Core
+from tsext.core._blas import one_blas_thread
 from tsext.core._cases import Cases
 from tsext.core._hooks import hook
 from tsext.core._params import param
@@ -77,6 +78,7 @@ class Supervised(CaseLearner):
         ),
     }
 
+    @one_blas_thread
     def fit(self, cases: Cases, targets: NDArray[Any], classes: Sequence[Any] = ()) -> Self:
         """Learn from class numbers counted from 0, or from values.
 
@@ -117,6 +119,7 @@ class Supervised(CaseLearner):
             return with_class_weight(weights, targets, classes, self.class_weight)
         return np.asarray(weights)
 
+    @one_blas_thread
     def predict(self, cases: Cases) -> FloatArray:
         """Probabilities of shape (case, class), or values of shape (case,)."""
         result = self._predict(self.prepare(cases))
@@ -188,11 +191,13 @@ class Embedder(CaseLearner):
         """How many earlier steps affect a causal vector."""
         return 0
 
+    @one_blas_thread
     def fit(self, cases: Cases) -> Self:
         """Learn the features."""
         self._fit(self._prepare_training(cases))
         return self
 
+    @one_blas_thread
     def embed(self, cases: Cases) -> FloatArray:
         """A row of features for each case, or for each row of its values."""
         prepared = self.prepare(cases)

@@ -10,7 +10,9 @@ from tsext.core import (
     draw_seed,
     param,
     quietly,
+    share_cores,
     squared_distances,
+    worker_count,
 )
 
 # A cluster is normal if it holds so many separate events, or this share of the windows.
@@ -47,6 +49,7 @@ class KMeans(FeatureDetector):
 
         count = min(self.n_clusters, max(len(features) // self.window_, 1))
         model = cluster.KMeans(count, max_iter=30, random_state=draw_seed(self.random_state))
+        share_cores(worker_count(-1))
         # Flat data has fewer distinct windows than centres, which does no harm.
         with quietly():
             model.fit(features)

@@ -5,7 +5,7 @@ import numpy as np
 from tsext.core import (
     FeatureDetector,
     FloatArray,
-    factorizing,
+    linear_algebra,
     param,
 )
 
@@ -35,8 +35,9 @@ class Mahalanobis(FeatureDetector):
     def _fit_features(self, features: FloatArray) -> None:
         self.mean_ = features.mean(axis=0)
         centred = features - self.mean_
-        covariance = centred.T @ centred / len(centred)
-        with factorizing(*covariance.shape):
+        with linear_algebra(*centred.shape):
+            covariance = centred.T @ centred / len(centred)
+        with linear_algebra(*covariance.shape):
             variances, directions = np.linalg.eigh(covariance)
         self.whitening_ = directions / np.sqrt(variances.clip(0) + self.ridge)
 

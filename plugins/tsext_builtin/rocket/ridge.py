@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tsext.core import FloatArray, IntArray, factorizing
+from tsext.core import FloatArray, IntArray, linear_algebra
 
 # Penalties to try, relative to a case's mean squared length.
 _PENALTIES = np.logspace(-3, 3, 13)
@@ -34,7 +34,8 @@ def fit_ridge(features: NDArray[np.float32], targets: FloatArray, weights: Float
     mean = np.average(targets, axis=0, weights=weights)
     if len(targets) == 1:
         return Ridge(np.zeros((features.shape[1], len(mean)), np.float32), mean, targets)
-    gram = (features @ features.T).astype(np.float32 if len(features) > _MANY_CASES else float)
+    with linear_algebra(*features.T.shape):
+        gram = (features @ features.T).astype(np.float32 if len(features) > _MANY_CASES else float)
     roots = np.sqrt(weights / weights.mean())[:, None]
     unit, shares = float(np.trace(gram)) / len(gram) or 1.0, weights / weights.sum()
     # Centring the features, here through their products, leaves the intercept without a penalty.
@@ -43,7 +44,7 @@ def fit_ridge(features: NDArray[np.float32], targets: FloatArray, weights: Float
     gram -= (with_center - shares @ with_center)[:, None]
     gram *= roots / unit
     gram *= roots.T
-    with factorizing(*gram.shape):
+    with linear_algebra(*gram.shape):
         eigenvalues, vectors = eigh(gram, overwrite_a=True, check_finite=False, driver="evd")
     vectors = vectors - roots * (roots.T @ vectors / len(roots))
 

@@ -14,7 +14,7 @@ from tsext.core import (
     Lookback,
     Model,
     Record,
-    factorizing,
+    linear_algebra,
     param,
 )
 
@@ -106,7 +106,7 @@ class VAR(LocalForecaster):
         most = min(most, self._longest_varying_lag(record))
         order = self.order or _best_order(record.values, table, most, self.criterion)
         inputs, targets = np.hsplit(_lagged(record.values, table, order), [-width])
-        with factorizing(*inputs.shape):
+        with linear_algebra(*inputs.shape):
             params = np.linalg.lstsq(inputs, targets, rcond=1e-12)[0]
         errors = targets - inputs @ params
         covariance = errors.T @ errors / len(errors)
@@ -191,7 +191,7 @@ def _best_order(values: FloatArray, table: FloatArray, most: int, criterion: str
     count, width = len(values) - most, values.shape[1]
     # The orders are nested, so one factorisation holds the residuals of all: its last rows.
     lagged = _lagged(values, table, most)
-    with factorizing(*lagged.shape):
+    with linear_algebra(*lagged.shape):
         triangle = np.asarray(np.linalg.qr(lagged, mode="r"))
     orders = np.arange(1, most + 1)
     residuals = [triangle[1 + table.shape[1] + order * width :, -width:] for order in orders]
