@@ -8,17 +8,20 @@ import subprocess
 import sys
 import tempfile
 import tomllib
+from itertools import chain
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 
 
 def pins():
+    """Each package at its lower bound, or at the highest one if the extras name several."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    for group in (project["dependencies"], *project["optional-dependencies"].values()):
-        for requirement in group:
-            if bound := re.match(r"([\w.-]+)(?:\[.*\])?>=([\w.]+)", requirement):
-                yield "==".join(bound.groups())
+    groups = project["dependencies"], *project["optional-dependencies"].values()
+    matches = (re.match(r"([\w.-]+)(?:\[.*\])?>=([\d.]+)", one) for one in chain(*groups))
+    bounds = [match.groups() for match in matches if match]
+    bounds.sort(key=lambda bound: [int(part) for part in bound[1].split(".")])
+    return [f"{name}=={version}" for name, version in dict(bounds).items()]
 
 
 if __name__ == "__main__":
