@@ -124,6 +124,8 @@ UNCHANGING = {
     "rare counts": RNG.poisson(0.3, 600) * 1.0,
     "correlated": signal.lfilter([0.7], [1, -0.7], RNG.normal(size=600)),
     "season": np.sin(STEPS / 2) + RNG.normal(0, 0.3, 600),
+    "four cycles": np.sin(STEPS / 23) + np.random.default_rng(1).normal(0, 0.2, 600),
+    "ten skewed cycles": np.exp(np.sin(STEPS / 9)) + np.random.default_rng(2).normal(0, 0.2, 600),
 }
 
 
@@ -138,6 +140,11 @@ def test_ruptures_cuts_at_a_shift_and_nowhere_else(name):
 def test_ruptures_finds_a_change_of_slope(settings):
     values = (STEPS - 250).clip(0) / 5 + NOISE[:600, 0]
     np.testing.assert_allclose(found(RupturesSegmenter(**settings), values), [250], atol=15)
+
+
+def test_ruptures_takes_no_regular_steps_for_a_season():
+    values = STEPS // 40 % 2 + np.random.default_rng(0).normal(0, 0.3, 600)
+    np.testing.assert_allclose(found(RupturesSegmenter(), values), range(40, 600, 40), atol=3)
 
 
 def test_ruptures_finds_a_small_change_of_counts_beside_a_large_one():

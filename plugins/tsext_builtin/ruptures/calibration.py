@@ -7,6 +7,7 @@ import numpy as np
 
 from tsext.core import FloatArray, IntArray, divide
 from tsext_builtin.ruptures.partition import best_cuts, residuals
+from tsext_builtin.ruptures.waves import FEWEST_CYCLES, N_HARMONICS, strongest_wave
 
 # A cut between lines costs so many times one between levels, since it brings slopes too.
 _SLOPE_FACTOR = 1.5
@@ -35,8 +36,29 @@ class _Fit(NamedTuple):
 
 
 def calibrate(values: FloatArray, penalty: float, shortest: int) -> Calibration:
-    """Fit levels and lines, each with the noise that its own residuals show; keep the better."""
+    """The best cuts of a series, or of what its season leaves if that explains it better."""
     values = _standardized(_without_spikes(values, shortest))
+    plain = _levels_or_lines(values, penalty, shortest)
+    if len(plain.cuts) < FEWEST_CYCLES:
+        return plain
+    # Steps would distort the season, so it is fitted beside the cuts that are plain in any case.
+    decisive = best_cuts(values, _DECISIVE_SHARE * values.size, shortest, has_slopes=False)
+    if (season := strongest_wave(values, decisive)) is None:
+        return plain
+    adjusted = _levels_or_lines(_standardized(values - season), penalty, shortest)
+
+    # By the AIC, since the BIC's higher price of cuts would take regular steps for a season.
+    def aic(fit: Calibration, fitted: FloatArray) -> float:
+        left = residuals(fitted, fit.cuts, has_slopes=fit.has_slopes)
+        return _criterion(left, fit.cuts, fit.has_slopes, price=2)
+
+    gain = aic(plain, values) - aic(adjusted, values - season)
+    is_better = gain > 2 * (1 + 2 * N_HARMONICS * values.shape[1])
+    return adjusted if is_better and len(adjusted.cuts) < len(plain.cuts) else plain
+
+
+def _levels_or_lines(values: FloatArray, penalty: float, shortest: int) -> Calibration:
+    """Fit levels and lines, each with the noise that its own residuals show; keep the better."""
     levels = _consistent_fit(values, penalty, shortest, has_slopes=False)
     lines = _consistent_fit(values, penalty, shortest, has_slopes=True)
     noise = np.minimum(levels.noise, lines.noise)
@@ -71,13 +93,19 @@ def _consistent_fit(values: FloatArray, penalty: float, shortest: int, *, has_sl
                 break
         return _Fit(cuts, left, used)
 
-    def bic(fit: _Fit) -> float:
-        innovations = fit.residuals[1:] - _autocorrelation(fit.residuals) * fit.residuals[:-1]
-        n_parameters = len(fit.cuts) * (1 + width * (1 + has_slopes))
-        misfit = length * np.log(innovations.var(axis=0) + _LEAST_VARIANCE).sum()
-        return float(misfit + n_parameters * math.log(length))
+    fits = settled(_noise_from_changes(values)), settled(loudest)
+    return min(
+        fits, key=lambda fit: _criterion(fit.residuals, fit.cuts, has_slopes, math.log(length))
+    )
 
-    return min(settled(_noise_from_changes(values)), settled(loudest), key=bic)
+
+def _criterion(left: FloatArray, cuts: IntArray, has_slopes: bool, price: float) -> float:
+    """The misfit of segments with AR(1) residuals, plus `price` for each parameter."""
+    length, width = left.shape
+    innovations = left[1:] - _autocorrelation(left) * left[:-1]
+    n_parameters = len(cuts) * (1 + width * (1 + has_slopes))
+    misfit = length * np.log(innovations.var(axis=0) + _LEAST_VARIANCE).sum()
+    return float(misfit + n_parameters * price)
 
 
 def _noise_from_changes(values: FloatArray) -> FloatArray:
