@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+from helpers import DRIFT_PLUGIN
 from tsext import bench
-from tsext.bench import _plan, report
+from tsext.bench import _models, _plan, report
 from tsext.cli import app
 
 RAMP = pd.DataFrame(
@@ -87,6 +88,17 @@ def test_names_stay_text(folder):
     assert pd.read_csv("tsext-bench/results.csv")["data"].tolist()[:2] == ["'=1+1.csv", "a|b.csv"]
     assert r"| a\|b.csv " in output
     assert r"| \<b>\_c\_.csv " in output
+
+
+def test_an_edited_model_is_scored_again(install_plugin):
+    errors = []
+    for source in (DRIFT_PLUGIN, DRIFT_PLUGIN.replace("steps *", "0 *")):
+        install_plugin("drift", source)
+        _models._source_digest.cache_clear()  # As in a new process.
+        results = bench.run("Drift", "ramp.csv", horizons=[1], baseline=False, output="out")
+        errors += results["MSE"].tolist()
+    assert errors == pytest.approx([0, 1 / VARIANCE])
+    assert report.summarize(pd.read_csv("out/results.csv"))["MSE"].tolist() == pytest.approx(errors)
 
 
 def test_rows_of_an_edited_file_can_be_told_apart():

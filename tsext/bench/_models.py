@@ -2,9 +2,13 @@
 
 import ast
 import dataclasses
+import functools
+import hashlib
 import inspect
 import pkgutil
+import sys
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, Self
 
 from tsext import registry
@@ -66,6 +70,13 @@ class Model:
         return is_open and declaring != [Forecaster]
 
     @property
+    def version(self) -> str:
+        """A digest of the source of tsext, and of the package that holds the algorithm."""
+        module = getattr(self.source, "_core_class", self.source).__module__
+        sources = _source_digest("tsext") + _source_digest(module.partition(".")[0])
+        return f"v{hashlib.sha256(sources).hexdigest()[:8]}"
+
+    @property
     def label(self) -> str:
         """The name, with the user's arguments."""
         listed = ", ".join(f"{key}={value}" for key, value in self.arguments.items())
@@ -84,6 +95,14 @@ class Model:
         """A new estimator."""
         arguments = self.arguments.items()
         return self.source(**{key: _evaluate(_expression(text), host) for key, text in arguments})
+
+
+@functools.cache
+def _source_digest(package: str) -> bytes:
+    # A notebook's own classes have no file.
+    file = Path(getattr(sys.modules.get(package), "__file__", None) or "")
+    paths = file.parent.rglob("*.py") if file.stem == "__init__" else filter(Path.is_file, [file])
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(paths))).digest()
 
 
 def _signature(source: Any) -> list[inspect.Parameter]:

@@ -17,16 +17,13 @@ from tsext.bench._protocols import PROTOCOLS, choose
 from tsext.bench._rolling import usual_season
 from tsext.datasets._catalog import SIZES, is_table, is_tsf
 
-# Raise this when a protocol changes its figures, so that stored cells are scored anew.
-_SCORING_VERSION = 2
-
 
 class Cell(NamedTuple):
     """One model on one data set, at one horizon and seed."""
 
     #: The first columns of its row in the results.
     about: dict[str, Any]
-    #: Differs whenever the result may: with the data's values and with every parameter.
+    #: Differs whenever the result may: with the data's values, every parameter and the code.
     key: str
     model: Model
     data: Any
@@ -149,6 +146,7 @@ class Plan:
                         "data version": f"v{digest[:8]}",
                         "horizon": horizon,
                         "model": model.label,
+                        "model version": model.version,
                         "baseline": model is baseline,
                         "host": _host_of(model, host),
                         "seed": seed,
@@ -190,7 +188,7 @@ def _key(about: Mapping[str, Any], model: Model, digest: str, options: Mapping[s
     params = {name: repr(value) for name, value in model.parameters.items()}
     params = {name: text for name, text in params.items() if " at 0x" not in text}
     facts = [about[name] for name in ("protocol", "split", "data", "horizon", "host", "seed")]
-    facts += [_SCORING_VERSION, {name: one for name, one in options.items() if name != "data_home"}]
+    facts += [model.version, {name: one for name, one in options.items() if name != "data_home"}]
     text = json.dumps([facts, digest, model.name, params | dict(model.arguments)], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:20]
 

@@ -22,11 +22,13 @@ _MARKDOWN = re.compile(r"[|<`*~$]|\](?=\()|\\(?=\W|_|$)|&(?=#?\w+;)|\b_|_\b")
 def summarize(results: pd.DataFrame) -> pd.DataFrame:
     """Means over the seeds of the finished cells; "sd" is that of the first figure shown."""
     done = results[results["error"].isna()] if "error" in results else results
-    if "data version" in done:
-        # A stored table may hold the results of a file from before and after an edit.
-        is_edited = done.groupby("data")["data version"].transform("nunique") > 1
-        versions = done["data"] + " (" + done["data version"].fillna("earlier") + ")"
-        done = done.assign(data=done["data"].mask(is_edited, versions))
+    # A stored table may hold results from before and after an edit of a file or of a model.
+    for name in ("data", "model"):
+        if f"{name} version" in done:
+            versions = done[f"{name} version"].fillna("earlier")
+            is_edited = versions.groupby(done[name]).transform("nunique") > 1
+            labels = done[name].mask(is_edited, done[name] + " (" + versions + ")")
+            done = done.assign(**{name: labels})
     rows = []
     keys = ["protocol", "split", "data", "horizon", "model", "host"]
     # Other windows or another season give other figures, not further seeds.
