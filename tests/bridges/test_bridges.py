@@ -237,6 +237,9 @@ def test_samples_follow_sktimes_quantiles():
     for name in frame:
         close(samples[name].quantile([0.05, 0.7]).values(), expected[name], rtol=0.01)
     assert samples == model.predict(3, num_samples=20_000, random_state=0)
+    # The naive forecaster's paths are a random walk, whose three steps add up to 3, 2 and 1 shocks.
+    paths = samples["b"].all_values()[:, 0]
+    close(paths.sum(axis=0).std(), np.sqrt(14) * paths[0].std(), rtol=0.03)
 
 
 def test_darts_tunes_and_saves_the_sktime_forecaster(tmp_path):

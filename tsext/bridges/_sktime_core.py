@@ -10,12 +10,11 @@ from scipy import special
 
 from tsext.bridges._updates import copy_of, reads_updates
 from tsext.bridges._wrapper import Dated, Wrapper, continues, each_origin
-from tsext.core import FloatArray, Generators, IntArray, param
+from tsext.core import FloatArray, Generators, IntArray, QuantileGrid, param
 
 # Quantiles at these normal scores give the distribution; between them a normal one is linear.
 _TAILS = special.ndtr(np.linspace(-3.9, -0.1, 20)).round(6)
 _LEVELS = np.r_[_TAILS, 1 - _TAILS[::-1]].round(6)
-_SCORES = special.ndtri(_LEVELS)
 
 
 class SktimeModel(Wrapper):
@@ -89,14 +88,11 @@ class SktimeModel(Wrapper):
         n_samples: int,
         rngs: Generators,
     ) -> FloatArray:
-        results = []
-        for history, rng in zip(each_origin(records, origins), rngs, strict=True):
-            table = self._answer(history, horizon, "predict_quantiles", alpha=_LEVELS.tolist())
-            scores = rng.standard_normal((*table.shape[:2], n_samples))
-            for cell in np.ndindex(table.shape[:2]):
-                scores[cell] = np.interp(scores[cell], _SCORES, np.sort(table[cell]))
-            results.append(scores)
-        return np.stack(results)
+        tables = [
+            self._answer(history, horizon, "predict_quantiles", alpha=_LEVELS.tolist())
+            for history in each_origin(records, origins)
+        ]
+        return QuantileGrid(_LEVELS, np.sort(tables)).paths(n_samples, rngs)
 
     def _answer(self, record: Dated, horizon: int, method: str, **options: Any) -> FloatArray:
         """A method's (step, column, number) result after the record's last value."""
