@@ -10,6 +10,7 @@ from tsext.core import Record, WindowForecaster
 from tsext.nn import NeuralWindowForecaster
 from tsext.nn.losses import forecast_loss
 from tsext.nn.recurrent import GRU, LSTM, RNN
+from tsext_builtin.boosting import Boosting
 from tsext_builtin.deepar import DeepAR
 from tsext_builtin.hybridrnn import HybridRNNForecaster
 from tsext_builtin.linear import Linear
@@ -39,6 +40,16 @@ def test_a_flat_window_does_not_silence_a_known_event(core):
     records = [Record(rng.poisson(mean * flag) * 1.0, future=flag) for mean in means]
     model = tiny(core, input_chunk_length=28, output_chunk_length=7, season_length=1, alpha=None)
     np.testing.assert_allclose(forecast(model, records, 7).mean(axis=(1, 2)), means, rtol=0.3)
+
+
+@pytest.mark.parametrize("size", [1e-3, 1e3])
+@pytest.mark.parametrize("core", [Linear, Boosting, MODELS["NBEATS"]])
+def test_a_model_of_one_series_forecasts_a_series_of_another_size(core, size):
+    values = 50 + 10 * np.sin(np.arange(207) * 2 * np.pi / 7)[:, None]
+    noisy = values[:200] + np.random.default_rng(0).normal(size=(200, 1))
+    model = tiny(core, input_chunk_length=14, output_chunk_length=7).fit([Record(noisy)])
+    own, other = (model.predict([Record(k * noisy)], [np.array([200])], 7) / k for k in (1, size))
+    np.testing.assert_allclose(other, own, atol=0.5)
 
 
 @pytest.mark.parametrize("core", MODELS.values())

@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from tsext.core._gaps import carry_forward
 from tsext.core._quiet import quietly
 from tsext.core._ragged import batches_of
 from tsext.core._record import FloatArray, IntArray
@@ -14,6 +15,8 @@ Normalization = Literal["auto", "standard", "mean", "trend", "none"]
 _FLAT_WINDOW_SCALE = 0.01
 #: A window is quiet if its deviation is below this share of its series'.
 QUIET_SHARE = 0.15
+# A window this many times larger or smaller than any in training is from another size of series.
+_OTHER_SIZE = 3.0
 _ROWS_PER_BATCH = 2**16
 
 
@@ -93,6 +96,21 @@ def normalize(windows: FloatArray, method: str, statistics: FloatArray) -> Norma
     if method == "standard":
         scale = np.sqrt(np.einsum("btc,btc->bc", centred, centred)[:, None] / count + floor**2)
     return Normalized(divide(centred, scale), level, scale)
+
+
+def size_range(values: FloatArray, length: int) -> FloatArray:
+    """The lowest and highest root mean square of each channel's windows of `length` steps."""
+    sums = np.cumsum(np.square(np.nan_to_num(carry_forward(values))), axis=0)
+    windows = np.vstack([sums[length - 1 : length], sums[length:] - sums[:-length]])
+    return np.sqrt(np.stack([windows.min(axis=0), windows.max(axis=0)]) / length)
+
+
+def size_ratios(windows: FloatArray, sizes: FloatArray) -> FloatArray:
+    """The factors by which (batch, time, channel) windows lie far outside a `size_range`, or 1."""
+    own = np.sqrt(np.einsum("btc,btc->bc", windows, windows)[:, None] / windows.shape[1])
+    ratios = divide(own, own.clip(*sizes))
+    is_far = (ratios > _OTHER_SIZE) | ((ratios > 0) & (ratios < 1 / _OTHER_SIZE))
+    return np.where(is_far, ratios, 1.0)
 
 
 def rescale_quiet(normalized: Normalized, history: FloatArray) -> Normalized:

@@ -1,7 +1,7 @@
 """Forecasters that map a window of the past to a chunk of the future."""
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,8 @@ from tsext.core._scaling import (
     normalize,
     rescale_quiet,
     series_deviations,
+    size_range,
+    size_ratios,
     training_statistics,
 )
 from tsext.core._seasons import find_seasons
@@ -88,6 +90,9 @@ class WindowForecaster(ChunkForecaster):
         Whether training padded short series, so that forecasts may too.
     n_earlier_ : int
         The steps before a window that are read to scale it, if it is quiet.
+    sizes_ : ndarray or None
+        With `normalization="auto"` and one training series, the lowest and highest root mean
+        square of its windows. A window far outside that range is scaled into it.
     reach_ : float
         How far forecasts that are fed back may leave their window, in its spans.
     """
@@ -107,6 +112,8 @@ class WindowForecaster(ChunkForecaster):
     is_padded_ = False
     #: The steps before a window that give it a scale if it is quiet.
     n_earlier_ = 0
+    #: The range of the training windows' sizes, if later windows are scaled into it.
+    sizes_ = cast(FloatArray | None, None)
     state_version = 2
 
     def upgrade_state(self, version: int) -> None:
@@ -220,6 +227,9 @@ class WindowForecaster(ChunkForecaster):
 
     def normalized(self, values: FloatArray) -> Normalized:
         """What the model is given of the raw `values` of `make_windows` or `roll_out`."""
+        if self.sizes_ is not None and ((ratios := size_ratios(values, self.sizes_)) != 1).any():
+            inputs, level, scale = self._normalize(values / ratios)
+            return Normalized(inputs, level * ratios, scale * ratios)
         normalized = self._normalize(values[:, self.n_earlier_ :])
         return rescale_quiet(normalized, values) if self.n_earlier_ else normalized
 
@@ -280,6 +290,9 @@ class WindowForecaster(ChunkForecaster):
         needs_history = self.wakes_up_ and self.normalization_ == "standard"
         self.n_earlier_ = max(history - self._window_length, 0) * needs_history
         self.reach_ = max(_REACH, largest_jump(panel))
+        # The training deviation is the scale, and would not suit a series of another size.
+        is_lone = self.normalization == "auto" and self.normalization_ == "mean"
+        self.sizes_ = size_range(panel.values, self.context_length) if is_lone else None
 
     def _predict(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
