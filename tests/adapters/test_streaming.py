@@ -185,6 +185,19 @@ def test_a_streamed_step_allocates_nothing_like_the_history(estimator):
     assert peak_of(lambda: step(slice(-1, None))) < y.nbytes / 3
 
 
+def test_a_streamed_business_day_allocates_nothing_like_the_history():
+    days = pd.date_range("1900", periods=70_000)
+    y = pd.Series(np.arange(70_000.0), days)[days.dayofweek < 5]
+    model = sk.SeasonalNaiveForecaster(season_length=1).fit(y[:200])
+
+    def step(rows):
+        return model.update(y[rows], update_params=False).predict(1)
+
+    step(slice(200, -4)), step(slice(-4, -3)), step(slice(-3, -2))
+    assert peak_of(lambda: step(slice(-2, -1))) < y.nbytes / 3
+    assert model.predict(1).to_dict() == {y.index[-1]: y.iloc[-2]}
+
+
 def test_a_backtests_memory_is_linear_in_its_cutoffs():
     y = pd.Series(np.arange(5010.0))
     model, results = sk.SeasonalNaiveForecaster(season_length=1).fit(y[:10]), []

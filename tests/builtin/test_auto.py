@@ -16,6 +16,7 @@ from helpers import DRIFT_PLUGIN, sine
 from tsext import registry
 from tsext.core import Record
 from tsext.darts import AutoETSModel, AutoModel
+from tsext.nn._training import _Trainer
 from tsext.plotting import plot_leaderboard
 from tsext.sktime import AutoClassifier, AutoForecaster, InceptionTimeClassifier, LinearForecaster
 from tsext_builtin.auto import search
@@ -213,6 +214,15 @@ def test_all_suitable_models_take_part_by_default():
     everything = {one.name for one in tsext.all_estimators("forecast") if one.package == "tsext"}
     left_out = {"Auto", "NAS", "Prophet"}
     assert everything - core._models().keys() == left_out
+
+
+def test_a_network_is_cut_short_to_keep_the_budget(clock, monkeypatch):
+    step = _Trainer._train_step
+    monkeypatch.setattr(_Trainer, "_train_step", lambda *args: clock.sleep(1) or step(*args))
+    small = {"d_model": 4, "n_paths": 5}
+    auto = AutoForecaster(models=["DeepAR"], model_params=small, n_trials=1, time_budget=20)
+    auto.fit(NOISY[:60], fh=2)
+    assert 5 < clock.perf_counter() <= 22
 
 
 def test_survives_failing_and_slow_models(install_plugin, clock):

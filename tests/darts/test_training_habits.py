@@ -94,3 +94,9 @@ def test_weights_let_both_hosts_forget_an_old_regime():
     )
     np.testing.assert_allclose(ours.predict([1, 2]), y[-2:], atol=1e-3)
     np.testing.assert_allclose(theirs.predict(2).values()[:, 0], y[-2:], atol=1e-3)
+
+
+@pytest.mark.parametrize("model", [SeasonalNaiveModel, LinearModel])
+def test_a_sample_weight_of_none_is_no_weight(model):
+    y = wave(8)
+    assert model().fit(y, sample_weight=None).predict(3) == model().fit(y).predict(3)

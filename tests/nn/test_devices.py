@@ -61,6 +61,18 @@ def test_ranks_always_get_a_backend_for_the_cpu(n_gpus, backend, monkeypatch):
     assert cuda.set_device.call_args_list == [mock.call(1)] * bool(n_gpus)
 
 
+def test_a_macs_gpu_is_seeded_and_then_restored(monkeypatch):
+    gpu, module = torch.device("mps"), mock.Mock(**{"get_rng_state.return_value": "before"})
+    monkeypatch.setattr(torch, "mps", module)
+    monkeypatch.setattr(torch, "get_device_module", lambda device: module)
+    monkeypatch.setattr(torch, "Generator", lambda device, make=torch.Generator: make())
+    with _torch.seeded(7, gpu):
+        state, device = module.set_rng_state.call_args.args
+    assert device == gpu
+    assert torch.equal(state, torch.Generator(CPU).manual_seed(7).get_state())
+    assert module.set_rng_state.call_args.args == ("before", gpu)
+
+
 def test_dropout_off_the_cpu_is_torchs_own():
     with mock.patch("torch.nn.functional.dropout") as dropout:
         Dropout(0.25)(x := torch.ones(9, device="meta"))
