@@ -41,6 +41,22 @@ def write_weather():
     pd.concat([frame[:501], frame[500:900], frame[909:]]).to_csv("weather.csv.gz")
 
 
+def write_benchmarks():
+    """Files with the shapes of ETTh1 and of one machine of SMD."""
+    hours = pd.date_range("2016-07-01", periods=17420, freq="h", name="date")
+    machine = (",".join(["0.5"] * 38) + "\n") * 2
+    files = {
+        "forecasting/ETT-small/ETTh1.csv": pd.DataFrame(1, hours, list("abcdefg")).to_csv(),
+        "anomaly/ServerMachineDataset/train/machine-1-1.txt": machine,
+        "anomaly/ServerMachineDataset/test/machine-1-1.txt": machine,
+        "anomaly/ServerMachineDataset/test_label/machine-1-1.txt": "0\n1\n",
+        "anomaly/ServerMachineDataset/interpretation_label/machine-1-1.txt": "1-2:1\n",
+    }
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+
+
 def check_pipelines(forecast, error, **_):
     expected = 400 - np.sin(2 * np.pi * np.arange(3000, 3144) / 144)
     np.testing.assert_allclose(forecast["OT"], expected, atol=0.05)
@@ -89,6 +105,10 @@ def test_page_runs(page, tmp_path, monkeypatch, hub):
     code, names = "\n".join(PAGES[page]), {"__name__": __name__}
     if "weather.csv.gz" in code:
         write_weather()
+    if "ETTh1" in code:
+        monkeypatch.setenv("TSEXT_DATA", str(tmp_path))
+        monkeypatch.setenv("TSEXT_OFFLINE", "1")
+        write_benchmarks()
     if "Chronos" in code:
         cache_model(hub)
     exec(code, names)

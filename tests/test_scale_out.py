@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 import joblib
 import numpy as np
@@ -90,6 +92,19 @@ def test_search_on_dask(client):
     before = tasks_done(client)
     with joblib.parallel_config(backend="dask"):
         np.testing.assert_allclose(auto.fit(NOISY).predict([1, 2]), local)
+    assert tasks_done(client) > before
+
+
+def test_the_manuals_example_runs_on_the_cluster(client):
+    page = (Path(__file__).parents[1] / "docs/scaling.md").read_text("utf-8")
+    (code,) = re.findall(r"```py\n(.*?)```", page, re.DOTALL)
+    code = code.replace("tcp://SCHEDULER:8786", client.scheduler.address)
+    code = code.replace("time_budget=600", 'models=["SeasonalNaive"], n_trials=2')
+    short, before = NOISY[:20], tasks_done(client)
+    names = {"y": NOISY, "fh": 1, "panel": pd.concat({"a": short, "b": short}).to_frame()}
+    names |= {"forecaster": LinearForecaster(), "splitter": ExpandingWindowSplitter(1, 150, 99)}
+    exec(code, names)
+    names["client"].close()
     assert tasks_done(client) > before
 
 
