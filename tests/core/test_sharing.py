@@ -40,14 +40,15 @@ IDLE_THEN_BUSY = """
     _sharing.Usage.has_worked_since = lambda self, earlier: False
     idle = forecast(free_cores=2)
     _sharing._WATCH.thread.join()
-    before, count = settings(), psutil.Process().num_threads
-    usual = count()
+    threads = lambda: {thread.id for thread in psutil.Process().threads()}
+    before, usual = settings(), threads()
     assert forecast(free_cores=1) == idle
     assert settings() == before
-    # With the two that work, OpenMP then owns more threads than there are cores.
-    is_crowded = lambda: count() - usual - 2 + 2 > len(os.sched_getaffinity(0))
+    # One new thread watches and one leads the team. With the two that work, OpenMP then owns more
+    # threads than there are cores.
+    is_crowded = lambda: len(threads() - usual) - 2 + 2 > len(os.sched_getaffinity(0))
     wait_until(lambda: _sharing.share_cores(2) or is_crowded())
-    wait_until(lambda: count() == usual)
+    wait_until(lambda: threads() <= usual)
 """
 
 
