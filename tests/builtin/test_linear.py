@@ -120,3 +120,11 @@ def test_a_rare_event_beyond_the_first_chunk_is_not_clipped():
     record = Record(20 + 300 * flag + noise(1000, 1), future=flag)
     forecast = last_chunk(Linear(input_chunk_length=14, output_chunk_length=2), [record], 10)
     np.testing.assert_allclose(forecast[0], 20 + 300 * flag[-10:], atol=2)
+
+
+def test_a_flag_that_is_set_only_before_the_first_target_gets_no_effect():
+    flag = np.isin(np.arange(130), [3, 122])[:, None].astype(float)
+    values = np.random.default_rng(0).normal(size=(120, 1))
+    records = [Record(values, future=flag)]
+    core = Linear(input_chunk_length=28, output_chunk_length=7).fit(records)
+    assert not core.covariate_coef_["effects"].any()

@@ -19,7 +19,7 @@ _N_FOLDS, _MOST_ROUNDS, _MOST_PASSES = 6, 6, 20
 # Folds need a few windows each, and their cost grows with the cube of the window's length.
 _FEWEST_FOLDED, _LONGEST_FOLDED = 24, 1000
 # The naive start averages this many seasons, each with this share of the next one's weight.
-_NAIVE_SEASONS, _DECAY = 4, 0.6
+_NAIVE_SEASONS, _DECAY = 4, 0.3
 # A robust fit weighs all windows alike whose mean error is below this many units.
 _SMALL_ERROR = 0.5
 # A covariate in its window's own deviation: the least deviation, and the largest value.
@@ -232,14 +232,20 @@ class LinearMap:
     def _fit_effects(self, train: TrainingWindows, prior: Self) -> None:
         change = (self.effects - prior.effects).reshape(-1, self.effects.shape[2]).T
         sums = [[RidgeSums(len(one), 1) for _ in range(_N_FOLDS)] for one in change]
+        extremes = []
         for batch, errors in self._errors(train):
+            ahead = batch.future[:, len(self.lags) :, : self.effects.shape[1]]
+            extremes += [ahead.min(axis=(0, 1)), ahead.max(axis=(0, 1))]
             surprises = self._surprises(batch.future).reshape(*errors.shape[:2], -1)
             roots = np.ones(errors.shape) if batch.shares is None else np.sqrt(batch.shares)
             for channel, folds in enumerate(sums):
                 inputs = surprises * (batch.gain * roots)[..., channel, None]
                 targets = inputs @ change[channel] + errors[..., channel] * roots[..., channel]
                 folds[batch.fold].add(inputs.reshape(targets.size, -1), targets.reshape(-1, 1))
-        change = np.hstack([cross_validated(folds) for folds in sums])
+        # A covariate that varies only before the first target leaves faint traces in the inputs,
+        # which would be scaled up to a wild effect.
+        is_used = np.tile(np.ptp(extremes, axis=0) > 0, 2)
+        change = np.hstack([cross_validated(folds, is_used) for folds in sums])
         self.effects = prior.effects + change.reshape(self.effects.shape)
 
     def _fit_past_and_static(self, train: TrainingWindows, prior: Self) -> None:

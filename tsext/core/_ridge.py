@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tsext.core._blas import linear_algebra
 from tsext.core._record import FloatArray
@@ -61,10 +62,12 @@ def best_penalty(folds: Sequence[RidgeSums]) -> float:
     return float(PENALTIES[_held_out_errors(folds, scale, PENALTIES).argmin()])
 
 
-def cross_validated(folds: Sequence[RidgeSums]) -> FloatArray:
+def cross_validated(
+    folds: Sequence[RidgeSums], is_used: NDArray[np.bool_] | bool = True
+) -> FloatArray:
     """The coefficients of all folds, with a penalty chosen likewise, for inputs of any sizes."""
     whole, penalties = pooled(folds), np.logspace(-6, 2, 17)
-    sizes = np.sqrt(np.diag(whole.gram))[:, None]
+    sizes = np.sqrt(np.diag(whole.gram) * is_used)[:, None]
     scale = np.divide(1, sizes, out=np.zeros(sizes.shape), where=sizes > 1e-6 * sizes.max())
     penalty = penalties[_held_out_errors(folds, scale, penalties).argmin()]
     penalised = scale * whole.gram * scale.T + penalty * np.eye(len(scale))
