@@ -185,3 +185,10 @@ def test_interval_allows_for_the_error_of_the_drift():
     variances = forecaster.predict_var(steps).squeeze().to_numpy()
     # The drift is the mean of ten changes.
     np.testing.assert_allclose(variances / variances[0], (steps + steps**2 / 10) / 1.1)
+
+
+def test_default_orders_leave_out_a_season_that_does_not_help():
+    noise = np.random.default_rng(0).normal(size=96)
+    walk, wave = noise.cumsum(), noise + 5 * np.sin(2 * np.pi * np.arange(96) / 12)
+    forecaster = ARIMAForecaster(season_length=12).fit(pd.DataFrame({"walk": walk, "wave": wave}))
+    assert forecaster.seasonal_order_ == [(0, 0, 0), (0, 1, 1)]

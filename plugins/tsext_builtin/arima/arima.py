@@ -235,7 +235,7 @@ class ARIMA(ARIMACore):
         None,
         "(p, d, q): autoregressive lags, differences and moving-average lags. None is (1, 1, 1). "
         "But with no orders at all, a series of two seasons and eight steps or more gets "
-        "(1, 0, 1), a seasonal (0, 1, 1) and a drift.",
+        "(1, 0, 1), a seasonal (0, 1, 1) and a drift if those fit it better.",
         at_least=0,
         at_most=1000,
         search=((1, 0, 0), (0, 1, 1), (1, 1, 1), (2, 1, 2)),
@@ -296,13 +296,14 @@ class ARIMA(ARIMACore):
             p, q, big_p, big_q, d + big_d == 0 if self.constant is None else self.constant
         )
 
-    def _specification(self, record: Record) -> tuple[Problem, Orders]:
+    def _candidates(self, record: Record) -> list[tuple[Problem, Orders]]:
+        given = Problem(record, self._order[1], self._seasonal_order[1], self.period), self._orders
         is_open = self.order is None and self.seasonal_order is None and self.period > 1
         fits = state_size((1, 0, 1), (0, 1, 1), self.period) <= LARGEST_STATE
-        if is_open and fits and len(record) >= 2 * self.period + 8:
-            has_drift = self.constant is None or self.constant
-            return Problem(record, 0, 1, self.period), Orders(1, 1, 0, 1, has_drift)
-        return Problem(record, self._order[1], self._seasonal_order[1], self.period), self._orders
+        if not (is_open and fits and len(record) >= 2 * self.period + 8):
+            return [given]
+        has_drift = self.constant is None or self.constant
+        return [(Problem(record, 0, 1, self.period), Orders(1, 1, 0, 1, has_drift)), given]
 
     def _check_season(self) -> None:
         order, seasonal = self._order, self._seasonal_order
@@ -319,19 +320,27 @@ class ARIMA(ARIMACore):
             )
 
     def _choose(self, record: Record) -> tuple[Problem, Fit]:
-        problem, orders = self._specification(record)
+        fits = [
+            (problem, self._best_fit(problem, one)) for problem, one in self._candidates(record)
+        ]
+        if not (converged := [(problem, fit) for problem, fit in fits if fit]):
+            raise ValueError(
+                f"ARIMA did not converge on {record.locate(0)} in max_iter={self.max_iter} "
+                "iterations. Raise that, or lower the orders."
+            )
+        # Other differences leave other steps, so only the criteria for each step compare.
+        return min(converged, key=lambda pair: pair[1].criteria["aic"] / pair[0].length)
+
+    def _best_fit(self, problem: Problem, orders: Orders) -> Fit | None:
+        """The highest maximum of the likelihood; None if no search converges."""
         settings = self.max_iter, TOLERANCE
         fits = [problem.fit(orders, *settings)]
         # Mixed models have several maxima, so they also start from each of their halves.
         if orders.p and orders.q:
             for half in (orders._replace(p=0), orders._replace(q=0)):
                 fits.append(problem.fit(orders, *settings, problem.fit(half, *settings)))
-        if not any(fit.has_converged for fit in fits):
-            raise ValueError(
-                f"ARIMA did not converge on {record.locate(0)} in max_iter={self.max_iter} "
-                "iterations. Raise that, or lower the orders."
-            )
-        return problem, min(fits, key=lambda fit: fit.criteria["aic"])
+        has_converged = any(fit.has_converged for fit in fits)
+        return min(fits, key=lambda fit: fit.criteria["aic"]) if has_converged else None
 
 
 def _lost_steps(model: Model) -> int:
