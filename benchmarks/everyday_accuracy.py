@@ -23,6 +23,8 @@ TASKS = pd.read_csv(FOLDER / "tasks.tsv", sep="\t", index_col="task")
 
 
 class Score(NamedTuple):
+    """A model's relative MASE and its coverage in percent; NaN for a table that it refuses."""
+
     mase: float = np.nan
     coverage: float = np.nan
 

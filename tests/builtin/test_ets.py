@@ -15,7 +15,7 @@ import tsext.sktime
 from helpers import sine
 from tsext.core import Checkpoint, Record
 from tsext.darts import AutoETSModel
-from tsext.sktime import AutoETSForecaster
+from tsext.sktime import AutoETSForecaster, HoltWintersForecaster
 from tsext_builtin.ets import AutoETS
 from tsext_builtin.ets.decomposition import mean_season
 from tsext_builtin.ets.estimation import _run
@@ -76,14 +76,15 @@ def test_chooses_the_form_with_the_lowest_aicc_in_statsmodels():
 def test_variance_and_paths_match_a_simulation_by_statsmodels():
     y, form = quarters(1, 400), dict.fromkeys(["error", "seasonality"], "multiplicative")
     form["trend"] = "linear"
+    params = form | {"season_length": 4, "rescale_intervals": False}
     paths = (
         statsmodels_fit(y, **form)
         .simulate(12, "end", 4000, rng=np.random.default_rng(0))
         .to_numpy()
     )
-    model = AutoETSModel(season_length=4, random_state=0, **form).fit(TimeSeries.from_series(y))
+    model = AutoETSModel(random_state=0, **params).fit(TimeSeries.from_series(y))
     ours = model.predict(12, num_samples=4000).all_values()[:, 0]
-    variance = AutoETSForecaster(season_length=4, **form).fit(y).predict_var(FH).iloc[:, 0]
+    variance = AutoETSForecaster(**params).fit(y).predict_var(FH).iloc[:, 0]
     np.testing.assert_allclose(np.sqrt(variance), paths.std(axis=1), rtol=0.08)
     assert ours.sum(axis=0).std() == pytest.approx(paths.sum(axis=0).std(), rel=0.08)
 
@@ -122,12 +123,13 @@ def test_continues_a_short_line(length):
     np.testing.assert_allclose(forecast, [length + 1, length + 2], rtol=1e-5)
 
 
+@FAMILY
 @pytest.mark.parametrize("level", [0, 50])
-def test_takes_a_second_season_from_a_decomposition(level):
+def test_takes_a_second_season_from_a_decomposition(name, level):
     steps = np.arange(24 * 47)
     signal = level + 3 * np.sin(2 * np.pi * steps / 24) + 4 * (steps % 168 >= 120)
     y = pd.Series(signal + np.random.default_rng(0).normal(0, 0.3, len(steps)))
-    forecaster = AutoETSForecaster(season_length=(24, 168)).fit(y[:900])
+    forecaster = make(name, season_length=(24, 168)).fit(y[:900])
     forecast = forecaster.update(y[900:950], update_params=False).predict(range(1, 169))
     assert np.abs(forecast - signal[950:1118]).mean() < 0.2
 
@@ -185,6 +187,44 @@ def test_gaps_keep_the_season_in_phase(name):
     gapped.iloc[[0, 1, 2, 30, 31, 77, 118, 119]] = np.nan
     forecast = make(name, season_length=12).fit(gapped).predict(FH)
     np.testing.assert_allclose(forecast, y[120:], atol=0.15)
+
+
+@pytest.mark.parametrize("name", ["AutoETS", "HoltWinters", "Theta", "ARIMA"])
+@pytest.mark.parametrize("gap", [7, 400])
+def test_a_gap_before_the_forecast_counts_as_steps_ahead(name, gap):
+    noise = np.random.default_rng(0).normal(size=(2, 600))
+    y = pd.Series(noise[0].cumsum() + noise[1]) + 9 * sine(600, level=0).to_numpy()
+    forecaster = make(name, season_length=12)
+    forecaster.set_params(**{"constant" if name == "ARIMA" else "rescale_intervals": False})
+    expected = forecaster.fit(y).predict_var(np.add(FH, gap))
+    forecaster.update(pd.Series(np.nan, range(600, 600 + gap)), update_params=False)
+    np.testing.assert_allclose(forecaster.predict_var(FH), expected, rtol=1e-6)
+
+
+def test_paths_start_apart_after_a_gap():
+    walk = np.random.default_rng(0).normal(size=500).cumsum()
+    model = AutoETSModel(random_state=0).fit(TimeSeries.from_values(np.r_[walk, [np.nan] * 24]))
+    paths = model.predict(2, num_samples=2000).all_values()[:, 0]
+    assert paths[0].std() == pytest.approx(5, rel=0.15)
+    assert np.diff(paths, axis=0).std() == pytest.approx(1, rel=0.15)
+
+
+@FAMILY
+@pytest.mark.parametrize("later", [0.3, 3])
+def test_intervals_follow_the_size_of_recent_errors(name, later):
+    y = pd.Series(np.random.default_rng(0).normal(size=1300) * np.repeat([1, later], [900, 400]))
+    forecaster = make(name, season_length=1).fit(y[:900]).update(y[900:], update_params=False)
+    np.testing.assert_allclose(np.sqrt(forecaster.predict_var([1, 2, 3])), later, rtol=0.25)
+
+
+def test_a_stream_gives_the_intervals_of_the_whole_series():
+    y = pd.Series(np.random.default_rng(0).standard_t(2, 1500).cumsum())
+    forecaster = HoltWintersForecaster().fit(y[:300])
+    whole = [Record(y.to_numpy()[:, None])]
+    expected = HoltWinters().fit([whole[0].head(300)]).variance(whole, [np.array([1500])], 12)
+    for start in range(300, 1500, 150):
+        forecaster.update(y[start : start + 150], update_params=False)
+    np.testing.assert_allclose(forecaster.predict_var(FH), expected[0])
 
 
 @FAMILY

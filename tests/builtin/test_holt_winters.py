@@ -23,7 +23,8 @@ FH = range(1, 15)
 def test_equals_statsmodels(trend, seasonality):
     y = load_airline()[:62].reset_index(drop=True)
     y = (y - y.mean() * (seasonality == "additive")) / y.std(ddof=0)
-    ours = HoltWintersForecaster(trend=trend, seasonality=seasonality, season_length=4).fit(y)
+    ours = HoltWintersForecaster(trend=trend, seasonality=seasonality, season_length=4)
+    ours.set_params(rescale_intervals=False).fit(y)
     form = {"trend": None if trend == "none" else "add", "damped_trend": trend == "damped"}
     model = ETSModel(y, seasonal=seasonality, seasonal_periods=4, **form)
     theirs = model.fit(disp=False)

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from darts import TimeSeries
 from scipy import stats
+from scipy.signal import lfilter
 from sktime.datasets import load_airline
 from statsmodels.tsa.api import VAR, AutoReg, seasonal_decompose
 
@@ -30,7 +31,7 @@ def coupled(length=300, seed=0):
 
 def test_var_equals_statsmodels():
     y, X = coupled(), pd.DataFrame({"x": np.random.default_rng(1).normal(4, 2, 314)})
-    ours = VARForecaster(criterion="bic").fit(y, X[:300])
+    ours = VARForecaster(criterion="bic", covariate_effect="carried").fit(y, X[:300])
     theirs = VAR(y.to_numpy(), X[:300].to_numpy()).fit(8, ic="bic")
     assert ours.order_ == theirs.k_ar == 2
     mean = theirs.forecast(y.to_numpy(), 14, X[300:].to_numpy())
@@ -61,6 +62,29 @@ def test_var_of_one_column_is_an_autoregression():
     y = coupled()["a"]
     expected = AutoReg(y, 3, trend="ct").fit().forecast(14)
     np.testing.assert_allclose(VARForecaster(order=3, trend=True).fit(y).predict(FH), expected)
+
+
+def test_var_reaches_back_over_a_season():
+    rng = np.random.default_rng(0)
+    signal = np.tile(rng.normal(size=48), 21)
+    y = pd.Series(signal[:960] + rng.normal(0, 0.1, 960))
+    np.testing.assert_allclose(VARForecaster().fit(y).predict(FH), signal[:14], atol=0.3)
+
+
+def test_var_takes_late_spikes_for_no_explosion_but_follows_real_growth():
+    spikes = pd.Series(np.r_[0, 1, np.zeros(20), 1, np.zeros(12), 1, 2, 9])
+    assert VARForecaster().fit(spikes).predict(FH).max() < 30
+    growth = pd.Series(1.1 ** np.arange(74))
+    np.testing.assert_allclose(VARForecaster().fit(growth[:60]).predict(FH), growth[60:], rtol=1e-5)
+
+
+@pytest.mark.parametrize("is_carried", [False, True])
+def test_var_finds_whether_a_covariates_effect_lasts(is_carried):
+    noise, x = np.random.default_rng(0).normal(0, [[0.05], [1]], (2, 314))
+    effect = lfilter([1], [1, -0.8 * is_carried], 2 * x)
+    y, X = pd.Series(effect + lfilter([1], [1, -0.8], noise)), pd.DataFrame({"x": x})
+    forecast = VARForecaster().fit(y[:300], X[:300]).predict(FH, X[300:])
+    np.testing.assert_allclose(forecast, effect[300:], atol=0.2)
 
 
 def test_var_samples_keep_the_correlation_of_columns():

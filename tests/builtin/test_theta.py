@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.optimize import minimize
+from scipy.signal import lfilter
 from sktime.datasets import load_airline
 from statsmodels.tsa.forecasting.theta import ThetaModel
 
@@ -49,7 +50,9 @@ def test_equals_a_direct_search_of_the_papers_model(method):
 
 
 def test_the_standard_method_is_close_to_statsmodels():
-    y = load_airline()
+    noise = np.random.default_rng(0).normal(0, 0.01, (2, 144))
+    season = np.tile(load_airline()[:12], 12)
+    y = pd.Series(season * (np.linspace(1, 2, 144) + noise[0].cumsum() + noise[1]))
     expected = ThetaModel(y, period=12).fit().forecast(12)
     forecast = ThetaForecaster(season_length=12, method="standard").fit(y).predict(range(1, 13))
     np.testing.assert_allclose(forecast, expected, rtol=5e-3)
@@ -69,3 +72,19 @@ def test_intervals_of_a_random_walk_hold_their_share():
     )
     low, high = bounds.to_numpy()[:, ::2], bounds.to_numpy()[:, 1::2]
     assert ((low <= y[100:]) & (y[100:] <= high)).to_numpy().mean() == pytest.approx(0.8, abs=0.04)
+
+
+def test_follows_a_season_that_changes():
+    steps = np.arange(252)
+    y = pd.Series(steps / 20 * np.sin(2 * np.pi * steps / 12))
+    forecast = ThetaForecaster(season_length=12).fit(y[:240]).predict(range(1, 13))
+    # The mean season would miss by 4.
+    assert np.abs(forecast - y[240:]).mean() < 1.2
+
+
+def test_a_long_season_is_not_forecast_from_a_passing_error():
+    noise = lfilter([1], [1, -0.8], np.random.default_rng(0).normal(size=1200))
+    noise[-4:] += 6
+    y = pd.Series(noise + 10 * np.sin(2 * np.pi * np.arange(1200) / 24))
+    forecaster = ThetaForecaster(season_length=24).fit(y)
+    assert abs(forecaster.predict(range(1, 25)).mean()) < 1.5

@@ -93,6 +93,8 @@ class Dataset:
             return self
         latest = self.history.values.starts.copy()
         latest[list(self.checkpoints)] = [point.row for point in self.checkpoints.values()]
+        if core.reads_past_errors:
+            stops = stops - core.extra_lookback(True) + core.extra_lookback(False)
         if not len(due := np.flatnonzero(stops - latest > _CHECKPOINT_AGE)):
             return self
         ticks, checkpoints = stops[due] - _CHECKPOINT_MARGIN, dict(self.checkpoints)

@@ -120,6 +120,35 @@ class OwnDistribution:
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
+class RescaledDistribution:
+    """A distribution that is spread around its points by (origin, step, channel) factors."""
+
+    whole: Distribution
+    factors: FloatArray
+
+    @functools.cached_property
+    def points(self) -> FloatArray:
+        return self.whole.points
+
+    @property
+    def is_symmetric(self) -> bool:
+        return self.whole.is_symmetric
+
+    def quantiles(self, levels: FloatArray) -> FloatArray:
+        return self._spread(self.whole.quantiles(levels))
+
+    def variance(self) -> FloatArray:
+        return self.whole.variance() * self.factors**2
+
+    def paths(self, n_paths: int, rngs: Generators) -> FloatArray:
+        return self._spread(self.whole.paths(n_paths, rngs))
+
+    def _spread(self, values: FloatArray) -> FloatArray:
+        points = self.points[..., None]
+        return points + (values - points) * self.factors[..., None]
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
 class FlooredDistribution:
     """A distribution whose negative values are raised to 0, for some (origin, channel) pairs.
 

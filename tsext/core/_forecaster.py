@@ -147,7 +147,9 @@ class Forecaster(Core):
     @property
     def reads_past_errors(self) -> bool:
         """Whether its distribution takes earlier forecasts of the series."""
-        return self._draws_independent_steps if self.is_probabilistic else not self.is_transparent
+        if self.is_probabilistic:
+            return self._draws_independent_steps or self._is_rescaled
+        return not self.is_transparent
 
     @property
     def can_overfit(self) -> bool:
@@ -164,6 +166,12 @@ class Forecaster(Core):
     @hook
     def _draws_independent_steps(self) -> bool:
         """Whether `_sample` draws steps independently; the base then correlates them."""
+        return False
+
+    @property
+    @hook
+    def _is_rescaled(self) -> bool:
+        """Whether the base fits a normal distribution's width to the series' recent errors."""
         return False
 
     @property
@@ -435,6 +443,13 @@ class Forecaster(Core):
     ) -> FloatArray:
         """(origin, step, channel) variances; by default, those of sample paths."""
         return self.summarize_paths(records, origins, horizon, lambda paths: paths.var(axis=-1))
+
+    @hook
+    def _expected_squares(
+        self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
+    ) -> FloatArray:
+        """The variances that `_is_rescaled` compares with; lower them for fitted steps."""
+        return self._variance(records, origins, horizon)
 
     @hook
     def _preprocess(self, records: Sequence[Record], origins: Sequence[IntArray]) -> Preprocessed:

@@ -15,6 +15,7 @@ from tsext.core._distributions import (
     ErrorDistribution,
     FlooredDistribution,
     OwnDistribution,
+    RescaledDistribution,
 )
 from tsext.core._fallback import prior_errors
 from tsext.core._optimism import LEAST_ERROR
@@ -28,10 +29,14 @@ if TYPE_CHECKING:
 DEMAND_STEPS = SEEDING_STEPS
 # Earlier forecasts start up to this many steps before the origin, or this many chunks.
 _ERROR_STEPS, _ERROR_CHUNKS = 1024, 8
+# A distribution that is only rescaled needs fewer, and recent ones serve it better.
+_RESCALING_STEPS = 256
 
 
 def error_span(core: "Forecaster") -> int:
     """How many steps before an origin the earliest forecast behind its distribution starts."""
+    if core._is_rescaled:
+        return _RESCALING_STEPS
     return max(_ERROR_STEPS, _ERROR_CHUNKS * core.chunk_length)
 
 
@@ -83,7 +88,7 @@ class Forecasting:
         inputs = self.core._preprocess(batch.panel, batch.origins)
         answer = getattr(self.core, hook)(inputs.records, inputs.origins, batch.horizon, *arguments)
         forecasts = self.core._postprocess(answer, inputs.state)
-        n_axes = 3 if hook in ("_predict", "_variance") else 4
+        n_axes = 3 if hook in ("_predict", "_variance", "_expected_squares") else 4
         if np.shape(forecasts)[:3] != batch.shape or np.ndim(forecasts) != n_axes:
             raise ValueError(
                 f"{type(self.core).__name__}.{hook} must return {n_axes} axes that start with "
@@ -112,9 +117,14 @@ class Forecasting:
     def _own_distribution(self, batch: Batch) -> Distribution:
         past = functools.partial(self._past_errors, self._model_points, batch, self._needed)
         ask = functools.partial(self._ask, batch)
-        return OwnDistribution(
+        own = OwnDistribution(
             ask, self.core.is_normal, past if self.core._draws_independent_steps else None
         )
+        if not self.core._is_rescaled:
+            return own
+        expected = functools.partial(self._ask, hook="_expected_squares")
+        squares = self._past_errors(expected, batch, self._needed).forecasts
+        return RescaledDistribution(own, past().factors(np.sqrt(squares)))
 
     def _model_distribution(self, batch: Batch) -> Distribution:
         calibration = self.core._calibration

@@ -2,9 +2,10 @@
 
 import dataclasses
 import functools
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tsext.core._batches import Batch, Predictor
 from tsext.core._record import FloatArray, IntArray
@@ -22,6 +23,10 @@ _FEWEST_TO_CORRELATE = 4
 _SMALL_SAMPLE = 0.7
 # The bounds of a size, in mean sizes: a forecast near 0 may itself be what is wrong.
 _LEVEL_EFFECT = 0.6, 3.0
+# The mean size of a standard normal error, and that size's squared coefficient of variation.
+_NORMAL_SIZE, _NORMAL_SPREAD = np.sqrt(2 / np.pi), np.pi / 2 - 1
+# A quiet spell leaves a distribution at least this share of its width.
+_NARROWEST = 0.2
 
 
 class Prior(NamedTuple):
@@ -96,7 +101,25 @@ class PastErrors:
             sizes[:, step] = blend(totals[:, step], counts[:, step], expected, weight)
             expected = sizes[:, step] * ((step + 2) / (step + 1)) ** prior.growth
             weight = np.full(weight.shape, _SMOOTHING)
-        return sizes * self._allowance_for_few() * self._effect_of_level(points)
+        allowance_for_few = 1 + _SMALL_SAMPLE / (self._n_independent() + 2)
+        return np.asarray(sizes * allowance_for_few * self._effect_of_level(points))
+
+    def factors(self, deviations: FloatArray) -> FloatArray:
+        """The (origin, step, channel) size of the errors, over that of normal ones.
+
+        `deviations` has one for each error. A step pools the errors from half as far ahead on, and
+        a factor is shrunk to 1 by as much as chance explains it.
+        """
+        sizes = np.nan_to_num(divide(np.abs(self.errors), deviations)).sum(axis=1)
+        steps = np.arange(1, sizes.shape[1] + 1)
+
+        def pooled(values: NDArray[Any]) -> FloatArray:
+            totals = np.cumsum(values, axis=1)
+            return np.asarray(totals - (totals - values)[:, (steps - 1) // 2])
+
+        logs = np.log(divide(pooled(sizes), _NORMAL_SIZE * pooled(self.counts)).clip(_NARROWEST))
+        evidence = logs**2 * self._n_independent() / _NORMAL_SPREAD
+        return np.asarray(np.exp(logs * (1 - 1 / evidence.clip(1))))
 
     def correlated_normals(self, origin: int, n_paths: int, rng: np.random.Generator) -> FloatArray:
         """(step, channel, path) standard normal draws that are correlated as the errors were.
@@ -113,12 +136,11 @@ class PastErrors:
             draws[step, is_unknown[step]] = walk[is_unknown[step]] / np.sqrt(step + 1)
         return draws
 
-    def _allowance_for_few(self) -> FloatArray:
-        """The factor for an estimate from few errors; those of overlapping forecasts count less."""
+    def _n_independent(self) -> FloatArray:
+        """Like `counts`, but the errors of overlapping forecasts count less."""
         steps = np.arange(1, self.errors.shape[2] + 1)[:, None]
         gaps = np.diff(self.lags, prepend=0)[..., None, None]
-        independent = np.sum(np.minimum(gaps / steps, 1) * ~np.isnan(self.errors), axis=1)
-        return np.asarray(1 + _SMALL_SAMPLE / (independent + 2))
+        return np.asarray(np.sum(np.minimum(gaps / steps, 1) * ~np.isnan(self.errors), axis=1))
 
     def _effect_of_level(self, points: FloatArray) -> FloatArray:
         """The factor for errors that are larger where the forecast is higher.

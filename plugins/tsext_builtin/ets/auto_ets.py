@@ -6,10 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from tsext.core import FloatArray, IntArray, Record, param
-from tsext_builtin.ets.columns import Columns
+from tsext.core import Record, param
 from tsext_builtin.ets.family import ETSForecaster, Form
-from tsext_builtin.ets.outlook import Models, Outlook
 
 # With a season this long, steps are short, and an error tends to last some of them and then fade.
 _SHORTEST_REVERTING = 24
@@ -73,50 +71,9 @@ class AutoETS(ETSForecaster):
         if self.error == "multiplicative":
             self.check_positive(record, "error")
 
-    def _estimate(
-        self, columns: Columns, seasons: Sequence[Sequence[int]], chosen: IntArray
-    ) -> Models:
-        from tsext_builtin.ets.long_seasons import long_season
-
-        takes_ratios = self.seasonality != "additive" or self.error == "multiplicative"
-        is_ratio = (columns.reduce(np.fmin) > 0) & takes_ratios
-        periods = sorted({period for own in seasons for period in sorted(own)[1:]})
-        patterns = {}
-        for period in periods:
-            if 2 * period > (columns.bounds[1:] - columns.starts).max():
-                continue
-            pattern = patterns[f"pattern_{period}"] = np.zeros((len(seasons), period))
-            adjusted = self._adjusted(columns, patterns | {"has_ratio_patterns": is_ratio})
-            for column in chosen.tolist():
-                values = adjusted.observed(column)
-                if period in sorted(seasons[column])[1:] and len(values) >= 2 * period:
-                    own = long_season(np.log(values) if is_ratio[column] else values, period)
-                    pattern[column] = np.roll(
-                        own, columns.bounds[column + 1] + columns.shifts[column]
-                    )
-        patterns["has_ratio_patterns"] = is_ratio
-        shortest = [[min(own)] for own in seasons]
-        return patterns | super()._estimate(self._adjusted(columns, patterns), shortest, chosen)
-
-    def _adjusted(self, columns: Columns, models: Models) -> Columns:
-        if not any(name.startswith("pattern_") for name in models):
-            return columns
-        owners = columns.repeat(np.arange(len(columns.starts)))
-        sums = _pattern_sums(models, owners, np.arange(len(owners)) + columns.shifts[owners])
-        is_ratio = models["has_ratio_patterns"][owners]
-        values = np.where(is_ratio, columns.values / np.exp(sums * is_ratio), columns.values - sums)
-        return columns._replace(values=values)
-
-    def _readjusted(self, outlook: Outlook, numbers: IntArray, steps: IntArray) -> Outlook:
-        sums = _pattern_sums(self.models_, numbers[:, None], steps)
-        if not np.any(sums):
-            return outlook
-        is_ratio, models = outlook.models["has_ratio_patterns"], outlook.models
-        ratios = np.exp(sums * is_ratio)
-        season = outlook.season + np.where(is_ratio, outlook.means * (ratios - 1), sums)
-        return outlook._replace(
-            season=season, factor=outlook.factor * ratios, models=models | {"unit": ratios}
-        )
+    @property
+    def _takes_ratios(self) -> bool:
+        return self.seasonality != "additive" or self.error == "multiplicative"
 
     def _describe(self) -> None:
         super()._describe()
@@ -129,9 +86,3 @@ class AutoETS(ETSForecaster):
         )
         seasons = np.select([models["is_multiplicative"], models["period"] > 1], ["M", "A"], "N")
         self.form_ = self._listed((errors + trends + seasons).tolist())
-
-
-def _pattern_sums(models: Models, numbers: IntArray, steps: IntArray) -> FloatArray:
-    """The sum of some models' long seasons, or of their logarithms, at some steps."""
-    patterns = [array for name, array in models.items() if name.startswith("pattern_")]
-    return np.asarray(sum(pattern[numbers, steps % pattern.shape[1]] for pattern in patterns))

@@ -21,6 +21,7 @@ from tsext.core import (
     param,
 )
 from tsext_builtin.ets.columns import Columns
+from tsext_builtin.ets.long_seasons import fit_patterns, with_patterns, without_patterns
 from tsext_builtin.ets.outlook import Models, Outlook
 
 # Standard deviations by which a value may be rounded or revised, and be the same series'.
@@ -35,8 +36,9 @@ class SmoothingForecaster(Forecaster):
     """Implement `_estimate`, `_filter`, `_restart` and `_extrapolate`.
 
     Each column of each series has a model, and all of them are handled at once. A state is
-    `n_leading` numbers, and then the season from the next step's phase on. Forecasts are normal,
-    with the errors carried forward as in the additive model, and scaled by the season.
+    `n_leading` numbers, and then the season from the next step's phase on. That is the shortest
+    season; longer ones are taken out first, as fixed patterns. Forecasts are normal, with the
+    errors carried forward as in the additive model, and scaled by the season.
 
     Attributes
     ----------
@@ -47,6 +49,9 @@ class SmoothingForecaster(Forecaster):
     """
 
     n_jobs: int = param(-1, "Threads that fit series; -1 uses all cores.")
+    rescale_intervals: bool = param(
+        True, "Fit the intervals' width to the series' recent errors, where the model's is off."
+    )
 
     capabilities: ClassVar[frozenset[str]] = frozenset(
         {"local", "probabilistic", "stateful", "missing_values", "components"}
@@ -81,6 +86,11 @@ class SmoothingForecaster(Forecaster):
         return True
 
     @property
+    def _is_rescaled(self) -> bool:
+        # An upgraded model has none, and keeps its intervals.
+        return self.rescale_intervals and "widening" in self.models_
+
+    @property
     def component_names(self) -> tuple[str, ...]:
         return ("level", "trend", "season")
 
@@ -113,10 +123,8 @@ class SmoothingForecaster(Forecaster):
                 found[number] = state.copy()
         return found
 
-    def _estimate(
-        self, columns: Columns, seasons: Sequence[Sequence[int]], chosen: IntArray
-    ) -> Models:
-        """Fit the `chosen` columns, given each one's seasons; the others repeat their last value.
+    def _estimate(self, columns: Columns, periods: IntArray, chosen: IntArray) -> Models:
+        """Fit the `chosen` columns, given each one's season; the others repeat their last value.
 
         The result has a row for every column, in "alpha", "beta", "gamma", "phi", "period",
         "is_multiplicative" (the season), "is_relative" (the errors), "has_trend", "variance"
@@ -144,13 +152,10 @@ class SmoothingForecaster(Forecaster):
         """The (state, 1) level, and what the trend adds to it at each step."""
         raise NotImplementedError
 
-    def _adjusted(self, columns: Columns, models: Models) -> Columns:
-        """The columns as the filter reads them."""
-        return columns
-
-    def _readjusted(self, outlook: Outlook, numbers: IntArray, steps: IntArray) -> Outlook:
-        """Reverse `_adjusted` for the models `numbers`, at steps from the start of training."""
-        return outlook
+    @property
+    def _takes_ratios(self) -> bool:
+        """Whether the long seasons of a positive column are multiplicative."""
+        return True
 
     def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
         panel, columns = Panel.of(records), Columns.of(records)
@@ -160,8 +165,11 @@ class SmoothingForecaster(Forecaster):
         is_new = (~varies & (counts < _FEWEST_CONSTANT)).reshape(-1, len(panel)).all(axis=0)
         is_served = np.tile(~is_new | (self.n_series_ == 1), panel.values.shape[1])
         seasons = [own for own in self._find_seasons(panel) for _ in range(len(panel))]
+        chosen, periods = np.flatnonzero(varies), np.array([min(own) for own in seasons])
         with np.errstate(all="ignore"):
-            models = self._estimate(columns, seasons, np.flatnonzero(varies))
+            patterns = fit_patterns(columns, seasons, chosen, self._takes_ratios)
+            adjusted = without_patterns(columns, patterns)
+            models = patterns | self._estimate(adjusted, periods, chosen)
         first = columns.values[columns.starts]
         changes = np.nan_to_num(columns.values - columns.repeat(first))
         mean, square = (columns.reduce(np.add, changes**power) / counts for power in (1, 2))
@@ -170,6 +178,7 @@ class SmoothingForecaster(Forecaster):
         drift = (models["alpha"] ** 2 + 12 * (1 - models["alpha"]) / counts**2) / counts
         models |= {
             "variance": models["variance"] * widening,
+            "widening": widening,
             "trend_variance": drift * models["has_trend"],
             "first_value": first,
             "deviation": np.sqrt((square - mean**2).clip(0)),
@@ -177,7 +186,6 @@ class SmoothingForecaster(Forecaster):
         }
         ends = Origins(columns.bounds[1:], np.arange(len(columns.bounds)))
         width = models["initial"].shape[1] - self.n_leading
-        adjusted = self._adjusted(columns, models)
         models["final"] = self._filter(adjusted, models, models["initial"], ends, width)
         self.models_, n_series = models, max(self.n_series_, columns.series.max() + 1)
         self.model_rows_ = np.full((n_series, panel.values.shape[1]), -1)
@@ -205,7 +213,7 @@ class SmoothingForecaster(Forecaster):
         return by_series[0] if len(table) == 1 else by_series
 
     def _find_seasons(self, panel: Panel) -> list[list[int]]:
-        """The seasons of each channel, the main one first."""
+        """The seasons of each channel."""
         width = panel.values.shape[1]
         if self.given_seasons or not 1 < width <= _MOST_SEARCHES:
             return [self.given_seasons or find_seasons(panel) or [1]] * width
@@ -254,7 +262,7 @@ class SmoothingForecaster(Forecaster):
         columns = Columns.of(panel)
         models, ends = self._models_of(columns), columns.places(origins)
         initial, is_other = models["initial"], ~_is_training_series(columns, models)
-        columns = self._adjusted(columns, models)
+        columns = without_patterns(columns, models)
         checkpoints = panel.checkpoints or ()
         if resumed := [number for number, one in enumerate(checkpoints) if one]:
             own = np.array(resumed)[:, None] + len(panel) * np.arange(panel.values.shape[1])
@@ -275,9 +283,11 @@ class SmoothingForecaster(Forecaster):
         level, trend = self._extrapolate(models, states, horizon)
         indices, is_ratio = states[:, self.n_leading :], models["is_multiplicative"]
         season = np.where(is_ratio, (level + trend) * (indices - 1), indices)
-        outlook = Outlook(models, level, trend, season, np.where(is_ratio, indices, 1.0))
+        factor, rows = np.where(is_ratio, indices, 1.0), self._rows_of(columns)[ends.series]
         steps = (ends.rows + columns.shifts[ends.series])[:, None] + np.arange(horizon)
-        return self._readjusted(outlook, self._rows_of(columns)[ends.series], steps)
+        is_fitted = steps < self.models_["span"][rows, 1:]
+        outlook = Outlook(models, level, trend, season, factor, columns.gaps(ends), is_fitted)
+        return with_patterns(outlook, self.models_, rows, steps)
 
     def _predict(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
@@ -295,6 +305,13 @@ class SmoothingForecaster(Forecaster):
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
     ) -> FloatArray:
         return _by_origin(records, self._outlook(records, origins, horizon).variance())
+
+    def _expected_squares(
+        self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
+    ) -> FloatArray:
+        outlook = self._outlook(records, origins, horizon)
+        widening = np.where(outlook.is_fitted, outlook.models["widening"], 1)
+        return _by_origin(records, outlook.variance() / widening)
 
     def _quantiles(
         self,

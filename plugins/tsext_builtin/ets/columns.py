@@ -66,3 +66,13 @@ class Columns(NamedTuple):
         counts = np.tile(np.diff(origins.bounds), width)
         rows = np.tile(origins.rows, width)
         return Origins(np.repeat(self.bounds[:-1], counts) + rows, bounds_of(counts))
+
+    def gaps(self, places: Origins) -> IntArray:
+        """How many values are missing between each place and the last observed one before it."""
+        gaps = np.zeros(len(places.rows), dtype=int)
+        if (is_gap := np.isnan(self.values[places.rows - 1])).any():
+            observed = np.r_[-1, np.flatnonzero(~np.isnan(self.values))]
+            rows, firsts = places.rows[is_gap], self.bounds[places.series[is_gap]]
+            last = observed[observed.searchsorted(rows) - 1]
+            gaps[is_gap] = np.where(last >= firsts, rows - 1 - last, 0)
+        return gaps

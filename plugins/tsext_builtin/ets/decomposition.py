@@ -25,16 +25,38 @@ def moving_average(values: FloatArray, period: int) -> FloatArray:
 
 
 @compiled
+def detrended(values: FloatArray, period: int, is_multiplicative: bool) -> FloatArray:
+    """The values' ratios to their moving average, or their differences from it."""
+    trend = moving_average(values, period)
+    for row, value in enumerate(values):
+        trend[row] = value / trend[row] if is_multiplicative else value - trend[row]
+    return trend
+
+
+@compiled
+def discounted_season(
+    indices: FloatArray, period: int, is_multiplicative: bool, discount: float
+) -> tuple[FloatArray, float]:
+    """Each phase's mean of `detrended` values; a cycle has `discount` of the next one's weight.
+
+    The means start at the first value's phase, and average 1 or 0. With them comes the sum of
+    squared errors of forecasting each index by the mean so far.
+    """
+    means, weights = np.full(period, 1.0 if is_multiplicative else 0.0), np.zeros(period)
+    squares = 0.0
+    for first in range(0, len(indices), period):
+        for phase, index in enumerate(indices[first : first + period]):
+            if not np.isnan(index):
+                error = index - means[phase]
+                squares += error**2 if weights[phase] else 0.0
+                weights[phase] = discount * weights[phase] + 1
+                means[phase] += error / weights[phase]
+    middle: float = means.mean()
+    return means / middle if is_multiplicative else means - middle, squares
+
+
+@compiled
 def mean_season(values: FloatArray, period: int, is_multiplicative: bool) -> FloatArray:
     """Seasonal indices from the first value's phase on, with a mean of 1 or of 0."""
-    neutral = 1.0 if is_multiplicative else 0.0
-    totals, counts = np.zeros(period), np.zeros(period)
-    for row, trend in enumerate(moving_average(values, period)):
-        index = values[row] / trend if is_multiplicative else values[row] - trend
-        if not np.isnan(index):
-            totals[row % period] += index
-            counts[row % period] += 1
-    for phase in range(period):
-        totals[phase] = totals[phase] / counts[phase] if counts[phase] else neutral
-    middle: float = totals.mean()
-    return totals / middle if is_multiplicative else totals - middle
+    indices = detrended(values, period, is_multiplicative)
+    return discounted_season(indices, period, is_multiplicative, 1.0)[0]

@@ -1,6 +1,5 @@
 """The base of forecasters that fit forms of the error, trend and season family."""
 
-from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -62,13 +61,10 @@ class ETSForecaster(SmoothingForecaster):
                 f"{record.moment(row)}. Use an additive one."
             )
 
-    def _estimate(
-        self, columns: Columns, seasons: Sequence[Sequence[int]], chosen: IntArray
-    ) -> Models:
+    def _estimate(self, columns: Columns, periods: IntArray, chosen: IntArray) -> Models:
         from tsext_builtin.ets.estimation import fit_best_form
 
-        periods = np.array([own[0] for own in seasons])
-        periods[2 * periods > columns.bounds[1:] - columns.starts] = 1
+        periods = np.where(2 * periods > columns.bounds[1:] - columns.starts, 1, periods)
         forms = {
             period: np.array([form.flags for form in self.forms(period)])
             for period in np.unique(periods).tolist()

@@ -1,6 +1,6 @@
 """Holt-Winters exponential smoothing."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -31,14 +31,14 @@ class HoltWinters(ETSForecaster):
         alpha, beta, gamma and phi of the error-correction form; listed by series and then by
         varying column where there are several.
     season_length_ : int
-        The season's length, listed likewise.
+        The shortest season's length, listed likewise.
     """
 
     trend: Literal["damped", "linear", "none"] = param(
         "damped", "The trend's form.", search=("damped", "linear", "none")
     )
-    season_length: int | None = param(
-        None, "Steps in a season; 1 is none. None finds each column's.", at_least=1
+    season_length: int | Sequence[int] | None = param(
+        None, "Steps in a season, or in each of several; 1 is none. None finds them.", at_least=1
     )
     seasonality: Literal["additive", "multiplicative"] = param(
         "additive", "Multiplicative needs positive data."

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tsext.core import FloatArray, compiled
 from tsext.lanes import LANES, if_less, load, spread, store
-from tsext_builtin.ets.decomposition import mean_season
+from tsext_builtin.ets.decomposition import detrended, discounted_season
 from tsext_builtin.theta.recursion import N_LEADING, NEGLIGIBLE, follow, revised_line
 
 _LOWEST_ALPHA, _HIGHEST_ALPHA = 0.1, 0.99
@@ -21,6 +21,12 @@ _N_PASSES = 3
 _SEASON_TEST = 1.645
 # A season with a smaller ratio than this is taken as additive.
 _SMALLEST_INDEX = 0.01
+# A lower discount of earlier cycles must leave no more than this share of the squared errors.
+_DISCOUNTS, _DISCOUNT_GAIN = (1.0, 0.95, 0.9, 0.8, 0.7, 0.5, 0.3), 0.98
+# With a season this long, steps are short, and an error tends to last some of them and then fade.
+_SHORTEST_FADING = 24
+# Another alpha must leave no more than this share of the errors up to a season ahead.
+_SLOW_ALPHAS, _SLOW_GAIN = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4), 0.95
 
 
 @compiled
@@ -36,6 +42,41 @@ def _is_seasonal(values: FloatArray, period: int) -> bool:
         spread_of_lag += 2 * correlation**2
         correlation = (centred[lag:] @ centred[:-lag]) / total
     return bool(abs(correlation) > _SEASON_TEST * np.sqrt(spread_of_lag / len(values)))
+
+
+@compiled
+def _recent_season(values: FloatArray, period: int, is_ratio: bool) -> FloatArray:
+    """The seasonal indices, with less weight on earlier cycles if the season has been changing."""
+    indices = detrended(values, period, is_ratio)
+    best, least = discounted_season(indices, period, is_ratio, _DISCOUNTS[0])
+    for discount in _DISCOUNTS[1:]:
+        season, squares = discounted_season(indices, period, is_ratio, discount)
+        if squares < _DISCOUNT_GAIN * least:
+            best, least = season, squares
+    return best
+
+
+@compiled
+def _errors_ahead(values: FloatArray, period: int, alpha: float) -> float:
+    """The summed root squared errors of plain smoothing, a step and each quarter season ahead."""
+    lags = np.array([1, period // 4, period // 2, 3 * period // 4, period])
+    level, squares = values[:period].mean(), np.zeros(len(lags))
+    for row in range(len(values) - period):
+        level += alpha * (values[row] - level)
+        for number, lag in enumerate(lags):
+            squares[number] += (values[row + lag] - level) ** 2
+    return float(np.sqrt(squares).sum())
+
+
+@compiled
+def _alpha_for_a_season(values: FloatArray, period: int, alpha: float) -> float:
+    """`alpha`, or a lower one that forecasts a whole season clearly better."""
+    best, least = alpha, _SLOW_GAIN * _errors_ahead(values, period, alpha)
+    for slow in _SLOW_ALPHAS:
+        errors = _errors_ahead(values, period, slow)
+        if slow < alpha and errors < least:
+            best, least = slow, errors
+    return best
 
 
 @compiled
@@ -85,6 +126,33 @@ def _solved(sums: FloatArray, is_optimized: bool, is_dynamic: bool) -> tuple[flo
 
 
 @compiled
+def _search(
+    lines: FloatArray, variants: NDArray[np.bool_], lowest: float, highest: float, fit: FloatArray
+) -> float:
+    """Write the best alpha in a range, with its weight and variant; returns the first level."""
+    count = len(lines) - 1
+    # Sums of squares below this are rounding, and favour no variant.
+    floor = 1e-12 * count * np.abs(lines[:, 0]).max() ** 2 + 1e-300
+    low, high, least = lowest, highest, np.inf
+    alphas, level = np.empty(LANES), 0.0
+    for _ in range(_N_PASSES):
+        step = (high - low) / (LANES - 1)
+        for lane in range(LANES):
+            alphas[lane] = low + lane * step
+        sums = _products(lines, alphas)
+        for is_optimized, is_dynamic in variants:
+            for lane in range(LANES):
+                loss, weight, start = _solved(sums[:, lane], is_optimized, is_dynamic)
+                # Half of AIC's penalty, for theta and for a fixed line, which has seen all values.
+                criterion = count * np.log(loss + floor) + is_optimized + 1 - is_dynamic
+                if criterion < least:
+                    least, level = criterion, start
+                    fit[0], fit[1], fit[2], fit[3] = alphas[lane], weight, is_dynamic, is_optimized
+        low, high = max(fit[0] - step, lowest), min(fit[0] + step, highest)
+    return level
+
+
+@compiled
 def fit_best_variant(
     values: FloatArray, period: int, variants: NDArray[np.bool_], fit: FloatArray, state: FloatArray
 ) -> None:
@@ -96,32 +164,18 @@ def fit_best_variant(
     period = period if _is_seasonal(values, period) else 1
     is_positive = bool(np.nanmin(values) > 0)
     is_ratio = is_positive and period > 1
-    season = mean_season(values, period, is_ratio) if period > 1 else np.zeros(1)
+    season = _recent_season(values, period, is_ratio) if period > 1 else np.zeros(1)
     if is_ratio and season.min() < _SMALLEST_INDEX:
-        is_ratio, season = False, mean_season(values, period, False)
+        is_ratio, season = False, _recent_season(values, period, False)
     adjusted = np.empty(len(values))
     for row, value in enumerate(values):
         adjusted[row] = value / season[row % period] if is_ratio else value - season[row % period]
     first = adjusted[0]
     lines = _lines(adjusted - first)
-    # Sums of squares below this are rounding, and favour no variant.
-    floor = 1e-12 * len(values) * np.nanmax(np.abs(adjusted - first)) ** 2 + 1e-300
-    low, high, least = _LOWEST_ALPHA, _HIGHEST_ALPHA, np.inf
-    alphas, level = np.empty(LANES), 0.0
-    for _ in range(_N_PASSES):
-        step = (high - low) / (LANES - 1)
-        for lane in range(LANES):
-            alphas[lane] = low + lane * step
-        sums = _products(lines, alphas)
-        for is_optimized, is_dynamic in variants:
-            for lane in range(LANES):
-                loss, weight, start = _solved(sums[:, lane], is_optimized, is_dynamic)
-                # Half of AIC's penalty, for theta and for a fixed line, which has seen all values.
-                criterion = len(values) * np.log(loss + floor) + is_optimized + 1 - is_dynamic
-                if criterion < least:
-                    least, level = criterion, start
-                    fit[0], fit[1], fit[2], fit[3] = alphas[lane], weight, is_dynamic, is_optimized
-        low, high = max(fit[0] - step, _LOWEST_ALPHA), min(fit[0] + step, _HIGHEST_ALPHA)
+    level = _search(lines, variants, _LOWEST_ALPHA, _HIGHEST_ALPHA, fit)
+    if period >= _SHORTEST_FADING:
+        alpha = _alpha_for_a_season(lines[:-1, 0], period, fit[0])
+        level = _search(lines, variants, alpha, alpha, fit) if alpha < fit[0] else level
     line = lines[0 if fit[2] else -1]
     state[0], state[1] = level + (1 - fit[1]) * first, 1
     state[2], state[3], state[4], state[5] = first + line[1], line[2], 0, first

@@ -30,7 +30,7 @@ class Theta(SmoothingForecaster):
     params_ : dict
         alpha and theta.
     season_length_ : int
-        The season's length; 1 if the test did not find it.
+        The shortest season's length; 1 if the test did not find it.
 
     References
     ----------
@@ -38,8 +38,8 @@ class Theta(SmoothingForecaster):
     and their relationship to state space models", International Journal of Forecasting 32, 2016.
     """
 
-    season_length: int | None = param(
-        None, "Steps in a season; 1 is none. None finds it.", at_least=1
+    season_length: int | Sequence[int] | None = param(
+        None, "Steps in a season, or in each of several; 1 is none. None finds them.", at_least=1
     )
     method: Literal["auto", "standard", "optimized", "dynamic", "dynamic_optimized"] = param(
         "auto",
@@ -53,21 +53,19 @@ class Theta(SmoothingForecaster):
     test_params = ({"season_length": 1}, {"season_length": 3, "method": "dynamic"})
     n_leading = 6
 
-    def _estimate(
-        self, columns: Columns, seasons: Sequence[Sequence[int]], chosen: IntArray
-    ) -> Models:
+    def _estimate(self, columns: Columns, periods: IntArray, chosen: IntArray) -> Models:
         from tsext_builtin.theta.estimation import fit_best_variant
 
         names = list(_VARIANTS) if self.method == "auto" else [self.method]
         variants = np.array([_VARIANTS[name] for name in names])
-        fits = np.tile([1.0, 0, 0, 0, 1, 0, 0, 0], (len(seasons), 1))
-        longest = min(max(own[0] for own in seasons), np.diff(columns.bounds).max())
-        initial = np.zeros((len(seasons), self.n_leading + longest))
+        fits = np.tile([1.0, 0, 0, 0, 1, 0, 0, 0], (len(periods), 1))
+        longest = min(periods.max(), np.diff(columns.bounds).max())
+        initial = np.zeros((len(periods), self.n_leading + longest))
         initial[:, 0] = columns.values[columns.starts]
 
         def fit(part: IntArray) -> None:
             for column in chosen[part].tolist():
-                values, period = columns.observed(column), seasons[column][0]
+                values, period = columns.observed(column), int(periods[column])
                 fit_best_variant(values, period, variants, fits[column], initial[column])
 
         if len(chosen):

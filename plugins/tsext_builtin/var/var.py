@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 
@@ -14,9 +14,14 @@ from tsext.core import (
     Lookback,
     Model,
     Record,
+    find_seasons,
     linear_algebra,
     param,
 )
+from tsext_builtin.var.estimation import best_order, direct_effects, lagged, without_explosion
+
+# Lags reach back over a season only if an equation then has at most this many.
+_MOST_SEASONAL_INPUTS = 256
 
 
 class VAR(LocalForecaster):
@@ -26,6 +31,8 @@ class VAR(LocalForecaster):
     ----------
     order_ : int
         The lags used; a list for a panel.
+    seasons_ : list of int
+        The seasons that the choice of lags allowed for.
 
     References
     ----------
@@ -40,17 +47,24 @@ class VAR(LocalForecaster):
     )
     max_order: int | None = param(
         None,
-        "The most lags tried. None is 12 (n / 100)^¼ for n steps. Either is lowered to leave "
-        "three steps for each coefficient of an equation.",
+        "The most lags tried. None is 12 (n / 100)^¼ for n steps, or one more than a season of the "
+        "data. Either is lowered to leave three steps for each coefficient of an equation.",
         at_least=1,
         at_most=1000,
     )
     trend: bool = param(False, "Regress on time too.")
+    covariate_effect: Literal["auto", "direct", "carried"] = param(
+        "auto",
+        "Whether a covariate moves only its own step, or the lags carry its effect on. Auto takes "
+        "the one with smaller errors.",
+    )
 
     capabilities = LocalForecaster.capabilities | {"future_covariates", "joint"}
     state_version = 2
     length_params = ("order",)
     test_params = ({"order": 1}, {"max_order": 2, "criterion": "bic"})
+
+    seasons_ = cast(Sequence[int], ())
 
     @property
     def context_length(self) -> int:
@@ -76,7 +90,8 @@ class VAR(LocalForecaster):
         self.models_ = [[model | {"n_steps": 0} for model in models] for models in self.models_]
 
     def _estimation_size(self, model: Model) -> tuple[int, int]:
-        return model["n_steps"], len(model["regression"]) + len(model["lags"])
+        parts = model["regression"], model["lags"], model.get("effects", ())
+        return model["n_steps"], sum(map(len, parts))
 
     def _needed(self, order: int, width: int, n_regressors: int) -> int:
         return order + order * width + 1 + n_regressors + width
@@ -87,6 +102,7 @@ class VAR(LocalForecaster):
         return np.hstack([np.nan_to_num(known), time[:, : int(self.trend)]])
 
     def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
+        self.seasons_ = [] if self.order or self.max_order else find_seasons(records)
         super()._fit(records, validation)
         self.order_ = self.collect("order")
 
@@ -101,24 +117,45 @@ class VAR(LocalForecaster):
                 f"VAR is singular: in {record.label}, each of the columns {names} is a linear "
                 "combination of the others. Drop one."
             )
-        most = self.max_order or round(12 * (length / 100) ** 0.25)
-        most = max(1, min(most, (length - 3 * (1 + table.shape[1]) - width) // (3 * width + 1)))
+        most = self._most_lags(length, width, table.shape[1])
         most = min(most, self._longest_varying_lag(record))
-        order = self.order or _best_order(record.values, table, most, self.criterion)
-        inputs, targets = np.hsplit(_lagged(record.values, table, order), [-width])
+        carried, carried_error = self._least_squares(record.values, table, most)
+        n_covariates = table.shape[1] - self.trend
+        if not n_covariates or self.covariate_effect == "carried":
+            return carried
+        covariates, time = np.hsplit(table, [n_covariates])
+        effects = direct_effects(record.values, covariates, carried["order"])
+        model, error = self._least_squares(record.values - covariates @ effects, time, most)
+        if self.covariate_effect == "auto" and carried_error <= error:
+            return carried
+        return model | {"effects": effects}
+
+    def _least_squares(
+        self, values: FloatArray, table: FloatArray, most: int
+    ) -> tuple[Model, float]:
+        """A model of at most `most` lags, and its mean absolute error after that many steps."""
+        order = self.order or best_order(values, table, most, self.criterion)
+        inputs, targets = np.hsplit(lagged(values, table, order), [-values.shape[1]])
         with linear_algebra(*inputs.shape):
             params = np.linalg.lstsq(inputs, targets, rcond=1e-12)[0]
+            if self.order is None:
+                params = without_explosion(params, inputs, targets, order)
         errors = targets - inputs @ params
-        covariance = errors.T @ errors / len(errors)
-        sizes, directions = np.linalg.eigh(covariance)
-        lags = params[1 + table.shape[1] :]
+        sizes, directions = np.linalg.eigh(errors.T @ errors / len(errors))
         return {
-            "order": len(lags) // width,
+            "order": order,
             "regression": params[: 1 + table.shape[1]],
-            "lags": lags,
+            "lags": params[1 + table.shape[1] :],
             "n_steps": len(errors),
             "root": directions * np.sqrt(sizes.clip(0)) @ directions.T,
-        }
+        }, float(np.abs(errors[max(most - order, 0) :]).mean())
+
+    def _most_lags(self, length: int, width: int, n_regressors: int) -> int:
+        affordable = (length - 3 * (1 + n_regressors) - width) // (3 * width + 1)
+        limit = min(affordable, _MOST_SEASONAL_INPUTS // width)
+        seasonal = [season + 1 for season in self.seasons_ if season < limit]
+        wanted = self.max_order or max([round(12 * (length / 100) ** 0.25), *seasonal])
+        return max(1, min(wanted, affordable))
 
     def _longest_varying_lag(self, record: Record) -> int:
         """The highest order at which no lagged column is constant."""
@@ -133,9 +170,14 @@ class VAR(LocalForecaster):
 
     def _means(self, model: Model, record: Record, origins: IntArray, horizon: int) -> FloatArray:
         table = self._regressors(record, int(origins.max()) + horizon)
+        effects = model.get("effects", np.empty((0, len(model["root"]))))
+        covariates, table = np.hsplit(table, [len(effects)])
+        direct = covariates @ effects
         known = model["regression"][0] + table @ model["regression"][1:]
-        recent = record.values[origins[:, None] - 1 - np.arange(model["order"])]
-        return _run(model, recent, known[origins[:, None] + np.arange(horizon)])
+        before = origins[:, None] - 1 - np.arange(model["order"])
+        ahead = origins[:, None] + np.arange(horizon)
+        rest = _run(model, record.values[before] - direct[before], known[ahead])
+        return np.asarray(rest + direct[ahead])
 
     def _variances(
         self, model: Model, record: Record, origins: IntArray, horizon: int
@@ -178,25 +220,3 @@ def _run(model: Model, recent: FloatArray | None, inputs: FloatArray) -> FloatAr
         lagged = values[:, row + 1 : row + 1 + model["order"]].reshape(count, -1)
         values[:, row] = inputs[:, step] + lagged @ model["lags"]
     return values[:, :horizon][:, ::-1]
-
-
-def _lagged(values: FloatArray, table: FloatArray, order: int) -> FloatArray:
-    """A row for each step: 1, the regressors, the values at each lag, and last the step's own."""
-    lags = [values[order - lag : len(values) - lag] for lag in (*range(1, order + 1), 0)]
-    return np.hstack([np.ones((len(values) - order, 1)), table[order:], *lags])
-
-
-def _best_order(values: FloatArray, table: FloatArray, most: int, criterion: str) -> int:
-    """The order with the least criterion, each judged on the steps after the first `most`."""
-    count, width = len(values) - most, values.shape[1]
-    # The orders are nested, so one factorisation holds the residuals of all: its last rows.
-    lagged = _lagged(values, table, most)
-    with linear_algebra(*lagged.shape):
-        triangle = np.asarray(np.linalg.qr(lagged, mode="r"))
-    orders = np.arange(1, most + 1)
-    residuals = [triangle[1 + table.shape[1] + order * width :, -width:] for order in orders]
-    # Below this floor, a gain is only rounding: the series follows exactly from its past.
-    floor = 1e-10 * np.sqrt(count)
-    fits = [2 * np.log(np.linalg.svdvals(part).clip(floor)).sum() for part in residuals]
-    price = {"aic": 2, "bic": np.log(count), "hqic": 2 * np.log(np.log(count))}[criterion]
-    return int(orders[np.argmin(fits + price * orders * width**2 / count)])
