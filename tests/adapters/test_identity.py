@@ -1,5 +1,7 @@
 """Which series some rows belong to: cases, revisions, arrays and corrections."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -300,3 +302,54 @@ def test_a_causal_embedding_continues_each_series_of_a_darts_list():
     chunks = embedding.transform([one[60:] for one in whole])
     for chunk, expected in zip(chunks, embedding.transform(whole), strict=True):
         np.testing.assert_allclose(chunk.values(), expected.values()[60:], atol=1e-4)
+
+
+@pytest.mark.parametrize("is_ragged", [False, True])
+@pytest.mark.parametrize("count", [2, 3, 8])
+@pytest.mark.parametrize("is_interleaved", [False, True])
+def test_windows_of_one_recording_are_cases_in_any_order(count, is_interleaved, is_ragged):
+    cuts = 30 * np.arange(2 * count + 1) + is_ragged * (np.arange(2 * count + 1) % 3)
+    values = 50 + np.random.default_rng(0).normal(size=cuts[-1]).cumsum()
+    whole = TimeSeries.from_times_and_values(pd.date_range("2024", periods=cuts[-1]), values)
+    windows = [whole[start:stop] for start, stop in itertools.pairwise(cuts.tolist())]
+    train, test = (
+        (windows[::2], windows[1::2]) if is_interleaved else (windows[:count], windows[count:])
+    )
+    fitted = dt.MeanNormalizer().fit(train)
+    for listed in (test, test[::-1]):
+        np.testing.assert_allclose([one.values().mean() for one in fitted.transform(listed)], 1)
+
+
+def test_series_of_different_eras_go_on():
+    years = [pd.date_range(start, periods=50, freq="MS") for start in ("1949", "1962")]
+    whole = [TimeSeries.from_times_and_values(times, np.arange(1.0, 51)) for times in years]
+    fitted = dt.MeanNormalizer().fit([one[:39] for one in whole])
+    for result in fitted.transform([one[39:] for one in whole]):
+        np.testing.assert_allclose(result.values()[:, 0], np.arange(40, 51) / 20)
+
+
+@pytest.mark.parametrize("is_ragged", [False, True])
+def test_training_series_keep_their_fits_at_any_place_in_both_hosts(is_ragged):
+    whole, order = walks(40, 0), np.random.default_rng(0).permutation(40)[:30]
+    train = [one[: 30 + is_ragged * (n % 9)] for n, one in enumerate(whole)]
+    edited = [whole[n].values().round(2) + 3 * (np.arange(60) == n % 20)[:, None] for n in order]
+    expected = [one / train[n].values().mean() for one, n in zip(edited, order, strict=True)]
+    fitted = dt.MeanNormalizer().fit(train)
+    results = fitted.transform([*map(TimeSeries.from_values, edited)])
+    np.testing.assert_allclose([one.values() for one in results], expected)
+    with pytest.raises(ValueError, match="can't invert"):
+        fitted.inverse_transform(results)
+
+    def frame(arrays):
+        return pd.concat(dict(enumerate(map(pd.DataFrame, arrays))))
+
+    fitted = sk.MeanNormalizer().fit(frame(one.values() for one in train))
+    np.testing.assert_allclose(fitted.transform(frame(edited)), np.concatenate(expected))
+
+
+@pytest.mark.parametrize("rate", [0.05, 0.2])
+def test_sparse_cases_are_not_taken_for_training_series(rate):
+    train, test = np.random.default_rng(0).poisson(rate, (2, 300, 200)).astype(float)
+    fitted = dt.MeanNormalizer().fit([*map(TimeSeries.from_values, train)])
+    results = fitted.transform([*map(TimeSeries.from_values, test)])
+    np.testing.assert_allclose([one.values().mean() for one in results], 1)

@@ -154,6 +154,8 @@ def test_statistical_members_find_their_own_series_in_any_order(monkeypatch):
         smoothed = AutoETSModel(season_length=4).fit(series).predict(4).values()
         np.testing.assert_allclose(forecast.values(), (smoothed + series.values()[-4:]) / 2)
     np.testing.assert_allclose(other.values(), new.values()[-4:])
+    corrected = TimeSeries.from_values(arrays[2].round(2) + (np.arange(80) == 5))
+    np.testing.assert_allclose(auto.predict(4, corrected).values(), third.values(), atol=0.02)
 
 
 def test_chronos_takes_part_or_the_leaderboard_says_why(hub, monkeypatch):

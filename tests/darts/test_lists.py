@@ -40,6 +40,20 @@ def test_each_series_finds_its_model_in_any_order_and_subset(model):
     np.testing.assert_allclose(values_of(recent), values_of(alone))
 
 
+@pytest.mark.parametrize("row", [0, 3, 59])
+def test_a_corrected_or_rounded_series_keeps_its_model_at_any_place(model, row):
+    arrays = values_of(shops()).round(1)
+    arrays[:, row] += 40
+    series = [TimeSeries.from_times_and_values(DAYS, one) for one in arrays]
+    alone = [
+        ARIMAModel(order=(1, 0, 0)).fit(old[:60]).predict(3, new)
+        for old, new in zip(shops(), series, strict=True)
+    ]
+    for order in ([0, 1, 2, 3], [2, 0, 3, 1], [3, 1], [2]):
+        forecasts = model.predict(3, [series[n] for n in order])
+        np.testing.assert_allclose(values_of(forecasts), values_of(alone)[order])
+
+
 def test_backtest_of_a_list_equals_those_of_its_series(model):
     series, options = shops(), {"start": 60, "start_format": "position", "retrain": False}
     together = model.historical_forecasts(series, **options)

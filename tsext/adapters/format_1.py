@@ -11,8 +11,9 @@ from tsext.adapters import plain
 from tsext.adapters.fits import Fits
 from tsext.adapters.history import Chunk, History
 from tsext.adapters.plain import Plain
-from tsext.adapters.roster import Roster, sketch_of
+from tsext.adapters.roster import Roster
 from tsext.adapters.rows import Rows
+from tsext.adapters.sketch import sketch_of
 from tsext.adapters.transform import Transformation
 from tsext.core import Core, FloatArray, bounds_of
 

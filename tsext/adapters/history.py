@@ -11,8 +11,9 @@ from tsext.adapters import grids as grid_tools
 from tsext.adapters.clock import Clock
 from tsext.adapters.grids import Grids, Located, Mask
 from tsext.adapters.packed import NEVER, Packed
-from tsext.adapters.roster import ROUNDING, UNRELATED, Roster, distance, sketch_of
+from tsext.adapters.roster import Roster
 from tsext.adapters.rows import Rows
+from tsext.adapters.sketch import ROUNDING, UNRELATED, distance, sketch_of
 from tsext.adapters.spacing import TELLING_ROWS, refuse_coded_dates
 from tsext.core import FloatArray, IntArray, bounds_of, last_observed, ranges
 

@@ -15,8 +15,9 @@ from tsext.adapters.fits import Fits
 from tsext.adapters.grids import Grids
 from tsext.adapters.history import History
 from tsext.adapters.packed import Packed
-from tsext.adapters.roster import Roster, Sketch
+from tsext.adapters.roster import Roster
 from tsext.adapters.rows import declared_step
+from tsext.adapters.sketch import Sketch
 from tsext.adapters.transform import Transformation
 from tsext.core import Transformer
 

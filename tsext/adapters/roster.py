@@ -1,4 +1,4 @@
-"""Which of the known series some rows belong to."""
+"""Which of the known series some rows belong to. The rule is in the manual: "Series and time"."""
 
 import dataclasses
 from typing import Self
@@ -6,87 +6,17 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from tsext.adapters.clock import Clock
 from tsext.adapters.grids import Mask
 from tsext.adapters.rows import Rows, label_of
-from tsext.core import FloatArray, IntArray
+from tsext.adapters.sketch import ROUNDING, Sketch, distance
+from tsext.core import IntArray
 
-# A series is compared by so many first rows, and by as many from all over it.
-_SAMPLED = 16
-# Distances, as `distance` measures them: of mere rounding, and between unrelated series.
-ROUNDING, UNRELATED = 0.02, 0.35
-# A series is its namesake if it is so much nearer to it than the panel's series are to each other.
+# Distances of a copy in single precision, and of one with a few corrected values.
+_COPIED, _CORRECTED = 1e-4, 0.1
+# A series repeats a known one only if it is so much nearer to it than to others.
 _NEARER = 0.25
 # A series may go on after a break of up to so many times its own span.
 _LONGEST_BREAK = 2
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class Sketch:
-    """Enough of each series to know it again: its first and last time, and some values."""
-
-    clock: Clock
-    firsts: IntArray
-    lasts: IntArray
-    lengths: IntArray
-    #: (series, sample, column)
-    values: FloatArray
-
-    @classmethod
-    def of(cls, rows: Rows, clock: Clock | None = None) -> Self:
-        """Sketch some series."""
-        clock = clock or rows.clock
-        return cls(clock, *rows.spans(clock), rows.lengths, _sample(rows, rows.lengths))
-
-    def distances(self, rows: Rows, series: IntArray, delays: IntArray | int = 0) -> FloatArray:
-        """How far the rows are from some sketched series, if they start so many rows later."""
-        return distance(_sample(rows, self.lengths[series], delays), self.values[series])
-
-    def recognises(self, rows: Rows, series: IntArray) -> Mask:
-        """Whether numbered series are the sketched ones of their numbers, and not new cases."""
-        if not self.clock.can_read(rows.clock):
-            return np.zeros(len(rows), dtype=bool)
-        first, last = rows.spans(self.clock)
-        firsts, lasts = self.firsts[series], self.lasts[series]
-        neighbours = self.values[(series + 1) % len(self.values)]
-        tolerance = max(
-            _NEARER * float(np.median(distance(neighbours, self.values[series]))), ROUNDING
-        )
-        delays, overlaps = self._overlap(rows, series, first, last)
-        starts_alike, agrees = first == firsts, self.distances(rows, series, delays) <= tolerance
-        is_near = np.maximum(first - lasts, firsts - last) / _LONGEST_BREAK <= lasts - firsts
-        # Series that ran side by side, and do so again, go on after any break.
-        if _are_parallel(self.firsts, self.lasts) and _are_parallel(first, last):
-            is_near |= first > lasts
-        # One case may resemble its namesake by chance, but not most of them.
-        is_same_panel = np.where(starts_alike | overlaps, agrees, is_near).mean() > 0.5
-        return np.asarray(is_same_panel & (agrees | ~starts_alike))
-
-    def _overlap(
-        self, rows: Rows, series: IntArray, first: IntArray, last: IntArray
-    ) -> tuple[IntArray, Mask]:
-        """How many rows later each series starts, and whether that leaves much to compare."""
-        firsts, lengths = self.firsts[series], self.lengths[series]
-        step = ((last - first) // (rows.lengths - 1).clip(1)).clip(1)
-        delays, rest = np.divmod(first - firsts, step)
-        is_aligned = (rest == 0) & (self.lasts[series] - firsts == step * (lengths - 1))
-        shared = np.minimum(lengths, delays + rows.lengths) - delays.clip(0)
-        return delays * is_aligned, is_aligned & (2 * shared > lengths)
-
-    def merged(self, rows: Rows, series: IntArray) -> Self:
-        """With more rows of some series; numbers beyond the last add series."""
-        new, count = self.of(rows, self.clock), len(self.firsts)
-        added = max(int(series.max()) + 1 - count, 0)
-        names = "firsts", "lasts", "lengths", "values"
-        old = [getattr(self, name) for name in names]
-        firsts, lasts, lengths, values = (np.concatenate([a, a[[0] * added]]) for a in old)
-        lasts[series] = np.where(series < count, np.maximum(lasts[series], new.lasts), new.lasts)
-        is_anew = (series >= count) | (new.firsts == firsts[series]) & (
-            new.lengths >= lengths[series]
-        )
-        for array, fresh in ((firsts, new.firsts), (lengths, new.lengths), (values, new.values)):
-            array[series[is_anew]] = fresh[is_anew]
-        return type(self)(self.clock, firsts, lasts, lengths, values)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -120,11 +50,19 @@ class Roster:
         return np.asarray(self.keys.get_indexer(rows.keys), dtype=np.int64)
 
     def identify(self, rows: Rows) -> IntArray:
-        """Like `look_up`, but numbered cases that merely reuse the known numbers are new."""
-        series = self.look_up(rows)
-        if self.keys is not None and self.sketch and len(known := np.flatnonzero(series >= 0)):
-            series[known[~self.sketch.recognises(rows.take(known), series[known])]] = -1
-        return series
+        """Like `look_up`, but numbers are reordered and reused, so values and times decide."""
+        namesakes, sketch = self.look_up(rows), self.sketch
+        if self.keys is None or sketch is None or rows.is_named:
+            return namesakes
+        series = np.full(len(rows), -1)
+        if not sketch.clock.can_read(rows.clock):
+            return series
+        if len(known := np.flatnonzero(namesakes >= 0)):
+            known = known[_are_namesakes(sketch, rows.take(known), namesakes[known])]
+            series[known] = namesakes[known]
+        originals = _originals(sketch, rows, series)
+        is_reordered = ((originals >= 0) & (namesakes >= 0) & (originals != namesakes)).any()
+        return np.where((originals >= 0) | is_reordered, originals, series)
 
     def enrolled(self, rows: Rows, series: IntArray) -> tuple[Self, IntArray]:
         """With the new series of some rows after the known ones, and the number of each."""
@@ -140,23 +78,55 @@ class Roster:
         return dataclasses.replace(self, keys=keys, sketch=sketch), series
 
 
-def sketch_of(rows: Rows) -> Sketch | None:
-    """The sketch that a roster of these series needs."""
-    is_named = rows.keys is not None and rows.keys.dtype.kind not in "iu"
-    return None if is_named else Sketch.of(rows)
+def _originals(sketch: Sketch, rows: Rows, likely: IntArray) -> IntArray:
+    """The known series that each series repeats from its start, or -1. Ties go to the `likely`."""
+    originals, firsts = np.full(len(rows), -1), rows.spans(sketch.clock)[0]
+    if not (could_repeat := np.isin(firsts, sketch.firsts)).any():
+        return originals
+    starts_alike = (likely >= 0) & (firsts == sketch.firsts[likely])
+    own = np.where(starts_alike, sketch.distances(rows, likely), np.inf)
+    nearest, least, second = likely.copy(), own.copy(), np.ones(len(rows))
+    if len(others := np.flatnonzero(could_repeat & (own > _COPIED))):
+        nearest[others], least[others], second[others] = sketch.nearest(rows.take(others))
+    nearest = np.where(own <= least, likely, nearest)
+    is_clear = (least <= _CORRECTED) & (least < _NEARER * second)
+    # A case may resemble a known one by chance, or share its zeros, but not most of them.
+    if is_clear.mean() >= 0.5:
+        return np.where(is_clear | (least <= _COPIED), nearest, -1)
+    is_lively = (np.diff(sketch.values[nearest], axis=1) != 0).any(axis=2).mean(axis=1) > 0.5
+    return np.where(is_lively & (least <= _COPIED), nearest, -1)
 
 
-def distance(values: FloatArray, known: FloatArray) -> FloatArray:
-    """How unlike two (series, step, column) arrays are, from 0 to 1, where both have values.
+def _are_namesakes(sketch: Sketch, rows: Rows, series: IntArray) -> Mask:
+    """Whether numbered series repeat or go on from the known ones of their numbers."""
+    first, last = rows.spans(sketch.clock)
+    firsts, lasts = sketch.firsts[series], sketch.lasts[series]
+    neighbours = sketch.values[(series + 1) % len(sketch.values)]
+    tolerance = max(
+        _NEARER * float(np.median(distance(neighbours, sketch.values[series]))), ROUNDING
+    )
+    delays, overlaps = _overlap(sketch, rows, series)
+    starts_alike, agrees = first == firsts, sketch.distances(rows, series, delays) <= tolerance
+    is_near = np.maximum(first - lasts, firsts - last) / _LONGEST_BREAK <= lasts - firsts
+    if _are_parallel(sketch.firsts, sketch.lasts):
+        # Series that ran side by side, and do so again, go on after any break.
+        is_near |= (first > lasts) & _are_parallel(first, last)
+    elif _are_windows(sketch, rows):
+        return np.asarray(starts_alike & agrees)
+    # One case may resemble its namesake by chance, but not most of them.
+    is_same_panel = np.where(starts_alike | overlaps, agrees, is_near).mean() > 0.5
+    return np.asarray(is_same_panel & (agrees | ~starts_alike))
 
-    Differences count in a quarter of the known values' range, and none as more than that.
-    """
-    low, high = np.fmin.reduce(known, axis=1), np.fmax.reduce(known, axis=1)
-    unit = np.where(high > low, (high - low) / 4, np.abs(high) / 100)[:, None]
-    with np.errstate(all="ignore"):
-        shares = np.where(values == known, 0, np.minimum(np.abs(values - known) / unit, 1))
-    counts = (~np.isnan(shares)).sum(axis=(1, 2))
-    return np.asarray(np.nansum(shares, axis=(1, 2)) / counts.clip(1))
+
+def _overlap(sketch: Sketch, rows: Rows, series: IntArray) -> tuple[IntArray, Mask]:
+    """How many rows later each series starts, and whether that leaves much to compare."""
+    first, last = rows.spans(sketch.clock)
+    firsts, lengths = sketch.firsts[series], sketch.lengths[series]
+    step = ((last - first) // (rows.lengths - 1).clip(1)).clip(1)
+    delays, rest = np.divmod(first - firsts, step)
+    is_aligned = (rest == 0) & (sketch.lasts[series] - firsts == step * (lengths - 1))
+    shared = np.minimum(lengths, delays + rows.lengths) - delays.clip(0)
+    return delays * is_aligned, is_aligned & (2 * shared > lengths)
 
 
 def _are_parallel(firsts: IntArray, lasts: IntArray) -> bool:
@@ -165,12 +135,10 @@ def _are_parallel(firsts: IntArray, lasts: IntArray) -> bool:
     return bool(((firsts <= moment) & (moment <= lasts)).mean() > 0.5)
 
 
-def _sample(rows: Rows, lengths: IntArray, delays: IntArray | int = 0) -> FloatArray:
-    """The values at the rows that stand for series of some lengths; NaN beyond a series' ends."""
-    counts = np.arange(_SAMPLED)
-    spread = (counts + 1) * (lengths[:, None] - 1) // _SAMPLED
-    steps = np.hstack([np.minimum(counts, lengths[:, None] - 1), spread])
-    steps -= np.reshape(delays, (-1, 1))
-    values: FloatArray = rows.values.take(rows.bounds[:-1, None] + steps, axis=0, mode="clip")
-    values[(steps < 0) | (steps >= rows.lengths[:, None])] = np.nan
-    return values
+def _are_windows(sketch: Sketch, rows: Rows) -> bool:
+    """Whether known and new series look cut from one recording: of one length, or end to end."""
+    lengths = np.r_[sketch.lengths, rows.lengths]
+    spans = np.hstack([[sketch.firsts, sketch.lasts], rows.spans(sketch.clock)])
+    firsts, lasts = spans[:, np.argsort(spans[0])]
+    step, gaps = (lasts - firsts).sum() / max((lengths - 1).sum(), 1), firsts[1:] - lasts[:-1]
+    return bool(np.ptp(lengths) == 0 or ((gaps >= 0) & (gaps < 1.5 * step)).all())

@@ -86,6 +86,11 @@ class Rows:
         freqs = [*map(declared_step, self.indexes)]
         return None if any(freq is None for freq in freqs) else freqs
 
+    @property
+    def is_named(self) -> bool:
+        """Whether the series have keys other than numbers."""
+        return self.keys is not None and self.keys.dtype.kind not in "iu"
+
     def label(self, number: int) -> str:
         """How an error message refers to a series."""
         return label_of(self.keys, number, self.role)

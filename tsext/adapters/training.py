@@ -9,7 +9,7 @@ from tsext.adapters import fleet
 from tsext.adapters.grids import Mask
 from tsext.adapters.history import Chunk, History
 from tsext.adapters.packed import NEVER, Packed
-from tsext.adapters.roster import distance
+from tsext.adapters.sketch import distance
 from tsext.core import BaseDetector, States
 
 # Rows at training's times repeat it up to this `distance`, which allows for a few edited values.

@@ -10,8 +10,9 @@ import pandas as pd
 from tsext.adapters.blocks import Blocks, side_by_side
 from tsext.adapters.fits import Fits, State
 from tsext.adapters.history import Chunk, History
-from tsext.adapters.roster import Roster, sketch_of
+from tsext.adapters.roster import Roster
 from tsext.adapters.rows import Rows
+from tsext.adapters.sketch import sketch_of
 from tsext.core import FloatArray, IntArray, Record, Transformer, ranges
 
 

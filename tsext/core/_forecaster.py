@@ -90,6 +90,7 @@ class Forecaster(Core):
         "components": "Implements `_components`, and names them in `component_names`.",
         "short_series": "`_fit` gets a panel's series below `min_train_length` too.",
         "local": "Fits a model to each series; see `LocalForecaster`.",
+        "local_members": "Hands `Record.number` to ``local`` models of its own.",
         "curve": "A function of time that reads no new values, and so suits no other series.",
         "multiplicative": "Forecasts scale with the data, but don't shift with it.",
     }

@@ -20,7 +20,6 @@ from tsext.adapters.packed import Packed
 from tsext.adapters.roster import Roster
 from tsext.core import Forecaster, IntArray, ranges
 from tsext.darts import _series
-from tsext.darts._identity import training_numbers
 from tsext.darts._private import Covariates
 
 _SOURCES = {
@@ -41,7 +40,7 @@ class Inputs:
     start: pd.Index
     #: The spacings; None for a saved model that did not keep them.
     grids: Grids | None
-    #: The training series, if a local model has several.
+    #: The training series, if the core tells several apart.
     roster: Roster | None = None
 
     @classmethod
@@ -72,7 +71,7 @@ class Inputs:
             if part and name in own
         }
         chunk = Chunk.alone(_series.read(series, components[0]))
-        is_listed = "local" in core.capabilities and len(series) > 1
+        is_listed = _reads_numbers(core) and len(series) > 1
         history = History.of(chunk, is_sketched=is_listed, is_kept=False)
         roster = Roster(history.keys, history.sketch) if is_listed else None
         firsts = np.unique(history.grids.choices, return_index=True)[1]
@@ -89,11 +88,14 @@ class Inputs:
         return history
 
     def numbers(self, core: Forecaster, series: Sequence[TimeSeries]) -> IntArray | None:
-        """For a local core, the model of each series; one past the last for a new series."""
+        """Each series' place in training, if the core asks; one past the last for a new series."""
         if self.roster is None:
-            return np.zeros(len(series), dtype=np.int64) if "local" in core.capabilities else None
-        numbers = training_numbers(self.roster, _series.read(series, self.components[0]))
-        if len(new := np.flatnonzero(numbers < 0)):
+            return np.zeros(len(series), dtype=np.int64) if _reads_numbers(core) else None
+        rows = _series.read(series, self.components[0])
+        # Places are keys only in a list that could be the training list.
+        keys = rows.keys if len(rows) == len(self.roster) else None
+        numbers = self.roster.identify(dataclasses.replace(rows, keys=keys))
+        if len(new := np.flatnonzero(numbers < 0)) and "local" in core.capabilities:
             warnings.warn(
                 f"{core.public_name('darts')} has a model for each training series, and none for "
                 f"{len(new)} of the {len(series)} given, the first at place {new[0]}. They get the "
@@ -188,3 +190,7 @@ class Inputs:
         rows = _series.read(given, names, "sample_weight")
         check_weights(rows.values, "sample_weight")
         return history.align(rows, np.arange(len(history)))
+
+
+def _reads_numbers(core: Forecaster) -> bool:
+    return not core.capabilities.isdisjoint({"local", "local_members"})

@@ -14,7 +14,7 @@ from tsext.core import IntArray, Transformer
 from tsext.darts import _series
 from tsext.darts._components import Selection
 
-#: In a series' metadata, the start of a case that was transformed by a fit that was not kept.
+#: In a series' metadata, the start of a case that was not transformed by the fit of its place.
 _CASE = "tsext_case"
 
 
@@ -49,11 +49,13 @@ class ListFit:
         results, own = list(many), np.arange(len(many)) if numbers is None else numbers
         for fitted, places, selection, keys in self._split(many, mask, own):
             rows = selection.rows(keys)
-            known = fitted.identify(rows) if numbers is None else fitted.look_up(rows)
+            namesakes = fitted.look_up(rows)
+            known = fitted.identify(rows) if numbers is None else namesakes
             owners, rows = selection.samples(rows)
             outputs = selection.series_with(fitted.transform(rows, known[owners]))
             is_invertible = "invertible" in fitted.core.capabilities and fitted.known is not None
-            is_case = (known < 0) & is_invertible & _needs_own_fit(fitted)
+            # The inverse goes by places, so it must not take one whose fit was another.
+            is_case = ((known < 0) | (known != namesakes)) & is_invertible & _needs_own_fit(fitted)
             for place, output, is_marked in zip(places, outputs, is_case, strict=True):
                 results[place] = _marked(output) if is_marked else output
         return results

@@ -65,8 +65,8 @@ class TransformerAdapter(FittableAdapter, InvertibleDataTransformer):
     def transform(self, series: Any, *, component_mask: Any = None, series_idx: Any = None) -> Any:
         """Transform a series, or each of several.
 
-        One that is, or goes on from, the training series in its place in the list gets that
-        series' fit, and any other is fitted on its own. `series_idx` names the places outright.
+        One that repeats a training series, or goes on from that of its place in the list, gets
+        that series' fit. Any other is fitted on its own. `series_idx` names the places outright.
         """
         self._require_fit()
         many = self._as_list(series)

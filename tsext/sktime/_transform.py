@@ -186,8 +186,8 @@ class TransformerAdapter(FittableAdapter):
 
         def transform(rows: Rows) -> FloatArray:
             nonlocal has_cases
-            series = fitted.identify(rows)
-            has_cases = bool((series < 0).any() and (fitted.look_up(rows)[series < 0] >= 0).any())
+            series, namesakes = fitted.identify(rows), fitted.look_up(rows)
+            has_cases = bool(((series != namesakes) & (namesakes >= 0)).any())
             return fitted.transform(rows, series)
 
         result = self._map(X, transform)

@@ -27,7 +27,7 @@ from tsext.core import (
 from tsext_builtin.auto.backtest import MOST_ORIGINS, Backtest
 from tsext_builtin.auto.base import AutoCore
 from tsext_builtin.auto.countries import find_country
-from tsext_builtin.auto.members import forecast, openings, prepared, renumbered, training_numbers
+from tsext_builtin.auto.members import forecast, prepared, renumbered
 from tsext_builtin.auto.portfolio import Portfolio
 from tsext_builtin.auto.problem import Outcome, taken
 from tsext_builtin.auto.search import Limits, Search
@@ -63,8 +63,6 @@ class AutoForecaster(ChunkForecaster, AutoCore):
         The longest window of a member, the horizon of the search, and the main season.
     log_unit_ : ndarray
         The unit in which members with a log measure the series.
-    openings_ : ndarray
-        The first values of each series, by which per-series members know it.
     """
 
     input_chunk_length: int | None = param(
@@ -112,6 +110,7 @@ class AutoForecaster(ChunkForecaster, AutoCore):
             "probabilistic",
             "search",
             "stateful",
+            "local_members",
             "short_series",
             "multiplicative",
             "reads_dates",
@@ -131,7 +130,6 @@ class AutoForecaster(ChunkForecaster, AutoCore):
 
     def upgrade_state(self, version: int) -> None:
         self.country_: str | None = None
-        self.openings_: FloatArray = np.empty((0, 0))
 
     @property
     def min_train_length(self) -> int:
@@ -158,7 +156,7 @@ class AutoForecaster(ChunkForecaster, AutoCore):
 
     def min_history(self, record: Record) -> int:
         # Members that were fitted on a panel have a fallback for short series.
-        if len(self.openings_) > 1:
+        if self.n_series_ > 1:
             return 1
         return max(int(core.min_history(record)) for core in self._fitted)
 
@@ -187,7 +185,7 @@ class AutoForecaster(ChunkForecaster, AutoCore):
             weights, members = search.fit_ensemble()
         absent = self._unavailable(portfolio) if self.models is None else []
         self._keep([*search.outcomes, *absent], weights, members)
-        self.log_unit_, self.openings_ = portfolio.backtest.log_unit, openings(panel)
+        self.log_unit_ = portfolio.backtest.log_unit
         self.input_length_ = max(core.context_length for core in self._fitted)
 
     def _portfolio(self, panel: Panel, budget: float) -> Portfolio:
@@ -276,11 +274,10 @@ class AutoForecaster(ChunkForecaster, AutoCore):
         return np.asarray(sum(parts))
 
     def _members_with(self, records: Sequence[Record]) -> Iterator[_Member]:
-        numbers = [0] * len(records)
-        if self.n_series_ > 1 and any("local" in core.capabilities for core in self._fitted):
-            numbers = training_numbers(records, self.openings_)
         for place, (member, core) in enumerate(zip(self.members_, self._fitted, strict=True)):
-            own = renumbered(records, numbers) if "local" in core.capabilities else records
+            # The model of a lone series serves any other.
+            is_shared = self.n_series_ == 1 and "local" in core.capabilities
+            own = renumbered(records, [0] * len(records)) if is_shared else records
             if "stateful" in core.capabilities:
                 own = [_with_own_checkpoint(record, place) for record in own]
             yield _Member(

@@ -6,10 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tsext.core import SEEDING_STEPS, FloatArray, IntArray, Panel, Record, carry_forward, ranges
-
-# A series is recognised by this many of its first values.
-_OPENING_STEPS = 32
+from tsext.core import SEEDING_STEPS, FloatArray, IntArray, Panel, Record, carry_forward
 
 
 def forecast(
@@ -78,30 +75,3 @@ def renumbered(records: Sequence[Record], numbers: Sequence[int]) -> list[Record
     """Records that select other models of a local core."""
     pairs = zip(records, numbers, strict=True)
     return [dataclasses.replace(record, number=number) for record, number in pairs]
-
-
-def openings(panel: Panel) -> FloatArray:
-    """Each series' first values, summed over the channels; NaN beyond the end of a short one."""
-    lengths = np.minimum(panel.lengths, _OPENING_STEPS)
-    table = np.full((len(panel), _OPENING_STEPS), np.nan)
-    values = panel.values[ranges(panel.bounds[:-1], lengths)]
-    table[np.arange(_OPENING_STEPS) < lengths[:, None]] = np.nansum(values, axis=1)
-    return table
-
-
-def training_numbers(records: Sequence[Record], known: FloatArray) -> list[int]:
-    """Each record's place among the training series, or their number if it is none of them.
-
-    Darts gives series no names, and its users pass any of them in any order. So a record keeps its
-    number only if it starts as the training series of that number does, in the `known` openings.
-    """
-    numbers: list[int] = []
-    places: dict[bytes, int] = {}
-    for record, opening in zip(records, openings(Panel.of(records)), strict=True):
-        is_listed = record.number < len(known)
-        if is_listed and (record.skipped or not (abs(known[record.number] - opening) > 0).any()):
-            numbers.append(record.number)
-        else:
-            places = places or {one.tobytes(): number for number, one in enumerate(known)}
-            numbers.append(places.get(opening.tobytes(), len(known)))
-    return numbers
