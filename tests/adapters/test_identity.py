@@ -224,6 +224,11 @@ def test_quantiles_that_would_be_added_up_are_refused():
     own = TransformedTargetForecaster([sk.Differencer(), sk.ARIMAForecaster()]).fit(WALK)
     with pytest.raises(ValueError, match="can't invert quantiles"):
         own.predict_interval([1, 2])
+    foreign = TransformedTargetForecaster([sk.Differencer(), NaiveForecaster("mean")]).fit(WALK)
+    with pytest.raises(ValueError, match="can't invert quantiles"):
+        foreign.predict_interval([1, 2])
+    width = np.ptp(foreign.predict_interval([1], coverage=0.9).to_numpy())
+    assert width == pytest.approx(2 * 1.645 * WALK.diff().std(), rel=0.02)
     with pytest.raises(ValueError, match="NaiveForecaster does not give"):
         (sk.Differencer() * NaiveForecaster()).fit(WALK).predict_interval([1, 2])
 

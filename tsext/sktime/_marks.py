@@ -1,5 +1,6 @@
 """Notes on a frame that say what it holds, where sktime's conversions and pipelines don't."""
 
+import traceback
 from typing import Any
 
 import pandas as pd
@@ -38,3 +39,15 @@ def n_in_sample(forecast: Any) -> int:
 def note_on(data: Any) -> str | None:
     """The note on some data."""
     return data.attrs.get(_KEY) if isinstance(data, pd.Series | pd.DataFrame) else None
+
+
+def is_inverting_quantiles() -> bool:
+    """Whether the caller is sktime's own pipeline, with the quantiles of any forecaster.
+
+    Another package's forecaster leaves no note, and the pipeline hands each quantile over as it
+    would a point forecast. Only its own argument tells them apart.
+    """
+    return any(
+        frame.f_code.co_name == "_get_inverse_transform" and frame.f_locals.get("mode") == "proba"
+        for frame, _ in traceback.walk_stack(None)
+    )

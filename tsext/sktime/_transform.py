@@ -196,14 +196,17 @@ class TransformerAdapter(FittableAdapter):
 
     def _inverse_transform(self, X: pd.DataFrame, y: None = None) -> pd.DataFrame:
         fitted, note = self._fitted, _marks.note_on(X)
-        if note == _marks.QUANTILES and self.needs_history:
-            raise ValueError(
-                f"{type(self).__name__} can't invert quantiles, since those of a sum are not the "
-                "sum of the quantiles. Build the pipeline with *, as in transformer * forecaster, "
-                "which inverts whole sample paths."
-            )
 
         def invert(rows: Rows) -> FloatArray:
+            has_later_steps = len(rows.values) > len(rows)
+            if self.needs_history and (
+                note == _marks.QUANTILES or (has_later_steps and _marks.is_inverting_quantiles())
+            ):
+                raise ValueError(
+                    f"{type(self).__name__} can't invert quantiles, since those of a sum are not "
+                    "the sum of the quantiles. Build the pipeline with * and a forecaster of "
+                    "tsext, as in transformer * forecaster, which inverts whole sample paths."
+                )
             series = np.full(len(rows), -1) if note == _marks.CASES else fitted.look_up(rows)
             return fitted.inverse(rows, series, n_in_sample=_marks.n_in_sample(X))
 
