@@ -75,6 +75,29 @@ def test_tslearn_leaves_the_thread_counts_as_they_were():
     assert run_python(code, OMP_NUM_THREADS="1", NUMBA_NUM_THREADS="2").split() == ["1", "2", "1"]
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="Only GNU OpenMP forbids the fork")
+def test_a_forked_worker_is_told_that_it_cannot_use_its_parents_numba_pool():
+    code = """
+        import multiprocessing
+        from tsext.core import numba_pool
+
+        def work():
+            with numba_pool():
+                return "works"
+
+        for _ in range(2):
+            with multiprocessing.get_context("fork").Pool(1) as pool:
+                try:
+                    print(pool.apply(work))
+                except RuntimeError as error:
+                    print(error)
+            work()
+    """
+    before, after = run_python(code, NUMBA_THREADING_LAYER="omp").splitlines()
+    assert before == "works"
+    assert "Start the workers with 'spawn'" in after
+
+
 def test_two_processes_share_a_cold_compile_cache(tmp_path):
     code = """
         import numpy as np

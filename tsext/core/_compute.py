@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar, cast
@@ -45,11 +46,30 @@ def in_threads(function: Callable[[IntArray], T], count: int, n_jobs: int, work:
         return list(pool.map(function, parts))
 
 
+_FORK = {"has_inherited_pool": False}
+
+
+def _note_inherited_pool() -> None:
+    """GNU OpenMP would make numba end the child, and leave its parent waiting forever."""
+    # numba raises ValueError until its pool has started.
+    with contextlib.suppress(KeyError, AttributeError, ValueError):
+        _FORK["has_inherited_pool"] = sys.modules["numba"].threading_layer() == "omp"
+
+
+if sys.platform == "linux":
+    os.register_at_fork(after_in_child=_note_inherited_pool)
+
+
 @contextlib.contextmanager
 def numba_pool() -> Iterator[None]:
     """Wrap another library's parallel numba code, so that it keeps to this process's threads."""
     import numba
 
+    if _FORK["has_inherited_pool"]:
+        raise RuntimeError(
+            "This needs numba's OpenMP threads, which can't run in a process that was forked after "
+            "its parent had used them. Start the workers with 'spawn', or through joblib."
+        )
     # The pool's start resets its starter's OpenMP thread count, which torch's rounding follows.
     with ThreadPoolExecutor(1) as starter:
         starter.submit(numba.get_num_threads).result()
