@@ -3,11 +3,13 @@
 Run it in an environment that also has aeon, dtaidistance, ts2vec, tslearn and wildboar. Each
 line gives the seconds through sktime and through Darts, then each peer's and the speed-up over
 it of the slower of ours. A slow peer gets a part of the test series, and its time is scaled up.
+The networks' times are CPU time, so run those parts on one thread.
 """
 
 import argparse
 import functools
 import os
+import time
 import warnings
 from collections.abc import Callable
 
@@ -17,7 +19,7 @@ from darts import TimeSeries
 
 import tsext.darts
 import tsext.sktime
-from protocol import seconds
+from protocol import WARM_UP, seconds, step_seconds
 from tsext import datasets
 
 THREADS = os.cpu_count()
@@ -42,7 +44,7 @@ def scaled(action: Callable[[int], object], count: int) -> float:
 
 
 def report(work: str, ours: list[float], peers: dict[str, float]) -> None:
-    cells = [f"{name} {time:.3g} ({time / max(ours):.1f}x)" for name, time in peers.items()]
+    cells = [f"{name} {one:.3g} ({one / max(ours):.1f}x)" for name, one in peers.items()]
     print(f"| {work} | {ours[0]:.3g} | {ours[1]:.3g} | {' | '.join(cells)} |", flush=True)
 
 
@@ -139,62 +141,53 @@ def matrices() -> None:
             report(f"{name} matrix, {len(X)} of {X.shape[2]}", [*map(timed, calls)], times)
 
 
-def per_unit(fit: Callable[[int], object], count: int) -> float:
-    """The time of one more epoch or step, without the costs of setting up."""
-    fit(1)
-    return (seconds(lambda: fit(1 + count)) - seconds(lambda: fit(1))) / count
-
-
-def unit_times(
-    name: str, X: np.ndarray, y: np.ndarray, unit: str, count: int, **params
-) -> list[float]:
-    def fit(host: object, data: object, n: int) -> object:
-        return getattr(host, name)(**params, **{unit: n}).fit(data, y)
-
+def step_times(name: str, X: np.ndarray, y: np.ndarray, **params) -> list[float]:
     pairs = (tsext.sktime, X), (tsext.darts, as_series(X))
-    return [per_unit(functools.partial(fit, *pair), count) for pair in pairs]
+    return [
+        step_seconds(functools.partial(getattr(host, name)(**params).fit, data, y))
+        for host, data in pairs
+    ]
 
 
 def inception() -> None:
     from sktime.classification.deep_learning.inceptiontime import InceptionTimeClassifierTorch
 
-    for name, epochs in (
-        ("ItalyPowerDemand", 20),
-        ("GunPoint", 10),
-        ("SwedishLeaf", 1),
-        ("long walks", 1),
+    for name, batch, steps in (
+        ("ItalyPowerDemand", 16, 30),
+        ("GunPoint", 16, 12),
+        ("SwedishLeaf", 64, 4),
+        ("long walks", 16, 3),
     ):
-        X, y, _ = dataset(name)
-        params = {"n_estimators": 1, "batch_size": 64}
-        ours = unit_times("InceptionTimeClassifier", X, y, "n_epochs", epochs, **params)
-
-        def fit(n: int, X: np.ndarray = X, y: np.ndarray = y) -> object:
-            return InceptionTimeClassifierTorch(num_epochs=n, batch_size=64).fit(X, y)
-
-        report(f"InceptionTime epoch, {name}", ours, {"sktime": per_unit(fit, epochs)})
+        # Both libraries' batches are then full.
+        X, y = (
+            np.resize(one, ((WARM_UP + steps) * batch, *one.shape[1:])) for one in dataset(name)[:2]
+        )
+        ours = step_times(
+            "InceptionTimeClassifier", X, y, n_estimators=1, batch_size=batch, n_epochs=1
+        )
+        peer = InceptionTimeClassifierTorch(num_epochs=1, batch_size=batch)
+        theirs = step_seconds(functools.partial(peer.fit, X, y))
+        report(f"InceptionTime step, {name}, batch {batch}", ours, {"sktime": theirs})
 
 
 def contrastive() -> None:
     from ts2vec import TS2Vec
 
-    for name, steps in (("ItalyPowerDemand", 60), ("GunPoint", 60), ("long walks", 20)):
+    for name, steps in (("ItalyPowerDemand", 40), ("GunPoint", 40), ("long walks", 20)):
         X, y, _ = dataset(name)
-        ours = unit_times("TS2VecClassifier", X, y, "max_steps", steps, random_state=0)
-
-        def fit(n: int, X: np.ndarray = X) -> object:
-            return TS2Vec(1, device="cpu", batch_size=8).fit(X.mT, n_iters=n)
-
-        report(f"TS2Vec step, {name}", ours, {"ts2vec": per_unit(fit, steps)})
+        ours = step_times("TS2VecClassifier", X, y, max_steps=steps, random_state=0)
+        peer = functools.partial(TS2Vec(1, device="cpu", batch_size=8).fit, X.mT, n_iters=steps)
+        report(f"TS2Vec step, {name}", ours, {"ts2vec": step_seconds(peer)})
     walk, peer = RNG.normal(size=(500, 3)).cumsum(axis=0), TS2Vec(3, device="cpu", batch_size=256)
     ours = []
     for host, data in ((tsext.sktime, walk), (tsext.darts, TimeSeries.from_values(walk))):
         model = host.TS2VecTransformer(embedding="causal", max_steps=1).fit(data)
-        ours.append(timed(functools.partial(model.transform, data)))
+        ours.append(seconds(functools.partial(model.transform, data), 3, time.process_time))
     sliding = {"causal": True, "sliding_length": 1, "sliding_padding": 200}
     report(
         "TS2Vec causal encoding, 500 steps",
         ours,
-        {"ts2vec": timed(lambda: peer.encode(walk[None], **sliding))},
+        {"ts2vec": seconds(lambda: peer.encode(walk[None], **sliding), clock=time.process_time)},
     )
 
 

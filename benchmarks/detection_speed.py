@@ -12,7 +12,7 @@ from darts import TimeSeries
 
 import tsext.darts
 import tsext.sktime
-from protocol import seconds
+from protocol import seconds, step_seconds
 from tsext import datasets
 
 
@@ -63,27 +63,20 @@ def scorers() -> None:
 
 
 def vae() -> None:
-    """An epoch is the difference between fits of three and of one, on the same windows."""
+    """Milliseconds of CPU time for a step, on the same windows and at the same batch size."""
     from pyod.models.vae import VAE
 
-    train = load("SMD", 1)[0].train.to_numpy()
+    train = load("SMD", 1)[0].train.to_numpy()[:12_000]
     windows = np.lib.stride_tricks.sliding_window_view(train, 16, axis=0).reshape(-1, 16 * 38)
-    params = {"window": 16, "validation_size": 0}
-    for ours, theirs in ((64, 32), (64, 64)):
-        fits = [
-            lambda n, size=theirs: VAE(epoch_num=n, batch_size=size, verbose=0).fit(windows),
-            lambda n, size=ours: tsext.sktime.VAEDetector(
-                n_epochs=n, batch_size=size, **params
-            ).fit(train),
-            lambda n, size=ours: tsext.darts.VAEScorer(n_epochs=n, batch_size=size, **params).fit(
-                TimeSeries.from_values(train)
-            ),
+    for size in (32, 64):
+        params = {"window": 16, "validation_size": 0, "n_epochs": 1, "batch_size": size}
+        pairs = [
+            (VAE(epoch_num=1, batch_size=size, verbose=0), windows),
+            (tsext.sktime.VAEDetector(**params), train),
+            (tsext.darts.VAEScorer(**params), TimeSeries.from_values(train)),
         ]
-        times = [[seconds(functools.partial(fit, n)) for n in (1, 1, 3)] for fit in fits]
-        report(
-            f"VAE epoch, batch {ours} against {theirs}",
-            *((long - short) / 2 for _, short, long in times),
-        )
+        times = [step_seconds(functools.partial(model.fit, data)) for model, data in pairs]
+        report(f"VAE step in ms, batch {size}", *(1000 * one for one in times))
 
 
 def clasp() -> None:

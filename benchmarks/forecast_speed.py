@@ -1,14 +1,14 @@
 """Training and backtest time beside neuralforecast, at the same size, batch and threads.
 
 neuralforecast's networks take one channel, so both libraries get ETTh1's OT column, and neither
-gets calendar inputs. A step's time is the difference between a long and a short `fit`, divided
-by the extra steps, so that set-up costs count for neither. Arguments choose the models.
+gets calendar inputs. Times are CPU time, so run it on one thread. Arguments choose the models.
 """
 
+import functools
 import logging
 import sys
+import time
 import warnings
-from collections.abc import Callable
 
 import neuralforecast.models
 import numpy as np
@@ -18,18 +18,18 @@ from sktime.split import SlidingWindowSplitter
 
 import tsext.darts
 import tsext.sktime
-from protocol import seconds
+from protocol import WARM_UP, seconds, step_seconds
 from tsext import datasets
 
-BATCH, ORIGINS, WARM_UP, REPEATS = 32, 1000, 2, 3
+BATCH, ORIGINS = 32, 1000
 # Model, d_model, d_ff, window and horizon, timed steps, and the target speed-up for a step.
 CASES = [
-    ("TimesNet", 16, 32, 96, 16, 5),
-    ("Autoformer", 64, 128, 96, 16, 2),
-    ("Autoformer", 512, 2048, 96, 4, 2),
-    ("Autoformer", 64, 128, 720, 4, 1),
-    ("PatchTST", 16, 128, 336, 60, 2),
-    ("PatchTST", 128, 256, 336, 20, 2),
+    ("TimesNet", 16, 32, 96, 4, 5),
+    ("Autoformer", 64, 128, 96, 8, 2),
+    ("Autoformer", 512, 2048, 96, 2, 2),
+    ("Autoformer", 64, 128, 720, 2, 2),
+    ("PatchTST", 16, 128, 336, 30, 2),
+    ("PatchTST", 128, 256, 336, 10, 2),
 ]
 PAPER = {
     "TimesNet": {"n_layers": 2, "n_periods": 5},
@@ -78,12 +78,6 @@ def fit_darts(name: str, *sizes: int) -> object:
     return getattr(tsext.darts, f"{name}Model")(**settings(name, *sizes)).fit(series[:TRAIN_END])
 
 
-def step_time(fit: Callable[..., object], case: list, steps: int) -> float:
-    fit(*case, 1)
-    short = seconds(lambda: fit(*case, WARM_UP))
-    return (seconds(lambda: fit(*case, WARM_UP + steps), REPEATS) - short) / steps
-
-
 def backtest_times(case: list) -> list[float]:
     horizon = case[-1]
     end = TRAIN_END + ORIGINS + horizon - 1
@@ -95,12 +89,12 @@ def backtest_times(case: list) -> list[float]:
         lambda: forecaster.update_predict(y[TRAIN_END - 1 : end], splitter, update_params=False),
         lambda: model.historical_forecasts(series[:end], start=y.index[TRAIN_END], **options),
     ]
-    return [seconds(backtest, REPEATS) for backtest in backtests]
+    return [seconds(backtest, clock=time.process_time) for backtest in backtests]
 
 
 def report(work: str, case: list, times: list[float], target: object) -> None:
     name, d_model, d_ff, length = case
-    cells = " | ".join(f"{time:.3f}" for time in times)
+    cells = " | ".join(f"{one:.3g}" for one in times)
     ratio = times[0] / max(times[1:])
     print(
         f"| {name} {d_model}/{d_ff}, {length} | {work} | {cells} | {ratio:.1f}x | {target} |",
@@ -114,7 +108,8 @@ if __name__ == "__main__":
     print("| Model | Work | neuralforecast (s) | sktime (s) | Darts (s) | Speed-up | Target |")
     chosen = [case for case in CASES if case[0] in (sys.argv[1:] or PAPER)]
     for *case, steps, target in chosen:
-        times = [step_time(fit, case, steps) for fit in (fit_peer, fit_sktime, fit_darts)]
+        fits = fit_peer, fit_sktime, fit_darts
+        times = [step_seconds(functools.partial(fit, *case, WARM_UP + steps)) for fit in fits]
         report("training step", case, times, f"{target}x")
     for (*case, _, _), target in zip(CASES, ["3x", "none"], strict=False):
         if case[0] in (sys.argv[1:] or PAPER):

@@ -1,6 +1,7 @@
 """Chronos through sktime beside chronos-forecasting's defaults: CPU time and quantile loss.
 
 Both forecast the last window of some series of each table. Loading the model is not timed.
+Run it on one thread.
 """
 
 import os

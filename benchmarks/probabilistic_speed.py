@@ -1,16 +1,17 @@
 """NBEATS and DeepAR beside Darts' and neuralforecast's, at the same size, batch and threads.
 
-The data is 100 series of M4 Hourly. A step's time is the difference between a long and a short
-`fit`, divided by the extra steps. Darts has no DeepAR; its RNNModel with a likelihood stands in.
+The data is 100 series of M4 Hourly. Times are CPU time, so run it on one thread. Darts has no
+DeepAR; its RNNModel with a likelihood stands in. Arguments choose the models.
 """
 
+import functools
 import logging
+import sys
+import time
 import warnings
-from collections.abc import Callable
 
 import darts.models
 import neuralforecast.models
-import numpy as np
 from darts import TimeSeries
 from darts.utils.likelihood_models import GaussianLikelihood
 from neuralforecast import NeuralForecast
@@ -18,10 +19,10 @@ from neuralforecast.losses.pytorch import DistributionLoss
 
 import tsext.darts
 import tsext.sktime
-from protocol import seconds
+from protocol import WARM_UP, seconds, step_seconds
 from tsext import datasets
 
-WINDOW, HORIZON, PATHS, STEPS = 168, 48, 200, 40
+WINDOW, HORIZON, PATHS, STEPS = 168, 48, 200, 12
 QUIET = {"enable_progress_bar": False, "enable_model_summary": False, "logger": False}
 hourly, _ = datasets.load("M4/Hourly").to_numpy()
 values = [(one / one.mean()).astype("f4") for one in hourly[::4][:100]]
@@ -70,39 +71,37 @@ def fit_sktime(name: str, *sizes: int) -> object:
     return getattr(tsext.sktime, f"{name}Forecaster")(**settings(name, *sizes)).fit(panel)
 
 
-def fit_darts(name: str, *sizes: int, **more: object) -> object:
-    return getattr(tsext.darts, f"{name}Model")(**settings(name, *sizes), **more).fit(series)
-
-
-def step_time(fit: Callable[..., object], case: tuple, **more: object) -> float:
-    fit(*case, 1)
-    short, long = (seconds(lambda n=n: fit(*case, n, **more), 3) for n in (15, 15 + STEPS))
-    return (long - short) / STEPS
+def fit_darts(name: str, *sizes: int) -> object:
+    return getattr(tsext.darts, f"{name}Model")(**settings(name, *sizes)).fit(series)
 
 
 def report(work: str, times: list[float]) -> None:
-    cells = " | ".join(f"{time:.4f}" for time in times)
-    print(f"| {work} | {cells} | {min(times[:2]) / np.nanmax(times[2:]):.1f}x |", flush=True)
+    cells = " | ".join(f"{one:.3g}" for one in times)
+    print(f"| {work} | {cells} | {min(times[:2]) / max(times[2:]):.1f}x |", flush=True)
 
 
-if __name__ == "__main__":
-    logging.disable(logging.WARNING)
-    warnings.simplefilter("ignore")
-    fits = fit_darts_own, fit_neuralforecast, fit_sktime, fit_darts
-    print("| Work | Darts' own (s) | neuralforecast (s) | sktime (s) | Darts (s) | Speed-up |")
-    for case in (("NBEATS", 256, 256), ("NBEATS", 1024, 512), ("DeepAR", 64, 40)):
-        times = [step_time(fit, case) for fit in fits]
-        report("{}, batch {}, width {}: step".format(*case), times)
-        if case[0] == "NBEATS":
-            report(
-                "the same in float32",
-                [*times[:2], np.nan, step_time(fit_darts, case, mixed_precision=False)],
-            )
-    own, peer, forecaster, model = (fit("DeepAR", 64, 40, 2) for fit in fits)
+def paths() -> None:
+    own, peer, forecaster, model = (fit("DeepAR", 64, 40, 2) for fit in FITS)
     forecasts = [
         lambda: own.predict(HORIZON, series, num_samples=PATHS, batch_size=2000),
         peer.predict,
         lambda: forecaster.predict_interval(range(1, HORIZON + 1), coverage=0.8),
         lambda: model.predict(HORIZON, series, num_samples=PATHS),
     ]
-    report(f"DeepAR: {PATHS} paths of 100 series", [seconds(one) for one in forecasts])
+    times = [seconds(forecast, clock=time.process_time) for forecast in forecasts]
+    report(f"DeepAR: {PATHS} paths of 100 series", times)
+
+
+FITS = fit_darts_own, fit_neuralforecast, fit_sktime, fit_darts
+
+if __name__ == "__main__":
+    logging.disable(logging.WARNING)
+    warnings.simplefilter("ignore")
+    chosen = sys.argv[1:] or ["NBEATS", "DeepAR"]
+    print("| Work | Darts' own (s) | neuralforecast (s) | sktime (s) | Darts (s) | Speed-up |")
+    for case in (("NBEATS", 256, 256), ("NBEATS", 1024, 512), ("DeepAR", 64, 40)):
+        if case[0] in chosen:
+            times = [step_seconds(functools.partial(fit, *case, WARM_UP + STEPS)) for fit in FITS]
+            report("{}, batch {}, width {}: step".format(*case), times)
+    if "DeepAR" in chosen:
+        paths()
