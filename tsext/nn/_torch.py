@@ -55,7 +55,9 @@ def has_bfloat16(device: torch.device) -> bool:
     """Whether the device computes in bfloat16 itself; emulation is slower than float32."""
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
+    # The processor's flags alone would overlook a limit that ATEN_CPU_CAPABILITY sets.
+    is_wide = device.type == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return is_wide and bool(torch.cpu._is_avx512_bf16_supported())
 
 
 @contextlib.contextmanager

@@ -158,12 +158,11 @@ class _Trainer:
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.is_mixed):
             total, count = self.objective(batch)
         loss = self.ranks.mean_loss(total, count)
-        self.optimizer.zero_grad()
+        for parameter in self.parameters:
+            parameter.grad = None
         torch.autograd.backward(loss)
         if self.core.max_gradient_norm is not None:
-            # torch uses the quicker list kernels on the CPU only if told to, and a Mac has none.
-            foreach = True if self.device.type == "cpu" else None
-            nn.utils.clip_grad_norm_(self.parameters, self.core.max_gradient_norm, foreach=foreach)
+            self._clip_gradients(self.core.max_gradient_norm)
         self.optimizer.step()
         self.step += 1
         self.position = self.step
@@ -174,6 +173,16 @@ class _Trainer:
         if self.first_loss is None:
             self.first_loss = self.ranks.gather(loss.item())[0]
         return loss.detach()
+
+    def _clip_gradients(self, limit: float) -> None:
+        if self.device.type != "cpu":
+            nn.utils.clip_grad_norm_(self.parameters, limit)
+            return
+        # The same, without the bookkeeping that would be a tenth of a small network's step.
+        gradients = [one.grad for one in self.parameters if one.grad is not None]
+        norm = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients)))
+        if (factor := limit / (norm + 1e-6)) < 1:
+            torch._foreach_mul_(gradients, factor)
 
     def _rate_factor(self) -> float:
         if self.core.schedule == "constant":

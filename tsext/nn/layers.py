@@ -9,8 +9,9 @@ from torch.nn import functional
 
 from tsext.core import QUIET_SHARE
 
-# From this many weights on, oneDNN's convolution beats MKL's matrix product on AMD's Zen 5.
-_CONVOLUTION_PAYS = 64 * 64
+# From this many weights on, oneDNN's convolution beats MKL's matrix product, which leaves AVX-512
+# unused on AMD's processors. With AVX2 alone it never does.
+_CONVOLUTION_PAYS = 64 * 64 if torch.backends.cpu.get_cpu_capability() == "AVX512" else math.inf
 
 _MOST_CHANNELS = 8
 _VALIDATIONS_OF_A_CHANNEL = 4
