@@ -11,28 +11,28 @@ from tsext_builtin.inceptiontime.fourier import fourier_convolutions
 
 
 @pytest.mark.filterwarnings("ignore:Using padding='same'")
-@pytest.mark.parametrize("length", [1, 7, 40, 61])
+@pytest.mark.parametrize("length", [1, 7, 61, 76, 163])
 @pytest.mark.parametrize("widths", [(40, 20, 10), (33, 16, 8), (4, 2, 1)])
-def test_outputs_and_gradients_equal_the_direct_ones(length, widths):
+@pytest.mark.parametrize("batch", [2, 33])
+def test_outputs_and_gradients_equal_the_direct_ones(batch, length, widths):
     def draw(*shape):
         return torch.randn(shape, dtype=torch.float64, generator=rng).requires_grad_()
 
     rng = torch.Generator().manual_seed(0)
-    x, weights = draw(2, 3, 1, length), [draw(4, 3, 1, width) for width in widths]
-    direct = torch.cat([functional.conv2d(x, one, padding="same") for one in weights], dim=1)
-    pull = draw(2, length, 12)
+    x, weights = draw(batch, length, 3), [draw(4, 3, width) for width in widths]
+    direct = torch.cat([functional.conv1d(x.mT, one, padding="same") for one in weights], dim=1)
+    pull = draw(batch, length, 12)
     results = [
         (outputs, *torch.autograd.grad(outputs, (x, *weights), pull))
-        for outputs in (fourier_convolutions(x, weights), direct[:, :, 0].mT)
+        for outputs in (fourier_convolutions(x, weights), direct.mT)
     ]
     torch.testing.assert_close(*results)
 
 
-def test_only_training_goes_through_spectra():
-    model, x = network.InceptionNetwork(2, 3, 32, 1, 40), torch.linspace(0, 99, 8 * 128 * 2).sin()
+def test_the_network_gives_the_same_through_spectra():
+    model, x = network.InceptionNetwork(2, 3, 32, 3, 40), torch.linspace(0, 99, 2 * 90 * 2).sin()
     with mock.patch.object(network, "fourier_convolutions", wraps=fourier_convolutions) as spy:
-        direct = model.eval()(x.view(8, 128, 2))
-        assert not spy.called
-        model.train().layers[0].norm.eval()
-        torch.testing.assert_close(model(x.view(8, 128, 2)), direct)
-        assert spy.called
+        outputs = model(x.view(2, 90, 2))
+        with mock.patch.object(network, "_FOURIER_TAPS", ()):
+            torch.testing.assert_close(outputs, model(x.view(2, 90, 2)))
+    assert spy.call_count == 3

@@ -9,14 +9,25 @@ from torch.nn import functional
 from tsext.nn.layers import as_image, as_sequence
 from tsext_builtin.inceptiontime.fourier import fourier_convolutions
 
-# The least batch, channels, steps and taps at which spectra beat direct float32 convolutions.
-_FOURIER_PAYS = (8, 32, 128, 32)
+# The least channels and steps, and the taps, at which spectra beat direct float32 convolutions.
+_FOURIER_CHANNELS, _FOURIER_STEPS, _FOURIER_TAPS = 16, 16, range(16, 1024)
 
 
 def _convolution(n_in: int, n_out: int, width: int) -> nn.Conv2d:
     layer = nn.Conv2d(n_in, n_out, (1, width), bias=False)
     nn.init.xavier_uniform_(layer.weight)
     return layer
+
+
+class Pointwise(nn.Conv2d):
+    """A convolution of width 1, as one matrix product."""
+
+    def __init__(self, n_in: int, n_out: int) -> None:
+        super().__init__(n_in, n_out, 1, bias=False)
+        nn.init.xavier_uniform_(self.weight)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return as_image(functional.linear(as_sequence(x), self.weight.flatten(1)))
 
 
 def same_convolution(x: Tensor, weight: Tensor) -> Tensor:
@@ -68,12 +79,12 @@ class InceptionModule(nn.Module):
 
     def __init__(self, n_in: int, d_model: int, kernel_size: int) -> None:
         super().__init__()
-        self.bottleneck = _convolution(n_in, d_model, 1) if n_in > 1 else nn.Identity()
+        self.bottleneck = Pointwise(n_in, d_model) if n_in > 1 else nn.Identity()
         self.branches = nn.ModuleList(
             _convolution(d_model if n_in > 1 else 1, d_model, kernel_size // part)
             for part in (1, 2, 4)
         )
-        self.pooled = _convolution(n_in, d_model, 1)
+        self.pooled = Pointwise(n_in, d_model)
         self.norm = nn.BatchNorm2d(4 * d_model, eps=1e-3)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -82,11 +93,10 @@ class InceptionModule(nn.Module):
 
     def _convolved(self, x: Tensor) -> list[Tensor]:
         weights = list[Tensor](self.branches.parameters())
-        sizes = len(x), x.shape[1], x.shape[3], weights[0].shape[3]
-        is_large = all(size >= least for size, least in zip(sizes, _FOURIER_PAYS, strict=True))
-        # Predictions stay direct, so that they don't depend on the size of the batch.
-        if self.training and is_large and x.is_cpu and x.dtype == torch.float32:
-            return [fourier_convolutions(x, weights)]
+        is_large = x.shape[1] >= _FOURIER_CHANNELS and x.shape[3] >= _FOURIER_STEPS
+        is_plain = x.is_cpu and not torch.is_autocast_enabled("cpu")
+        if is_plain and is_large and weights[0].shape[3] in _FOURIER_TAPS:
+            return [fourier_convolutions(as_sequence(x), [one.squeeze(2) for one in weights])]
         return [as_sequence(same_convolution(x, weight)) for weight in weights]
 
 
@@ -100,7 +110,7 @@ class InceptionNetwork(nn.Module):
         widths = [n_channels] + [4 * d_model] * n_layers
         self.layers = nn.ModuleList(InceptionModule(n, d_model, kernel_size) for n in widths[:-1])
         self.shortcuts = nn.ModuleList(
-            nn.Sequential(_convolution(n, 4 * d_model, 1), nn.BatchNorm2d(4 * d_model, eps=1e-3))
+            nn.Sequential(Pointwise(n, 4 * d_model), nn.BatchNorm2d(4 * d_model, eps=1e-3))
             for n in widths[:-3:3]
         )
         self.head = nn.Linear(4 * d_model, n_outputs)
