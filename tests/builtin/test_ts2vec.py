@@ -60,7 +60,8 @@ def loss_twin(first, second, temporal_unit):
 
 
 @pytest.mark.parametrize(("length", "temporal_unit"), [(2, 0), (13, 1), (16, 0), (40, 0)])
-def test_encoder_and_loss_equal_the_twins(length, temporal_unit):
+def test_encoder_and_loss_equal_the_twins(length, temporal_unit, monkeypatch):
+    monkeypatch.setattr("tsext_builtin.ts2vec.loss._STRIP", 8)
     torch.manual_seed(0)
     encoder, values = Encoder(2, 6, 10, 4).eval(), torch.randn(3, length + 3, 2)
     values[1, 1, 0] = torch.nan

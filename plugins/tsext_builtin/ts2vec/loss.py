@@ -6,6 +6,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+# Rows of the table of products that are made at once, so that they stay in the cache.
+_STRIP = 96
+
 
 def contrastive_loss(encoder: Any, values: Tensor, temporal_unit: int) -> Tensor:
     """Encode two overlapping crops of each series, and compare them where they overlap."""
@@ -45,32 +48,59 @@ def hierarchical_loss(codes: Tensor, temporal_unit: int) -> Tensor:
 class _FindTwins(torch.autograd.Function):
     """Cross-entropy of each vector picking its twin, half a group away, among the others.
 
-    The table of products is the largest array in training, so it is made once and reused.
+    The table of products is the largest array in training. It is symmetric, so only the strips of
+    its upper triangle are made. Each has two rows or more, since a group's size is even.
     """
 
     @staticmethod
     def forward(ctx: Any, groups: Tensor) -> Tensor:
-        half, table = groups.shape[1] // 2, (groups @ groups.mT).float()
-        table.diagonal(0, 1, 2).fill_(-torch.inf)
-        twins, highest = table.diagonal(half, 1, 2).mean(), table.amax(2, keepdim=True)
-        # The floor keeps the odds clear of denormal numbers, which are slow.
-        totals = table.sub_(highest).clamp_(min=-60).exp_().sum(2, keepdim=True)
-        ctx.save_for_backward(groups, table.div_(totals))
-        return (totals.log() + highest).mean() - twins
+        size, strips = groups.shape[1], []
+        log_totals = groups.new_full(groups.shape[:2], -torch.inf)
+        for start in range(0, size, _STRIP):
+            own, later = slice(start, start + _STRIP), slice(start + _STRIP, None)
+            strips.append(strip := groups[:, own] @ groups[:, start:].mT)
+            strip.diagonal(0, 1, 2).fill_(-torch.inf)
+            log_totals[:, own] = log_totals[:, own].logaddexp(_log_total(strip, 2))
+            if later.start < size:
+                by_column = _log_total(strip[..., _STRIP:], 1)
+                log_totals[:, later] = log_totals[:, later].logaddexp(by_column)
+        ctx.save_for_backward(groups, log_totals, *strips)
+        twins = torch.cat([strip.diagonal(size // 2, 1, 2) for strip in strips], dim=1)
+        return log_totals.mean() - twins.mean()
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> Tensor:
-        groups, chances = ctx.saved_tensors
+        groups, log_totals, *strips = ctx.saved_tensors
         n_groups, size, _ = groups.shape
-        # Products are symmetric, which saves one matrix product.
-        by_groups: Tensor = torch.baddbmm(
-            groups.roll(size // 2, 1), chances + chances.mT, groups, beta=-2
-        )
-        return by_groups.mul_(gradient / (n_groups * size))
+        by_groups, factor = torch.empty_like(groups), gradient / (n_groups * size)
+        for start, strip in zip(range(0, size, _STRIP), strips, strict=True):
+            own, later = slice(start, start + _STRIP), slice(start + _STRIP, None)
+            # A product counts in its row's choice and in its column's.
+            chances = _odds(strip, log_totals[:, own, None])
+            chances += _odds(strip, log_totals[:, None, start:])
+            for offset in (size // 2, -size // 2):
+                chances.diagonal(offset, 1, 2).sub_(2)
+            # The first strip reaches every row, and overwrites it.
+            beta = min(start, 1)
+            by_groups[:, own].baddbmm_(chances.mul_(factor), groups[:, start:], beta=beta)
+            if later.start < size:
+                by_groups[:, later].baddbmm_(chances[..., _STRIP:].mT, groups[:, own], beta=beta)
+        return by_groups
+
+
+def _odds(products: Tensor, reference: Tensor) -> Tensor:
+    # The floor keeps them clear of denormal numbers, which are slow.
+    return (products - reference).clamp_(min=-60).exp_()
+
+
+def _log_total(products: Tensor, axis: int) -> Tensor:
+    highest = products.amax(axis, keepdim=True)
+    return _odds(products, highest).sum(axis).log_().add_(highest.squeeze(axis))
 
 
 def _find_twins(groups: Tensor) -> Tensor:
-    loss: Tensor = _FindTwins.apply(groups)  # type: ignore[no-untyped-call]
+    with torch.autocast(groups.device.type, enabled=False):
+        loss: Tensor = _FindTwins.apply(groups)  # type: ignore[no-untyped-call]
     return loss
 
 

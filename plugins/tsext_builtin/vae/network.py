@@ -30,14 +30,17 @@ class VAENetwork(nn.Module):
         """The reconstruction, and the codes' summed KL divergence from the standard normal."""
         batch = len(values)
         x = functional.pad(values, (0, 0, self.padding, 0)) if self.padding else values
+        # As plain matrices, the layers' inputs need no views, each of which costs a backward step.
         for layer in self.down:
-            x = layer(x.reshape(batch, x.shape[1] // _STRIDE, -1)).relu_()
-        mean, spread = self.to_code(x.flatten(1)).float().chunk(2, dim=1)
+            x = layer(x.reshape(-1, layer.weight.shape[1])).relu_()
+        mean, spread = self.to_code(x.view(batch, -1)).float().chunk(2, dim=1)
         deviation = functional.softplus(spread - 2) + 1e-6
-        divergence = ((mean.square() + deviation.square() - 1) / 2 - deviation.log()).sum()
-        code = mean + deviation * torch.randn_like(mean) if self.training else mean
+        squares = torch.addcmul(mean * mean, deviation, deviation)
+        divergence = (squares.sub(deviation.log(), alpha=2).sum() - mean.numel()) / 2
+        code = mean.addcmul(deviation, torch.randn_like(mean)) if self.training else mean
         # A bounded code can't follow a window far beyond the training data, which so stands out.
-        x = self.from_code(code.clamp(-6, 6)).view(batch, -1, self.width)
+        x = self.from_code(functional.hardtanh(code, -6, 6))
         for layer in self.up:
-            x = layer(x.relu()).view(batch, x.shape[1] * _STRIDE, -1)
-        return x[:, self.padding :], divergence
+            x = layer(x.relu_().view(-1, self.width))
+        x = x.view(batch, -1, values.shape[2])
+        return x[:, self.padding :] if self.padding else x, divergence

@@ -46,8 +46,10 @@ class VAE(NeuralDetector):
     def batch_loss(
         self, network: "nn.Module", batch: Mapping[str, "Tensor"]
     ) -> tuple["Tensor", "Tensor"]:
+        from torch.nn.functional import mse_loss
+
         model: Any = network
         values = batch["values"]
         rebuilt, divergence = model.rebuild(values)
-        total = (rebuilt.float() - values).square().sum() + self.beta * divergence
+        total = mse_loss(rebuilt.float(), values, reduction="sum").add(divergence, alpha=self.beta)
         return total, total.new_tensor(values.numel())
