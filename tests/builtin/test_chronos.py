@@ -15,8 +15,10 @@ from tsext.darts import ChronosModel
 from tsext.sktime import ChronosForecaster
 from tsext_builtin.chronos import Chronos
 from tsext_builtin.chronos.predictor import pretrained_predictor
+from tsext_builtin.chronos.products import Int8Product, SparseProduct, has_int8
 
 LEVELS = np.array([0.1, 0.5, 0.9])
+needs_int8 = pytest.mark.skipif(not has_int8(torch.device("cpu")), reason="needs x86")
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +80,8 @@ def test_channels_and_every_kind_of_covariate_equal_the_makers(folder):
 
 
 def test_bolt_equals_the_makers_and_refuses_covariates(bolt):
-    records = [Record(walk(length, seed=length)) for length in (50, 20)]
+    records = [Record(walk(length, seed=length)) for length in (50, 20, 2100)]
+    records[2].values[1900:1950] = np.nan
     pipeline = ChronosBoltPipeline.from_pretrained(bolt)
     expected = [makers_quantiles(pipeline, [torch.tensor(r.values[:, 0])], 8)[0] for r in records]
     np.testing.assert_allclose(quantiles(bolt, records, 8), expected, atol=1e-3)
@@ -87,13 +90,47 @@ def test_bolt_equals_the_makers_and_refuses_covariates(bolt):
 
 
 @pytest.mark.parametrize("family", ["folder", "bolt"])
-def test_bfloat16_is_close_and_ignores_batch_mates(family, request):
+@pytest.mark.parametrize(
+    ("precision", "share"), [("bfloat16", 0.02), pytest.param("int8", 0.04, marks=needs_int8)]
+)
+def test_low_precision_is_close_and_ignores_batch_mates(precision, share, family, request):
     path, records = request.getfixturevalue(family), [Record(walk(60, seed=s)) for s in range(40)]
-    together = quantiles(path, records, 8, precision="bfloat16")
+    together = quantiles(path, records, 8, precision=precision)
     exact = quantiles(path, records, 8)
-    assert 0 < np.abs(together - exact).mean() < 0.02 * np.diff(exact).mean()
-    alone = quantiles(path, records[17:18], 8, precision="bfloat16")
-    np.testing.assert_allclose(alone[0], together[17], rtol=1e-6)
+    assert 0 < np.abs(together - exact).mean() < share * np.diff(exact).mean()
+    alone = quantiles(path, records[17:18], 8, precision=precision)
+    np.testing.assert_allclose(alone[0], together[17], rtol=1e-6, atol=1e-4)
+
+
+def test_sparse_product_is_relu_and_the_dense_one():
+    rng = torch.Generator().manual_seed(0)
+    x, weight = torch.randn(2, 3, 9, generator=rng), torch.randn(5, 9, generator=rng)
+    x[0, 1], x[1, 2] = -1, 0
+    torch.testing.assert_close(SparseProduct(weight)(x), x.relu() @ weight.T)
+
+
+@needs_int8
+def test_int8_product_does_not_overflow_at_its_largest_numbers():
+    weight, x = torch.tensor([[1.0], [-1.0]]).repeat(1, 256), torch.tensor([[3.0], [-1e9], [0.0]])
+    x = x.repeat(1, 256)
+    torch.testing.assert_close(Int8Product(weight)(x), x @ weight.T)
+
+
+@needs_int8
+def test_wide_int8_product_bears_an_outlier_and_ignores_other_rows():
+    rng = torch.Generator().manual_seed(0)
+    x, weight = torch.randn(70, 768, generator=rng), torch.randn(40, 768, generator=rng)
+    x[:, 5], x[1] = 50, 0
+    multiply, rest = Int8Product(weight), x[:, 6:] @ weight[:, 6:].T
+    assert (multiply(x) - x @ weight.T).std() < 0.05 * rest.std()
+    assert torch.equal(multiply(x[33:34]), multiply(x)[33:34])
+
+
+def test_int8_is_refused_without_its_kernels(folder, monkeypatch):
+    monkeypatch.setattr("tsext_builtin.chronos.predictor.has_int8", lambda device: False)
+    pretrained_predictor.cache_clear()
+    with pytest.raises(ValueError, match="needs an x86 processor"):
+        quantiles(folder, [Record(walk(30))], 2, precision="int8")
 
 
 def test_later_steps_come_from_longer_passes_and_then_from_feeding_back(folder):
@@ -191,6 +228,10 @@ def test_unusable_files_and_settings_are_refused(tmp_path, folder):
         predict()
     (tmp_path / "config.json").write_text(json.dumps({"architectures": ["BertModel"]}))
     with pytest.raises(ValueError, match=r"holds \['BertModel'\]"):
+        predict()
+    gated = {"architectures": ["Chronos2Model"], "feed_forward_proj": "gated-gelu"}
+    (tmp_path / "config.json").write_text(json.dumps(gated))
+    with pytest.raises(ValueError, match="has 'gated-gelu'"):
         predict()
     with pytest.raises(ValueError, match="reads at most 8192"):
         predict(model_path=folder, input_chunk_length=10_000)

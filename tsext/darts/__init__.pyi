@@ -259,7 +259,7 @@ class ChronosModel(ModelAdapter):
         architecture: collections.abc.Mapping[str, typing.Any] | None = None,
         calendar: bool = False,
         country_holidays: str | None = None,
-        precision: typing.Literal['auto', 'float32', 'bfloat16'] = 'auto',
+        precision: typing.Literal['auto', 'float32', 'bfloat16', 'int8'] = 'auto',
         fine_tune: bool = False,
         non_negative: bool | None = None,
         random_state: int | numpy.random.RandomState | None = None,

@@ -134,6 +134,8 @@ def _read_config(folder: Path, name: str) -> dict[str, Any]:
             f"Chronos runs Chronos-2 and Chronos-Bolt models, but {name} holds "
             f"{config.get('architectures')}. Use 'amazon/chronos-2', for example."
         )
+    if (activation := config.get("feed_forward_proj", "relu")) != "relu":
+        raise ValueError(f"Chronos runs networks with ReLU, but {name} has {activation!r}.")
     return config
 
 

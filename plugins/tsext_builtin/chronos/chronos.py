@@ -110,8 +110,10 @@ class Chronos(NeuralCore, ChunkForecaster):
     country_holidays: str | None = param(
         None, "A country's code, such as 'DE' or 'DE-BY'. Its holidays enter that covariate."
     )
-    precision: Literal["auto", "float32", "bfloat16"] = param(
-        "auto", "Of the matrix products in a forecast. 'auto' is bfloat16 if the hardware has it."
+    precision: Literal["auto", "float32", "bfloat16", "int8"] = param(
+        "auto",
+        "Of the matrix products in a forecast. 'auto' is bfloat16 if the hardware has it, else "
+        "int8 on an x86 processor, else float32.",
     )
     fine_tune: bool = param(False, "Train all weights further on the data given to `fit`.")
     learning_rate: float = param(1e-5, "AdamW's highest learning rate.", above=0)
@@ -136,7 +138,7 @@ class Chronos(NeuralCore, ChunkForecaster):
     starts_as_baseline = True
     test_params = (
         {"architecture": _TINY, "fine_tune": True, "max_steps": 1},
-        {"architecture": _TINY, "input_chunk_length": 32},
+        {"architecture": _TINY, "input_chunk_length": 32, "precision": "float32"},
     )
 
     @property

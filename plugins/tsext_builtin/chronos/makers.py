@@ -1,4 +1,4 @@
-"""The networks of `chronos-forecasting`: both families for training, and Bolt for prediction."""
+"""The networks of `chronos-forecasting`, for training."""
 
 import copy
 from collections.abc import Mapping
@@ -55,24 +55,3 @@ def training_loss(model: Any, batch: Mapping[str, Tensor]) -> Tensor:
         num_output_patches=future.shape[-1] // model.chronos_config.output_patch_size,
     )
     return cast(Tensor, output.loss)
-
-
-class BoltNetwork(nn.Module):
-    """Chronos-Bolt, called as `Chronos2Network` is. Each channel is a series of its own."""
-
-    def __init__(
-        self, config: Mapping[str, Any], weights: Mapping[str, Tensor], dtype: torch.dtype
-    ) -> None:
-        super().__init__()
-        self.dtype, self.device = dtype, weights["shared.weight"].device
-        with seeded(0, torch.device("cpu")):
-            self.model = build_model(config)
-        self.model.load_state_dict(with_tied_weights(config, weights))
-        for layer in self.model.to(self.device).eval().modules():
-            if isinstance(layer, nn.Linear):
-                layer.to(dtype)
-
-    def forward(self, context: Tensor, future: Tensor, n_channels: int) -> Tensor:
-        with torch.autocast(self.device.type, torch.bfloat16, self.dtype == torch.bfloat16):
-            quantiles: Tensor = self.model(context.flatten(0, 1)).quantile_preds
-        return quantiles.view(*context.shape[:2], *quantiles.shape[1:]).mT

@@ -10,17 +10,19 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.functional import linear
+
+from tsext_builtin.chronos import layers
+from tsext_builtin.chronos.products import Precision, Product, float_type, product
 
 
 class Chronos2Network(nn.Module):
     """Maps contexts and the known future to (series, channel, step, level) quantiles."""
 
     def __init__(
-        self, config: Mapping[str, Any], weights: Mapping[str, Tensor], dtype: torch.dtype
+        self, config: Mapping[str, Any], weights: Mapping[str, Tensor], precision: Precision
     ) -> None:
         super().__init__()
-        self.settings, self.dtype = config["chronos_config"], dtype
+        self.settings, self.dtype = config["chronos_config"], float_type(precision)
         self.head_size, self.epsilon = config["d_kv"], config["layer_norm_epsilon"]
         self.n_heads = config["num_heads"]
         self.patch_size = self.settings["input_patch_size"]
@@ -28,30 +30,22 @@ class Chronos2Network(nn.Module):
         exponents = torch.arange(0, self.head_size, 2, device=self.register.device) / self.head_size
         self.frequencies = config["rope_theta"] ** -exponents
         self.final_gain = weights["encoder.final_layer_norm.weight"].clone()
-        # The values themselves pass through these layers, and bfloat16 keeps only three digits.
-        # float32 would round differently in each batch size, which bfloat16 then magnifies.
-        widest = torch.float32 if self.register.is_mps else torch.float64
-        self.input_layers = _embedding(weights, "input", (widest, dtype, widest))
-        self.output_layers = _embedding(weights, "output", (torch.float32,) * 3)
+        self.to_tokens = layers.input_embedding(weights, precision)
+        self.to_quantiles = layers.output_embedding(weights)
         self.blocks = [
-            {
-                name: matrix.to(dtype, copy=True)
-                for name, matrix in _block(weights, number, self.head_size).items()
-            }
+            _block(weights, f"encoder.block.{number}.layer", self.head_size, precision)
             for number in range(config["num_layers"])
         ]
 
     def forward(self, context: Tensor, future: Tensor, n_channels: int) -> Tensor:
         """Both lengths are whole patches, NaN is unknown, and the channels come first."""
-        level = context.nanmean(-1, keepdim=True).nan_to_num()
-        scale = (context - level).square().nanmean(-1, keepdim=True).sqrt().nan_to_num(1.0)
-        scale = torch.where(scale == 0, 1e-5, scale)
+        level, scale = layers.level_and_scale(context)
         scaled = (torch.cat([context, future], -1) - level) / scale
         tokens, is_seen = self._embed(scaled, context.shape[-1])
         n_outputs = future.shape[-1] // self.patch_size
         hidden = self._encode(tokens, is_seen, n_outputs)[:, :n_channels]
         hidden = functional.rms_norm(hidden, hidden.shape[-1:], self.final_gain, self.epsilon)
-        patches = _residual_block(self.output_layers, hidden).unflatten(-1, (-1, self.patch_size))
+        patches = self.to_quantiles(hidden).unflatten(-1, (-1, self.patch_size))
         quantiles: Tensor = patches.mT.flatten(2, 3)
         quantiles = quantiles.sinh() if self.settings["use_arcsinh"] else quantiles
         return quantiles * scale[:, :n_channels, None] + level[:, :n_channels, None]
@@ -63,7 +57,7 @@ class Chronos2Network(nn.Module):
         unit = self.settings.get("time_encoding_scale") or self.settings["context_length"]
         features = (steps / unit).expand_as(scaled), scaled.nan_to_num(), (~scaled.isnan()).float()
         patches = [one.unflatten(-1, (-1, self.patch_size)) for one in features]
-        tokens = _residual_block(self.input_layers, torch.cat(patches, -1))
+        tokens = self.to_tokens(torch.cat(patches, -1))
         split = n_past // self.patch_size
         register = self.register.expand(*tokens.shape[:2], -1, -1)
         tokens = torch.cat([tokens[:, :, :split], register, tokens[:, :, split:]], dim=2)
@@ -75,95 +69,70 @@ class Chronos2Network(nn.Module):
         rotations = torch.polar(torch.ones_like(angles), angles)[:, None, None]
         # A product is far quicker over long rows than over one head's features at a time.
         rotations = rotations.repeat(1, 2, self.n_heads, 1)
-        mask = torch.where(is_seen, 0, torch.finfo(self.dtype).min).to(self.dtype)
+        mask = layers.attention_mask(is_seen, self.dtype)
         for block in self.blocks:
             # Nothing reads what the last block makes of the context.
             kept = slice(-n_outputs if block is self.blocks[-1] else 0, None)
             attended = self._across_time(block, hidden, mask, rotations, kept)
             hidden = hidden[:, :, kept].add_(attended)
             hidden += self._across_variates(block, hidden, mask[:, :, kept])
-            inner = linear(self._normalized(hidden), block["widen"]).relu_()
-            hidden += linear(inner, block["narrow"])
+            hidden += block["feed_forward"](layers.normalized(hidden, self.epsilon))
         return hidden
 
     def _across_time(
-        self, block: dict[str, Tensor], hidden: Tensor, mask: Tensor, rotations: Tensor, kept: slice
+        self,
+        block: dict[str, Product],
+        hidden: Tensor,
+        mask: Tensor,
+        rotations: Tensor,
+        kept: slice,
     ) -> Tensor:
         projected = self._project(hidden, block["time_in"]).flatten(0, 1)
         pairs = torch.view_as_complex(projected[:, :, :2].float().unflatten(-1, (-1, 2)))
         query, key = torch.view_as_real(pairs * rotations).flatten(-2).to(self.dtype).unbind(2)
         attended = _attend(query[:, kept], key, projected[:, :, 2], mask.flatten(0, 1))
-        return linear(attended.unflatten(0, hidden.shape[:2]), block["time_out"])
+        return block["time_out"](attended.unflatten(0, hidden.shape[:2]))
 
-    def _across_variates(self, block: dict[str, Tensor], hidden: Tensor, mask: Tensor) -> Tensor:
+    def _across_variates(self, block: dict[str, Product], hidden: Tensor, mask: Tensor) -> Tensor:
         if hidden.shape[1] == 1:
-            return linear(self._normalized(hidden), block["alone"])
+            return block["alone"](layers.normalized(hidden, self.epsilon))
         by_time = hidden.transpose(1, 2)
         query, key, value = self._project(by_time, block["group_in"]).flatten(0, 1).unbind(2)
         attended = _attend(query, key, value, mask.mT.flatten(0, 1))
-        mixed = linear(attended.unflatten(0, by_time.shape[:2]), block["group_out"])
+        mixed = block["group_out"](attended.unflatten(0, by_time.shape[:2]))
         return mixed.transpose(1, 2)
 
-    def _project(self, hidden: Tensor, weight: Tensor) -> Tensor:
+    def _project(self, hidden: Tensor, multiply: Product) -> Tensor:
         """Queries, keys and values, on last axes of (3, head, feature)."""
-        projected = linear(self._normalized(hidden), weight)
+        projected = multiply(layers.normalized(hidden, self.epsilon))
         return projected.view(*hidden.shape[:-1], 3, self.n_heads, self.head_size)
-
-    def _normalized(self, hidden: Tensor) -> Tensor:
-        norms = torch.linalg.vector_norm(hidden, dim=-1, keepdim=True)
-        factors: Tensor = (norms.square() / hidden.shape[-1] + self.epsilon).rsqrt()
-        return (hidden * factors).to(self.dtype, memory_format=torch.contiguous_format)
-
-
-def _residual_block(layers: list[tuple[Tensor, Tensor]], x: Tensor) -> Tensor:
-    def apply(layer: tuple[Tensor, Tensor], x: Tensor) -> Tensor:
-        return linear(x.to(layer[0].dtype), *layer)
-
-    hidden, output, residual = layers
-    return apply(output, apply(hidden, x).relu_()).float() + apply(residual, x).float()
-
-
-def _embedding(
-    weights: Mapping[str, Tensor], end: str, dtypes: tuple[torch.dtype, ...]
-) -> list[tuple[Tensor, Tensor]]:
-    """The weight and bias of the three layers between patches and tokens."""
-    names = [f"{end}_patch_embedding.{one}_layer" for one in ("hidden", "output", "residual")]
-    return [
-        (
-            weights[f"{name}.weight"].to(dtype, copy=True),
-            weights[f"{name}.bias"].to(dtype, copy=True),
-        )
-        for name, dtype in zip(names, dtypes, strict=True)
-    ]
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
-    """Unscaled attention on (batch, position, head, feature); the result has the heads joined."""
-    query, key, value = (one.transpose(1, 2) for one in (query, key, value))
-    mask = mask.contiguous()[:, None, None]
-    attended = functional.scaled_dot_product_attention(query, key, value, mask, scale=1.0)
-    return attended.transpose(1, 2).flatten(2)
+    return layers.attend(query, key, value, mask.contiguous()[:, None, None])
 
 
-def _block(weights: Mapping[str, Tensor], number: int, head_size: int) -> dict[str, Tensor]:
-    """The matrices of one encoder block."""
+def _block(
+    weights: Mapping[str, Tensor], name: str, head_size: int, precision: Precision
+) -> dict[str, Product]:
+    """The products of one encoder block."""
 
-    def weight(layer: int, name: str) -> Tensor:
-        return weights[f"encoder.block.{number}.layer.{layer}.{name}.weight"]
+    def weight(layer: int, part: str) -> Tensor:
+        return weights[f"{name}.{layer}.{part}.weight"]
 
     time, group = ([weight(layer, f"self_attention.{one}") for one in "qkvo"] for layer in (0, 1))
-    time_gain, group_gain, gain = (weight(layer, "layer_norm") for layer in range(3))
+    time_gain, group_gain = (weight(layer, "layer_norm") for layer in (0, 1))
     # Rotary embedding turns feature i with feature i + half; side by side they are one complex.
     paired = [
         one.unflatten(0, (-1, 2, head_size // 2)).transpose(1, 2).flatten(0, 2) for one in time[:2]
     ]
-    return {
+    matrices = {
         "time_in": torch.cat([*paired, time[2]]) * time_gain,
         "time_out": time[3],
         "group_in": torch.cat(group[:3]) * group_gain,
         "group_out": group[3],
         # A lone variate attends to itself alone, so its values go straight to the output.
         "alone": group[3] @ group[2] * group_gain,
-        "widen": weight(2, "mlp.wi") * gain,
-        "narrow": weight(2, "mlp.wo"),
     }
+    products = {part: product(matrix, precision) for part, matrix in matrices.items()}
+    return products | {"feed_forward": layers.feed_forward(weights, f"{name}.2", "mlp", precision)}

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -10,9 +10,10 @@ from torch import Tensor
 
 from tsext.core import FloatArray, QuantileGrid
 from tsext.nn.devices import has_bfloat16, prediction_device, to_tensor
+from tsext_builtin.chronos.bolt import BoltNetwork
 from tsext_builtin.chronos.checkpoint import BOLT, find_checkpoint, output_limits
-from tsext_builtin.chronos.makers import BoltNetwork
 from tsext_builtin.chronos.network import Chronos2Network
+from tsext_builtin.chronos.products import Precision, has_int8
 
 # Each pass forecasts this many times as far as the one before.
 _GROWTH = 4
@@ -28,14 +29,13 @@ class Predictor:
         self, config: Mapping[str, Any], weights: Mapping[str, Any], precision: str, device: str
     ) -> None:
         self.device = prediction_device(device)
-        is_half = has_bfloat16(self.device) if precision == "auto" else precision == "bfloat16"
         # A saved model's arrays may be read-only, which torch can't share.
         arrays = {name: np.require(array, requirements="W") for name, array in weights.items()}
         family = BoltNetwork if config["architectures"] == [BOLT] else Chronos2Network
         self.network: Callable[[Tensor, Tensor, int], Tensor] = family(
             config,
             {name: torch.from_numpy(array).to(self.device) for name, array in arrays.items()},
-            torch.bfloat16 if is_half else torch.float32,
+            _choose_precision(precision, self.device),
         )
         self.levels = np.array(config["chronos_config"]["quantiles"])
         self.longest_output = output_limits(config)[1]
@@ -80,6 +80,17 @@ class Predictor:
         inputs = (to_tensor(array, self.device) for array in (context, known))
         quantiles = self.network(next(inputs), next(inputs), n_channels)
         return np.sort(quantiles.cpu().numpy().astype(np.float64))
+
+
+def _choose_precision(name: str, device: torch.device) -> Precision:
+    if name == "auto":
+        return "bfloat16" if has_bfloat16(device) else "int8" if has_int8(device) else "float32"
+    if name == "int8" and not has_int8(device):
+        raise ValueError(
+            f"Chronos got precision='int8', which needs an x86 processor with AVX2, but this "
+            f"{device.type} device is none. Use precision='auto'."
+        )
+    return cast(Precision, name)
 
 
 @functools.lru_cache(maxsize=1)
