@@ -28,9 +28,9 @@ class Shape(NamedTuple):
 SERIES_SHAPES = {
     "small": Shape(1, 67, 1),
     "usual": Shape(1, 1213, 3),
-    "long": Shape(1, 12011, 2),
+    "long": Shape(1, 15013, 1),
     "wide": Shape(1, 307, 101),
-    "panel": Shape(5003, 149, 1, is_ragged=True),
+    "panel": Shape(2003, 149, 1, is_ragged=True),
     "stream": Shape(1, 1213, 1, is_streamed=True),
 }
 CASE_SHAPES = {

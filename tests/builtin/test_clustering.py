@@ -2,6 +2,7 @@ import itertools
 
 import numpy as np
 import pytest
+from scipy.stats import zscore
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
@@ -79,3 +80,22 @@ def test_shapes_ignore_level_scale_and_shift():
     norms = np.full(20, 30**0.5), np.full(2, 30**0.5)
     expected = 1 - cdist_normalized_cc(standard, model.cluster_centers_, *norms, False)
     np.testing.assert_allclose(model.distances(Cases.of(X)), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize(("count", "length", "width"), [(8, 30, 1), (40, 12, 1), (9, 20, 2)])
+def test_a_shape_is_the_leading_direction_of_the_aligned_series(count, length, width):
+    rng = np.random.default_rng(0)
+    places = rng.integers(length // 3, length // 2, (count, 1, 1)) + np.arange(width)
+    X = np.exp(-0.3 * (np.arange(length)[:, None] - places) ** 2)
+    X = zscore(X + rng.normal(0, 0.05, X.shape), axis=1)
+    model = KShapeClusterer(n_clusters=1, n_init=1, max_iter=1, random_state=0).fit(Cases.of(X))
+
+    def shape_from(start):
+        padded = np.pad(X, [(0, 0), (length, length), (0, 0)])
+        copies = [[one[k : k + length] for k in range(2 * length)] for one in padded]
+        aligned = np.array([max(own, key=lambda copy: np.vdot(copy, start)) for own in copies])
+        centred = aligned - aligned.mean(axis=1, keepdims=True)
+        vectors = np.column_stack([np.linalg.svd(rows.T)[2][0] for rows in centred.T])
+        return zscore(vectors * np.sign((vectors * start).sum(axis=0)))
+
+    assert min(np.abs(shape_from(start) - model.cluster_centers_[0]).max() for start in X) < 1e-8

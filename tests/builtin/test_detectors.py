@@ -13,8 +13,8 @@ import tsext.darts
 import tsext.sktime
 from helpers import sine
 from hosts import both_hosts
-from tsext.core import draw_seed
 from tsext.sktime import VUSPR, KMeansDetector, MahalanobisDetector, PyODDetector
+from tsext_builtin.outlier_detectors.isolation_trees import grow, path_lengths
 
 BUDGETS = {"VAE": 60, "TimesNet": 30, "TS2Vec": 20}
 NAMES = [one.name for one in tsext.all_estimators("detect")]
@@ -71,14 +71,27 @@ def test_mahalanobis_and_kmeans_are_their_distances():
 
 
 def test_forest_and_svm_rank_as_pyod():
-    forest = make("sktime", "TSIsolationForest", window=1, max_samples=64).fit(NOISE)
+    forest = make("sktime", "TSIsolationForest", window=1, max_samples=64, n_estimators=4000)
+    forest.fit(NOISE)
     scaled = ((NOISE - forest.scaling_[0]) / forest.scaling_[1]).to_numpy()
-    oracle = IForest(max_samples=64, random_state=draw_seed(0)).fit(scaled).detector_
-    np.testing.assert_allclose(score(forest, NOISE), -oracle.score_samples(scaled), rtol=1e-5)
+    oracle = IForest(400, max_samples=64, random_state=0).fit(scaled).detector_
+    # The trees differ, so the scores agree only as far as so many trees average out.
+    gaps = score(forest, NOISE) + oracle.score_samples(scaled)
+    assert abs(gaps.mean()) < 0.002
+    assert np.abs(gaps).max() < 0.03
     for n_landmarks, least in ((700, 0.9999), (200, 0.9)):
         svm = make("sktime", "TSOneClassSVM", window=1, gamma=0.5, n_landmarks=n_landmarks)
         oracle = OCSVM(nu=0.2, gamma=svm.fit(NOISE).gamma_).fit(scaled)
         assert spearmanr(score(svm, NOISE), oracle.decision_scores_)[0] > least
+
+
+def test_an_isolation_tree_splits_only_what_varies():
+    rows = np.column_stack([np.ones(4), [0, 0, 0, 1], np.zeros(4)])
+    trees = grow(rows, 5, 4, np.random.default_rng(0))
+    # One split sets the last row apart. The others share a leaf, which adds the usual depth of 3.
+    of_3, of_4 = 2 * (np.log([2, 3]) + np.euler_gamma - [2 / 3, 3 / 4])
+    expected = np.array([1 + of_3] * 3 + [1]) / of_4
+    np.testing.assert_allclose(path_lengths(rows.astype(np.float32), *trees), expected)
 
 
 def test_pyod_gives_positions_and_refuses_a_false_causality():

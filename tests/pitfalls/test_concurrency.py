@@ -57,18 +57,19 @@ def test_workers_after_numba_and_torch_have_used_threads(method, tmp_path, monke
 
 def test_tslearn_leaves_the_thread_counts_as_they_were():
     code = """
-        import numba, numpy as np, tslearn.clustering
+        import numba, numpy as np, tslearn.barycenters
         from tsext.core import Cases
-        from tsext_builtin.clustering import KShapeClusterer
+        from tsext_builtin.clustering import KMeansClusterer
 
-        # Starting numba's pool is all that matters of the real fit, which compiles for long.
-        def fit(self, series):
-            print(numba.get_num_threads())
-            self.cluster_centers_ = None
-            return self
+        # Starting numba's pool is all that matters of the real one, which compiles for long.
+        def barycenter(series, gamma, max_iter, init):
+            counts.add(numba.get_num_threads())
+            return init
 
-        tslearn.clustering.KShape.fit = fit
-        KShapeClusterer(n_clusters=2, n_init=1).fit(Cases.of(np.eye(6)[..., None]))
+        tslearn.barycenters.softdtw_barycenter, counts = barycenter, set()
+        cases = Cases.of(np.eye(6)[..., None])
+        KMeansClusterer(n_clusters=2, n_init=1, metric="softdtw").fit(cases)
+        print(*counts)
         import torch
         print(numba.get_num_threads(), torch.get_num_threads())
     """

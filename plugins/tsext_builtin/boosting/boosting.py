@@ -235,6 +235,8 @@ class Boosting(CovariateWindowForecaster):
             "alpha": _HUBER_THRESHOLD,
             "learning_rate": self.learning_rate,
             "num_leaves": self.num_leaves,
+            # Megabytes. LightGBM would set aside histograms for every leaf that a tree may have.
+            "histogram_pool_size": 128,
             "min_data_in_leaf": max(20, int(_TARGETS_PER_LEAF * repeats)),
             "feature_fraction": 0.5,
             "categorical_column": list(range(rows.shape[1] - self._n_categorical, rows.shape[1])),

@@ -1,4 +1,4 @@
-"""scikit-learn's isolation forest, on windows."""
+"""An isolation forest, on windows."""
 
 from collections.abc import Mapping
 from typing import ClassVar
@@ -12,7 +12,6 @@ from tsext.core import (
     ThresholdMargins,
     draw_seed,
     param,
-    quietly,
 )
 
 # A path is divided by one plus this times the window's distance from the training range.
@@ -30,8 +29,6 @@ class TSIsolationForest(FeatureDetector):
         The range of the training windows.
     shortening_ : tuple of float
         How fast a path shortens beyond that range, and by what factor at most.
-    constants_ : ndarray
-        Each feature's value if it never changed in training, or else NaN.
 
     References
     ----------
@@ -60,19 +57,10 @@ class TSIsolationForest(FeatureDetector):
         self.shortening_ = (1e12, 10.0)
 
     def _fit_features(self, features: FloatArray) -> None:
-        from sklearn import config_context
-        from sklearn.ensemble import IsolationForest
+        from tsext_builtin.outlier_detectors.isolation_trees import grow
 
-        from tsext_builtin.outlier_detectors.isolation_trees import export
-
-        size, seed = min(self.max_samples, len(features)), draw_seed(self.random_state)
-        # pyod's wrapper of this class would also score the training windows, twice.
-        forest = IsolationForest(
-            n_estimators=self.n_estimators, max_samples=size, random_state=seed
-        )
-        with quietly(), config_context(assume_finite=True, skip_parameter_validation=True):
-            forest.fit(features)
-        self.trees_ = export([tree.tree_ for tree in forest.estimators_], size)
+        rng = np.random.default_rng(draw_seed(self.random_state))
+        self.trees_ = grow(features, self.n_estimators, min(self.max_samples, len(features)), rng)
         self.limits_ = np.stack([features.min(axis=0), features.max(axis=0)])
         self.shortening_ = (_SHORTENING, np.inf)
 
