@@ -13,12 +13,12 @@ import gc
 import logging
 import os
 import re
+import resource
 import signal
 import struct
 import subprocess
 import sys
 import tempfile
-import time
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -55,9 +55,10 @@ class Timing(NamedTuple):
 
 
 def cpu_seconds() -> float:
-    """Of this thread and the finished child processes, such as Prophet's Stan."""
-    # While an interval timer is set, `process_time` moves only with the kernel's ticks.
-    return time.thread_time() + sum(os.times()[2:4])
+    """Of this process and its finished children, such as Prophet's Stan."""
+    # While an interval timer is set, `time.process_time` moves only with the kernel's ticks.
+    both = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return sum(usage.ru_utime + usage.ru_stime for usage in both)
 
 
 def best_time(run: Job, patience: float) -> float:

@@ -1,5 +1,7 @@
 """Boosting: its features against pandas, and cases whose right forecast is known."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -117,3 +119,9 @@ def test_the_time_budget_stops_the_trees():
 def test_the_tweedie_loss_refuses_negative_values():
     with pytest.raises(ValueError, match=r"takes no negative values.* has -1 at row 0"):
         make(loss="tweedie").fit(pd.Series(np.arange(50.0) - 1))
+
+
+def test_no_more_leaves_are_set_up_than_the_rows_could_fill():
+    y = pd.Series(np.random.default_rng(0).normal(size=60))
+    trees = make(num_leaves=2**17, n_estimators=2, validation_size=0).fit(y, fh=1).trees_
+    assert 2 <= int(re.search(r"\[num_leaves: (\d+)", trees)[1]) <= 6

@@ -157,6 +157,21 @@ def test_ruptures_places_many_cuts_exactly_in_a_long_series():
     assert list(found(RupturesSegmenter(), values)) == list(range(137, 20_000, 137))
 
 
+@pytest.mark.parametrize("shortest", [2, 7])
+def test_pruning_keeps_the_best_partition(shortest):
+    rng = np.random.default_rng(shortest)
+    values = (rng.normal(0, 2, 12).repeat(rng.integers(1, 12, 12)))[:, None]
+    values += rng.normal(size=values.shape)
+    best = {0: (0.0, [])}
+    for end in range(shortest, len(values) + 1):
+        best[end] = min(
+            (cost + 2 + values[start:end].var() * (end - start), [*cuts, start])
+            for start, (cost, cuts) in best.items()
+            if end - start >= shortest
+        )
+    assert list(best_cuts(values, 2, shortest, has_slopes=False)) == best[len(values)][1][1:]
+
+
 def test_partition_equals_that_of_ruptures():
     values = NOISE[:120] + np.abs(STEPS[:120, None] - 70) / 6
     for has_slopes in (False, True):

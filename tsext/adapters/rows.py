@@ -106,10 +106,16 @@ class Rows:
         if self.codes is not None:
             times = clock.numbers(self.indexes[0])
             return times[self.codes[self.bounds[:-1]]], times[self.codes[self.bounds[1:] - 1]]
-        is_counted = clock.kind == "integers"
-        times_of = (index if is_counted else clock.numbers(index) for index in self.indexes)
-        first, last = np.array([(times[0], times[-1]) for times in times_of], dtype=np.int64).T
+        if clock not in self._spans:
+            is_counted = clock.kind == "integers"
+            times_of = (index if is_counted else clock.numbers(index) for index in self.indexes)
+            self._spans[clock] = np.array([(one[0], one[-1]) for one in times_of], dtype=np.int64)
+        first, last = self._spans[clock].T.copy()
         return first, last
+
+    @functools.cached_property
+    def _spans(self) -> dict[Clock, IntArray]:
+        return {}
 
     def with_values(self, values: FloatArray, columns: Sequence[Any]) -> Self:
         """The same rows with other columns."""

@@ -1,6 +1,7 @@
 """Detectors that compare windows with a fixed idea of normal."""
 
 import dataclasses
+import math
 from collections.abc import Sequence
 from typing import ClassVar, NamedTuple, Self
 
@@ -15,6 +16,7 @@ from tsext.core._base_detector import (
 from tsext.core._baseline import (
     ColumnWeights,
     first_moves,
+    fit_baselines,
     fit_scaling,
     standardize,
     without_wild_readings,
@@ -123,15 +125,15 @@ class Detector(FleetDetector):
             self.check_values(record)
             self.check_observed(record, len(record))
         self._check_weights(records[0].values.shape[1])
-        cleaned = [without_wild_readings(record.values) for record in records]
+        series = [record.values for record in records]
+        cleaned, scalings = fit_baselines(series, self.column_weights)
         self.window_ = self.window or self._default_window([*map(Record, cleaned)])
         if self.memory is not None and self.memory < 2 * self.window_:
             raise ValueError(
                 f"{self.name()} needs a memory of at least two windows, {2 * self.window_} steps. "
                 f"Got memory={self.memory}. Raise it, or lower window."
             )
-        self.longest_bridge_ = longest_bridge([record.values for record in records])
-        scalings = np.stack([fit_scaling(values, self.column_weights) for values in cleaned])
+        self.longest_bridge_ = longest_bridge(series)
         self._fit_fleet(cleaned, scalings)
         self.first_moves_ = first_moves(scalings, self.column_weights)
         scaled = [
@@ -229,9 +231,9 @@ class Detector(FleetDetector):
         return max(1, min(wanted, max(map(len, records)) // 8, min(map(len, records)) - 1))
 
     def _default_threshold(self, scores: FloatArray) -> float:
-        (count, ratio), median = self.threshold_margins, float(np.median(scores))
-        deviation = 1.4826 * float(np.median(np.abs(scores - median)))
-        least = max(ratio * median, float(np.quantile(scores, 1 - _MOST_FLAGGED)))
+        (count, ratio), median = self.threshold_margins, _quantile(scores, 0.5)
+        deviation = 1.4826 * _quantile(np.abs(scores - median), 0.5)
+        least = max(ratio * median, _quantile(scores, 1 - _MOST_FLAGGED))
         return above_rounding(max(median + count * deviation, least))
 
     @property
@@ -296,7 +298,7 @@ class Detector(FleetDetector):
         """The usual score of one series, and its threshold."""
         scores = np.concatenate([*map(self._step_scores, self._sample(stretches))])
         scores = scores[~np.isnan(scores)] if not np.isnan(scores).all() else np.zeros(1)
-        return float(np.median(scores)), self.threshold_for(scores)
+        return _quantile(scores, 0.5), self.threshold_for(scores)
 
     def _set_baseline(self, states: States, number: IntArray, values: FloatArray) -> None:
         # A column that has sent nothing takes the fleet's baseline.
@@ -377,3 +379,10 @@ class Detector(FleetDetector):
 
     def _overrides(self, name: str) -> bool:
         return getattr(type(self), name) is not getattr(Detector, name)
+
+
+def _quantile(scores: FloatArray, level: float) -> float:
+    """`np.quantile` without its checks, which take most of its time on a fleet's short series."""
+    place, ordered = level * (len(scores) - 1), np.sort(scores)
+    low, high = float(ordered[math.floor(place)]), float(ordered[math.ceil(place)])
+    return low + place % 1 * (high - low)

@@ -1,6 +1,7 @@
 """Anomaly scorers in Darts."""
 
 import dataclasses
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Literal, Self, TypeAlias
 
@@ -14,9 +15,9 @@ from tsext.adapters.alerts import CHANNELS, COOLDOWN, FLAG, MIN_DURATION, NO_DAT
 from tsext.adapters.classes import make_class, unchanged_on_failure
 from tsext.adapters.rows import Rows
 from tsext.adapters.stream import StreamingAdapter
-from tsext.core import BaseDetector, FloatArray, Parameter
+from tsext.core import BaseDetector, Parameter
 from tsext.darts import _series
-from tsext.darts._private import time_axis
+from tsext.darts._private import with_components
 from tsext.darts._saving import Saving
 
 Several: TypeAlias = TimeSeries | Sequence[TimeSeries] | Mapping[Any, TimeSeries]
@@ -80,12 +81,14 @@ class ScorerAdapter(StreamingAdapter, Saving, FittableAnomalyScorer):
 
     def detect(self, series: Several) -> Any:
         """1 where the score is above the threshold from training, and 0 elsewhere."""
-        return _like(series, self._judged(self._rows(series))[:, FLAG], ["label"])
+        rows = self._rows(series)
+        return _like(series, rows.with_values(self._judged(rows)[:, FLAG], ["label"]))
 
     def score_channels(self, series: Several) -> Any:
         """Each component's score at each step; the largest tell which are to blame."""
-        verdicts = self._judged(self._rows(series), by_channel=True)
-        return _like(series, verdicts[:, CHANNELS], self._columns)
+        rows = self._rows(series)
+        scores = self._judged(rows, by_channel=True)[:, CHANNELS]
+        return _like(series, rows.with_values(scores, self._columns))
 
     def alerts(
         self,
@@ -110,7 +113,8 @@ class ScorerAdapter(StreamingAdapter, Saving, FittableAnomalyScorer):
 
     def update_scores(self, series: Several) -> Any:
         """Add a chunk to the stream, and score it."""
-        return _like(series, self._updated(self._chunk(series))[:, SCORE], ["score"])
+        rows = self._chunk(series)
+        return _like(series, rows.with_values(self._updated(rows)[:, SCORE], ["score"]))
 
     def update_alerts(
         self,
@@ -130,7 +134,8 @@ class ScorerAdapter(StreamingAdapter, Saving, FittableAnomalyScorer):
         self._fit_rows(_read(series, None))
 
     def _score_core(self, series: Several) -> Any:
-        return _like(series, self._judged(self._rows(series))[:, SCORE], ["score"])
+        rows = self._rows(series)
+        return _like(series, rows.with_values(self._judged(rows)[:, SCORE], ["score"]))
 
     def _rows(self, series: Several) -> Rows:
         self._require_fit()
@@ -153,14 +158,13 @@ class ScorerAdapter(StreamingAdapter, Saving, FittableAnomalyScorer):
 
 
 def _listed(given: Several) -> Sequence[TimeSeries]:
-    series = list(given.values()) if isinstance(given, Mapping) else series2seq(given)
-    if not series or not all(isinstance(one, TimeSeries) for one in series):
-        raise ValueError("Pass a TimeSeries, or a list or a dict with at least one.")
-    return list(series)
+    return list(given.values() if isinstance(given, Mapping) else series2seq(given) or ())
 
 
 def _read(given: Several, columns: Sequence[str] | None) -> Rows:
     series = _listed(given)
+    if not series or not all(issubclass(kind, TimeSeries) for kind in set(map(type, series))):
+        raise ValueError("Pass a TimeSeries, or a list or a dict with at least one.")
     rows = _series.read(series, columns or list(series[0].components))
     return (
         dataclasses.replace(rows, keys=pd.Index(list(given)))
@@ -169,13 +173,13 @@ def _read(given: Several, columns: Sequence[str] | None) -> Rows:
     )
 
 
-def _like(given: Several, values: FloatArray, components: Sequence[str]) -> Any:
-    """Results for the rows of some series, in the form in which those came."""
-    series = _listed(given)
-    parts = np.split(np.ascontiguousarray(values), np.cumsum([*map(len, series)])[:-1])
+def _like(given: Several, rows: Rows) -> Any:
+    """The results for some series, in the form in which those came."""
+    values = np.array(rows.values, dtype=float).reshape(rows.bounds[-1], -1, 1)
+    names, spans = pd.Index(rows.columns), itertools.pairwise(rows.bounds.tolist())
     results = [
-        TimeSeries(time_axis(one), part, components=components, copy=False)
-        for one, part in zip(series, parts, strict=True)
+        with_components(one, values[start:stop], names)
+        for one, (start, stop) in zip(_listed(given), spans, strict=True)
     ]
     if isinstance(given, Mapping):
         return dict(zip(given, results, strict=True))

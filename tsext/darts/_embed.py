@@ -14,7 +14,7 @@ from tsext.adapters.history import History
 from tsext.core import Cases, Embedder, FloatArray
 from tsext.darts import _series
 from tsext.darts._fittable import FittableAdapter
-from tsext.darts._private import Fittable, time_axis
+from tsext.darts._private import Fittable, time_axis, with_components, with_values
 
 
 class FeatureRows(list[TimeSeries]):
@@ -69,8 +69,7 @@ class EmbedderAdapter(FittableAdapter):
         rows = _series.read(many, self._components)
         features = embed(core, self._history, rows)
         parts = np.split(features, rows.bounds[1:-1] if core.is_per_step else len(rows))
-        # Darts reads every name for each series, which is quickest from plain objects.
-        names = pd.Index(feature_names(features), dtype=object)
+        names = pd.Index(feature_names(features))
         results = [_as_series(core, names, *pair) for pair in zip(parts, many, strict=True)]
         results = results if core.is_per_step else FeatureRows(results)
         return results[0] if isinstance(series, TimeSeries) else results
@@ -105,13 +104,9 @@ class EmbedderAdapter(FittableAdapter):
 def _as_series(
     core: Embedder, names: pd.Index, features: FloatArray, source: TimeSeries
 ) -> TimeSeries:
-    return TimeSeries(
-        time_axis(source)[0 if core.is_per_step else -1 :],
-        features.astype(source.dtype),
-        components=names,
-        metadata=source.metadata,
-        copy=False,
-    )
+    values = features[..., None].astype(source.dtype, copy=False)
+    result = with_components(source, values, names, source.metadata)
+    return result if core.is_per_step else with_values(result, values, time_axis(source)[-1:])
 
 
 def adapt(core: type[Embedder]) -> type[Any]:

@@ -11,6 +11,7 @@ from darts import TimeSeries
 from darts.dataprocessing.transformers import FittableDataTransformer
 from darts.metrics.utils import _get_values_or_raise as paired_values
 from darts.models.forecasting.forecasting_model import GlobalForecastingModel
+from darts.timeseries import HIERARCHY_TAG, METADATA_TAG, STATIC_COV_TAG
 from darts.utils.historical_forecasts.utils import (
     _get_historical_forecast_boundaries,
     _process_historical_forecast_input,
@@ -27,6 +28,7 @@ __all__ = [
     "forecast_series",
     "paired_values",
     "time_axis",
+    "with_components",
     "with_values",
 ]
 
@@ -53,6 +55,21 @@ def with_values(
     if times is not None:
         times.name = series._time_index.name
         vars(twin).update(_time_index=times, _start_time=None, _end_time=None)
+    return twin
+
+
+def with_components(
+    series: TimeSeries, values: FloatArray, components: pd.Index, metadata: Any = None
+) -> TimeSeries:
+    """Other (time, component, sample) values on a series' times, without the constructor's checks.
+
+    The components are distinct strings. Static covariates and hierarchy are left behind.
+    """
+    twin, state = object.__new__(TimeSeries), vars(series).copy()
+    state["_values"], state["_components"] = values, components
+    state["_top_level_component"] = state["_bottom_level_components"] = None
+    state["_attrs"] = {STATIC_COV_TAG: None, HIERARCHY_TAG: None, METADATA_TAG: metadata}
+    twin.__dict__ = state
     return twin
 
 

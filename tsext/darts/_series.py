@@ -122,5 +122,8 @@ def restored(saved: plain.Plain | None) -> TimeSeries | None:
 
 
 def _values(series: TimeSeries, expected: Sequence[str], name: str) -> FloatArray:
+    values: FloatArray = series.all_values(copy=False)
+    if values.shape[1] == values.shape[2] == len(expected) == 1:
+        return values[..., 0]
     check_deterministic(series, name)
-    return reorder(series.all_values(copy=False)[..., 0], component_order(series, expected, name))
+    return reorder(values[..., 0], component_order(series, expected, name))

@@ -3,11 +3,12 @@
 import contextlib
 import copy
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from sktime.datatypes import convert
+from sktime.forecasting.base import ForecastingHorizon
 from sktime.split.base import BaseWindowSplitter
 
 from tsext.adapters import timeline
@@ -37,30 +38,66 @@ def rows_before_cutoffs(cv: Any, rows: Rows) -> IntArray:
     return np.asarray(table.reshape(len(lengths), n_splits)[kinds])
 
 
-def by_cutoff(
-    history: History,
-    series: IntArray,
-    ticks: IntArray,
-    forecasts: FloatArray,
-    cutoffs: pd.Index,
-    names: list[Any],
-    columns: pd.Index | None,
-) -> pd.DataFrame:
-    """Lay out a backtest as sktime does: a row for each time, and columns for each cutoff.
+def is_ahead(fh: ForecastingHorizon) -> bool:
+    """Whether a horizon counts steps after the cutoff, and no others."""
+    return bool(fh.is_relative and fh.to_pandas().dtype.kind == "i" and fh[0] > 0)
 
-    `ticks` and `forecasts` go by series, cutoff and step. Without `columns` there is one variable.
-    """
-    first = ticks.min(axis=(1, 2))
-    span = int((ticks.max(axis=(1, 2)) - first).max()) + 1
-    places = ticks + (np.arange(len(series)) * span - first)[:, None, None]
-    unique, rows = np.unique(places, return_inverse=True)
-    owners = unique // span
-    index = history.index(series[owners], unique % span + first[owners], names)
-    table = np.full((len(cutoffs), forecasts.shape[-1], len(unique)), np.nan)
-    table[np.arange(len(cutoffs))[:, None], :, rows.reshape(ticks.shape)] = forecasts
-    labels = cutoffs if columns is None else pd.MultiIndex.from_product([cutoffs, columns])
-    frame = pd.DataFrame(table.reshape(-1, len(unique)).T, index, labels, copy=False)
-    return frame if index.is_monotonic_increasing else frame.sort_index()
+
+class Backtest(NamedTuple):
+    """Forecasts of some series of a history, from several cutoffs each."""
+
+    history: History
+    series: IntArray
+    #: The (series, cutoff) ticks that follow the cutoffs.
+    origins: IntArray
+    steps: IntArray
+    #: Of shape (series and cutoff, step, column).
+    forecasts: FloatArray
+    index_names: list[Any]
+    columns: pd.Index
+
+    @property
+    def ticks(self) -> IntArray:
+        """The (series, cutoff, step) ticks of the forecasts."""
+        return np.asarray(self.origins[..., None] + self.steps - 1)
+
+    def as_rows(self) -> Rows:
+        """Each forecast as a series of its own."""
+        owners, history = self.series.repeat(self.origins.shape[1]), self.history
+        times = history.grids.times(owners.repeat(len(self.steps)), self.ticks.ravel())
+        unique, codes = np.unique(times, return_inverse=True)
+        return Rows(
+            self.forecasts.reshape(len(times), -1),
+            np.arange(len(owners) + 1) * len(self.steps),
+            [history.clock.index(unique)],
+            list(self.columns),
+            None if history.keys is None else history.keys[owners],
+            codes,
+        )
+
+    def laid_out_for(self, forecaster: Any) -> Any:
+        """As sktime does it: a row for each time, and columns for each cutoff."""
+        history, series, ticks = self.history, self.series, self.ticks
+        is_series = forecaster._y_metadata["mtype"] == "pd.Series"
+        if len(series) == len(self.steps) == 1:
+            index = history.index(series.repeat(ticks.size), ticks.ravel(), self.index_names)
+            frame = pd.DataFrame(self.forecasts[:, 0], index, self.columns)
+            name = forecaster._converter_store_y.get("name", self.columns[0])
+            return frame.iloc[:, 0].rename(name) if is_series else frame
+        times = history.grids.times(series.repeat(ticks.shape[1]), self.origins.ravel() - 1)
+        cutoffs = history.clock.index(times.reshape(self.origins.shape).max(axis=0))
+        first = ticks.min(axis=(1, 2))
+        span = int((ticks.max(axis=(1, 2)) - first).max()) + 1
+        places = ticks + (np.arange(len(series)) * span - first)[:, None, None]
+        unique, rows = np.unique(places, return_inverse=True)
+        owners = unique // span
+        index = history.index(series[owners], unique % span + first[owners], self.index_names)
+        table = np.full((len(cutoffs), len(self.columns), len(unique)), np.nan)
+        forecasts = self.forecasts.reshape(*ticks.shape, -1)
+        table[np.arange(len(cutoffs))[:, None], :, rows.reshape(ticks.shape)] = forecasts
+        labels = cutoffs if is_series else pd.MultiIndex.from_product([cutoffs, self.columns])
+        frame = pd.DataFrame(table.reshape(-1, len(unique)).T, index, labels, copy=False)
+        return frame if index.is_monotonic_increasing else frame.sort_index()
 
 
 @contextlib.contextmanager

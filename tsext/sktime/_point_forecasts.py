@@ -84,8 +84,7 @@ class ForecasterAdapter(HistoryKeeper):
     def predict(self, fh: Any = None, X: Any = None) -> Any:
         """Forecast the steps in `fh`; those up to the cutoff are one-step forecasts."""
         forecast = super().predict(fh, X)
-        is_ahead = self.fh.is_relative and self.fh.to_pandas().dtype.kind == "i" and self.fh[0] > 0
-        if not is_ahead:
+        if not _cutoffs.is_ahead(self.fh):
             _marks.mark_in_sample(forecast, (self._steps_ahead(self.fh) < 1).sum(axis=1).max())
         return forecast
 
@@ -224,17 +223,26 @@ class ForecasterAdapter(HistoryKeeper):
     ) -> Any:
         """Serve `update_predict`, in one batched call unless the model is to be trained again."""
         fh, (rows, layout) = cv.get_fh(), frames.read(y, self._columns, "y")
-        is_ahead = fh.is_relative and fh.to_pandas().dtype.kind == "i" and fh[0] > 0
         if (
             update_params
-            or not is_ahead
+            or not _cutoffs.is_ahead(fh)
             or not (counts := _cutoffs.rows_before_cutoffs(cv, rows)).size
         ):
             return super()._predict_moving_cutoff(y, cv, X, update_params, reset_forecaster)
+        result = self._backtest(y, X, counts, fh.to_numpy()).laid_out_for(self)
+        if not reset_forecaster:
+            is_reached = ranges(0 * rows.lengths, rows.lengths) < counts[:, -1].repeat(rows.lengths)
+            self._update(y[layout.restore(is_reached)], X, update_params=False)
+        return result
+
+    def _backtest(
+        self, y: pd.DataFrame, X: pd.DataFrame | None, counts: IntArray, steps: IntArray
+    ) -> _cutoffs.Backtest:
+        """Forecast after the (series, cutoff) counts of y's rows, and remember none of them."""
         later = object.__new__(type(self))
         later.__dict__.update(vars(self))
         later._take_new_data(y, X)
-        history, steps = later._data.history, fh.to_numpy()
+        history, rows = later._data.history, frames.read(y, self._columns, "y")[0]
         series = history.look_up(rows)
         chunk = history.place(rows, series)
         ticks = chunk.pick(ranges(chunk.values.starts, chunk.values.lengths))
@@ -243,33 +251,8 @@ class ForecasterAdapter(HistoryKeeper):
         wanted = np.tile(steps, (len(series), 1))
         records = later._forecast_records(later._data, series, packed, wanted, {})
         forecasts = self._core.predict(*records, int(steps.max()))[:, steps - 1]
-        result = later._by_cutoff(series, origins, steps, forecasts)
-        if not reset_forecaster:
-            is_reached = ranges(0 * rows.lengths, rows.lengths) < counts[:, -1].repeat(rows.lengths)
-            self._update(y[layout.restore(is_reached)], X, update_params=False)
-        return result
-
-    def _by_cutoff(
-        self, series: IntArray, origins: IntArray, steps: IntArray, forecasts: FloatArray
-    ) -> Any:
-        history, is_series = self._data.history, self._y_metadata["mtype"] == "pd.Series"
-        ticks = origins[..., None] + steps - 1
-        if len(series) == len(steps) == 1:
-            owners = series.repeat(ticks.size)
-            frame = self._frame(owners, ticks.ravel(), forecasts[:, 0], self._columns)
-            name = self._converter_store_y.get("name", self._columns[0])
-            return frame.iloc[:, 0].rename(name) if is_series else frame
-        owners = series.repeat(origins.shape[1])
-        times = history.grids.times(owners, origins.ravel() - 1).reshape(origins.shape)
-        return _cutoffs.by_cutoff(
-            history,
-            series,
-            ticks,
-            forecasts.reshape(*ticks.shape, -1),
-            history.clock.index(times.max(axis=0)),
-            self._index_names,
-            None if is_series else self._columns,
-        )
+        labels = self._index_names, self._columns
+        return _cutoffs.Backtest(history, series, origins, steps, forecasts, *labels)
 
     def _steps_ahead(self, fh: ForecastingHorizon) -> IntArray:
         """The (series, step) distances of a horizon from each series' cutoff."""

@@ -138,6 +138,10 @@ class TransformerAdapter(FittableAdapter):
             X = pd.DataFrame(values, index, list(rows.columns))[X.columns]
         return self._transform(X)
 
+    def _knows(self, X: pd.DataFrame) -> bool:
+        """Whether every series of X has its fit already."""
+        return bool((self._fitted.look_up(self._read(X)[0]) >= 0).all())
+
     def _inverse_paths(
         self, frame: pd.DataFrame, paths: FloatArray, n_in_sample: int
     ) -> FloatArray:

@@ -11,11 +11,12 @@ from sktime.forecasting.compose import TransformedTargetForecaster
 from sktime.transformations.compose import TransformerPipeline
 from sktime.transformations.difference import Differencer
 
-from tsext.core import FloatArray, ranges
+from tsext.core import FloatArray, IntArray, ranges
 from tsext.sktime import _cutoffs, _marks
 from tsext.sktime import _frames as frames
 from tsext.sktime._forecast import ProbabilisticAdapter, empirical
 from tsext.sktime._panels import PanelForecaster
+from tsext.sktime._point_forecasts import ForecasterAdapter
 from tsext.sktime._transform import TransformerAdapter
 
 _N_PATHS = 2000
@@ -211,6 +212,9 @@ class TargetPipeline(PanelForecaster, TransformedTargetForecaster):
         counts, starts = _cutoffs.rows_before_cutoffs(cv, layout.rows), layout.rows.bounds[:-1]
         if not counts.size or not counts[:, 0].all():
             return super()._predict_moving_cutoff(y, cv, X, update_params, reset_forecaster)
+        may_batch = reset_forecaster and not update_params and self._can_batch(y, cv.get_fh())
+        if may_batch and (backtest := self._backtest(y, X, counts, cv.get_fh().to_numpy())):
+            return backtest.laid_out_for(self)
         twin = copy.deepcopy(self) if reset_forecaster else self
         if self._y_metadata["mtype"] == "pd.Series":
             y = y.iloc[:, 0].rename(self._converter_store_y.get("name"))
@@ -223,6 +227,33 @@ class TargetPipeline(PanelForecaster, TransformedTargetForecaster):
         if len(forecasts[0]) == 1:
             return pd.concat(forecasts)
         return pd.concat(forecasts, axis=1, keys=cutoffs, sort=True)
+
+    def _can_batch(self, y: pd.DataFrame, fh: ForecastingHorizon) -> bool:
+        """Whether all of y can be transformed at once, without a forecast reading later rows."""
+        is_plain = isinstance(self.forecaster_, ForecasterAdapter) and not self.transformers_post_
+        # A new series would get its fit from all of its rows.
+        return (is_plain and _cutoffs.is_ahead(fh)) and all(
+            isinstance(step, TransformerAdapter) and step.is_causal and step._knows(y)
+            for step in _flattened(self.transformers_pre_)
+        )
+
+    def _backtest(
+        self, y: pd.DataFrame, X: Any, counts: IntArray, steps: IntArray
+    ) -> _cutoffs.Backtest | None:
+        """All cutoffs in one batch; None if y corrects rows that later ones than its own read."""
+        transformers, transformed = copy.deepcopy([*_flattened(self.transformers_pre_)]), y
+        for step in transformers:
+            transformed = step._update_transform(transformed)
+        if not transformed.index.equals(y.index):
+            return None
+        asked = _without_gaps(steps).to_numpy() if self._adds_up else steps
+        backtest: _cutoffs.Backtest = self.forecaster_._backtest(transformed, X, counts, asked)
+        rows = backtest.as_rows()
+        for step in reversed(transformers):
+            series = step._fitted.look_up(step._read(y)[0]).repeat(counts.shape[1])
+            rows = rows.with_values(step._fitted.inverse(rows, series), rows.columns)
+        forecasts = rows.values.reshape(backtest.forecasts.shape)[:, asked.searchsorted(steps)]
+        return backtest._replace(steps=steps, forecasts=forecasts)
 
 
 def _flattened(steps: Any) -> Iterator[Any]:

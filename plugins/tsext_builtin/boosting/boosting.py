@@ -36,6 +36,7 @@ _HUBER_THRESHOLD = 0.3
 _FEWEST_STEPS = 4
 # A leaf holds at least this many distinct targets, each of which is in a row for several steps.
 _TARGETS_PER_LEAF = 10
+_MOST_HISTOGRAM_MEGABYTES = 128
 _RESOLUTION = 1024
 # The window holds this many cycles of each season, up to a length.
 _N_CYCLES, _LONGEST_WINDOW = 4, 800
@@ -234,9 +235,9 @@ class Boosting(CovariateWindowForecaster):
             "tweedie_variance_power": _TWEEDIE_POWER,
             "alpha": _HUBER_THRESHOLD,
             "learning_rate": self.learning_rate,
-            "num_leaves": self.num_leaves,
-            # Megabytes. LightGBM would set aside histograms for every leaf that a tree may have.
-            "histogram_pool_size": 128,
+            # LightGBM sets memory aside for every leaf that it is allowed, whatever the data.
+            "num_leaves": min(self.num_leaves, max(len(rows) // 10, 2)),
+            "histogram_pool_size": _MOST_HISTOGRAM_MEGABYTES,
             "min_data_in_leaf": max(20, int(_TARGETS_PER_LEAF * repeats)),
             "feature_fraction": 0.5,
             "categorical_column": list(range(rows.shape[1] - self._n_categorical, rows.shape[1])),

@@ -91,7 +91,7 @@ class _Correlator:
 def _standardize(series: FloatArray) -> FloatArray:
     steps = series.swapaxes(0, 1)
     mean, deviation = moments(steps)
-    return divide(steps - mean, deviation).swapaxes(0, 1)
+    return np.asarray(divide(steps - mean, deviation).swapaxes(0, 1))
 
 
 def _shifted(series: FloatArray, lags: IntArray) -> FloatArray:
@@ -112,4 +112,4 @@ def _common_shape(aligned: FloatArray) -> FloatArray:
     else:
         shapes = np.linalg.eigh(rows.mT @ rows)[1][..., -1] * rows.any(axis=(1, 2))[:, None]
     is_mirrored = (shapes * rows.sum(axis=1)).sum(axis=1, keepdims=True) < 0
-    return np.where(is_mirrored, -shapes, shapes).T
+    return np.asarray(np.where(is_mirrored, -shapes, shapes).T)

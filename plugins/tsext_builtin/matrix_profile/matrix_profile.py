@@ -1,12 +1,16 @@
 """Discords: windows that are far from their nearest neighbour."""
 
+import functools
 import math
 from collections.abc import Sequence
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from tsext.core import Detector, FloatArray, IntArray, ThresholdMargins, param
+
+if TYPE_CHECKING:
+    from tsext_builtin.matrix_profile.diagonals import WindowTerms
 
 
 class MatrixProfile(Detector):
@@ -72,6 +76,24 @@ class MatrixProfile(Detector):
         length = min(length, self.max_samples)
         parts = [values[-(length + self.window_ - 1) :] for values in series[::spacing]]
         self.values_, self.ends_ = np.concatenate(parts), np.cumsum([*map(len, parts)])
+        for name in ("_training_terms", "_training_fingerprints"):
+            vars(self).pop(name, None)
+
+    @functools.cached_property
+    def _training_terms(self) -> "WindowTerms":
+        return self._terms(self.values_)
+
+    @functools.cached_property
+    def _training_fingerprints(self) -> tuple[IntArray, IntArray]:
+        """Those of the training windows in rising order, and the window of each."""
+        known = _fingerprints(self.values_, self.window_)
+        order = np.argsort(known, kind="stable")
+        return known[order], order
+
+    def _terms(self, values: FloatArray) -> "WindowTerms":
+        from tsext_builtin.matrix_profile.diagonals import WindowTerms
+
+        return WindowTerms.of(values, self.window_, normalize=self.normalization == "standard")
 
     def _sliding_scores(self, values: FloatArray) -> FloatArray:
         return self._distances(values, len(values) - self.window_ + 1)
@@ -92,19 +114,17 @@ class MatrixProfile(Detector):
 
     def _distances(self, values: FloatArray, count: int) -> FloatArray:
         """The matrix profile of a series' last `count` windows."""
-        from tsext_builtin.matrix_profile.diagonals import WindowTerms
         from tsext_builtin.matrix_profile.neighbours import nearest_windows, squared_distances_to
 
-        window, normalize = self.window_, self.normalization == "standard"
-        first = len(values) - window + 1 - count
-        query = WindowTerms.of(values[first:], window, normalize=normalize)
-        others = values if self.reference == "past" else self.values_
-        reference = WindowTerms.of(others, window, normalize=normalize)
-        penalties, barred = np.zeros(len(others) - window + 1), np.zeros((count, 2), dtype=int)
+        window, first = self.window_, len(values) - self.window_ + 1 - count
+        query = self._terms(values[first:])
+        reference = self._terms(values) if self.reference == "past" else self._training_terms
+        n_others = len(reference.energies)
+        penalties, barred = np.zeros(n_others), np.zeros((count, 2), dtype=int)
         if self.reference == "past":
             lags = range(first - self._exclusion - self.max_samples, first - self._exclusion)
         else:
-            lags, barred = range(-count, len(others)), self._trivial_matches(values[first:])
+            lags, barred = range(-count, n_others), self._trivial_matches(values[first:])
             # No window spans two training series.
             penalties[self.ends_[:-1, None] - np.arange(1, window)] = np.inf
         nearest = nearest_windows(query, reference, lags, barred, penalties)
@@ -114,10 +134,9 @@ class MatrixProfile(Detector):
 
     def _trivial_matches(self, values: FloatArray) -> IntArray:
         """For each window, the range of training windows around its exact copy, if it has one."""
-        own, known = (_fingerprints(one, self.window_) for one in (values, self.values_))
-        order = np.argsort(known, kind="stable")
-        places = order[np.searchsorted(known, own, sorter=order).clip(max=len(order) - 1)]
-        zones = places[:, None] + [-self._exclusion, self._exclusion + 1]
+        own, (known, order) = _fingerprints(values, self.window_), self._training_fingerprints
+        places = np.searchsorted(known, own).clip(max=len(order) - 1)
+        zones = order[places, None] + [-self._exclusion, self._exclusion + 1]
         return np.where((known[places] == own)[:, None], zones, 0)
 
 

@@ -1,8 +1,5 @@
 """A one-class SVM, on windows."""
 
-from collections.abc import Mapping
-from typing import ClassVar
-
 import numpy as np
 
 from tsext.core import (
@@ -64,7 +61,6 @@ class TSOneClassSVM(FeatureDetector):
         at_least=2,
     )
 
-    requires: ClassVar[Mapping[str, str]] = {"pyod": "pyod"}
     threshold_margins = ThresholdMargins(deviations=8.0, ratio=_LEAST_RATIO)
     state_version = 2
     test_params = ({"window": 4, "causal": True}, {"window": 6, "n_landmarks": 20})
@@ -86,7 +82,7 @@ class TSOneClassSVM(FeatureDetector):
         return max(super()._default_threshold(scores), self.ratio_ * float(np.median(scores)))
 
     def _solve(self, features: FloatArray) -> None:
-        from pyod.models.ocsvm import OCSVM
+        from sklearn.svm import OneClassSVM
 
         landmarks, weights = features, np.ones(len(features))
         if len(features) > self.n_landmarks:
@@ -100,9 +96,7 @@ class TSOneClassSVM(FeatureDetector):
         # The fit draws a seed that it never uses from numpy's global generator.
         state = np.random.get_state()  # noqa: NPY002
         try:
-            svm = (
-                OCSVM(nu=self.nu, gamma=self.gamma_).fit(landmarks, sample_weight=weights).detector_
-            )
+            svm = OneClassSVM(nu=self.nu, gamma=self.gamma_).fit(landmarks, sample_weight=weights)
         finally:
             np.random.set_state(state)  # noqa: NPY002
         self.support_vectors_, self.weights_ = (

@@ -19,7 +19,7 @@ def best_cuts(values: FloatArray, penalty: float, shortest: int, *, has_slopes: 
     sums, moments = padded.cumsum(axis=0), (padded.T * np.arange(-1, length)).T.cumsum(axis=0)
 
     def among(places: IntArray) -> IntArray:
-        places = np.union1d(places.clip(0, length), [0, length])
+        places = np.flatnonzero(np.bincount(np.r_[0, places.clip(0, length), length]))
         own_sums, own_moments = (np.ascontiguousarray(one[places].T) for one in (sums, moments))
         steps = places.astype(float)
         return places[_partition(steps, own_sums, own_moments, penalty, shortest, has_slopes)]
@@ -68,22 +68,35 @@ def _partition(
     count = len(places)
     costs, previous = np.full(count, np.inf), np.zeros(count, dtype=np.int64)
     costs[0], n_starts, totals = 0.0, 0, np.empty(count)
+    # PELT's rule: a start that a cut has beaten can't win once a segment fits after that cut.
+    first, n_beaten, beaten_at = 0, 0, np.empty(count)
     for end in range(1, count):
-        while places[end] - places[n_starts] >= shortest:
+        stop = places[end]
+        while stop - places[n_starts] >= shortest:
             n_starts += 1
+        while first < n_beaten and stop - beaten_at[first] >= shortest:
+            first += 1
         if not n_starts:
             continue
-        totals[:n_starts] = costs[:n_starts]
-        stop = places[end]
+        starts, own = places[first:n_starts], totals[first:n_starts]
+        for start, cost in enumerate(costs[first:n_starts]):
+            own[start] = cost
         for channel in range(len(sums)):
-            own_sums, own_moments = sums[channel], moments[channel]
-            end_sum, end_moment = own_sums[end], own_moments[end]
-            for start in range(n_starts):
-                size, total = stop - places[start], end_sum - own_sums[start]
-                tilt = end_moment - own_moments[start] - total * (places[start] + stop - 1) / 2
-                totals[start] -= (total**2 + has_slopes * 12 * tilt**2 / (size**2 - 1)) / size
-        previous[end] = np.argmin(totals[:n_starts])
-        costs[end] = totals[previous[end]] + penalty
+            own_sums, own_moments = sums[channel, first:], moments[channel, first:]
+            end_sum, end_moment = sums[channel, end], moments[channel, end]
+            for start in range(len(own)):
+                size, total = stop - starts[start], end_sum - own_sums[start]
+                tilt = end_moment - own_moments[start] - total * (starts[start] + stop - 1) / 2
+                spread = size**2 - 1
+                own[start] -= (total**2 * spread + has_slopes * 12 * tilt**2) / (size * spread)
+        best, lowest = 0, np.inf
+        for start in range(len(own)):
+            if own[start] < lowest:
+                best, lowest = start, own[start]
+        previous[end], costs[end] = first + best, lowest + penalty
+        while n_beaten < n_starts and totals[n_beaten] > costs[end]:
+            beaten_at[n_beaten] = stop
+            n_beaten += 1
     cuts, end = [], previous[-1]
     while end:
         cuts.append(end)
