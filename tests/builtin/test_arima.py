@@ -7,12 +7,13 @@ from hypothesis import strategies as st
 from scipy import stats
 from sktime.datasets import load_airline
 from statsmodels.tsa.arima_process import arma_generate_sample
-from statsmodels.tsa.statespace.kalman_filter import KalmanFilter
 from statsmodels.tsa.statespace.sarimax import SARIMAX
 
 from tsext.darts import ARIMAModel, AutoARIMAModel
 from tsext.sktime import ARIMAForecaster, AutoARIMAForecaster
+from tsext_builtin.arima import kalman
 from tsext_builtin.arima.likelihood import coefficients, deviance
+from tsext_builtin.arima.statespace import Filter, sarimax
 
 AIRLINE = {"order": (0, 1, 1), "seasonal_order": (0, 1, 1), "season_length": 12}
 
@@ -95,15 +96,28 @@ def test_new_value_moves_the_forecast_by_phi():
     assert forecasts[1] - forecasts[0] == pytest.approx(100 * phi)
 
 
+@pytest.mark.parametrize(("d", "big_d"), [(0, 0), (1, 1)])
+def test_the_filter_equals_statsmodels_across_gaps(d, big_d):
+    values = np.random.default_rng(0).normal(size=300).cumsum()
+    values[[0, 3, 40, 41, 42, 299]] = np.nan
+    arma = [0.5, -0.2, 0.4, 0.3, -0.6]
+    model = {"order": (2, d, 1), "seasonal_order": (1, big_d, 1), "period": 4, "arma": arma}
+    expected, origins = sarimax(model, values).filter([*arma, 1.0]), np.arange(20, 300)
+    ours = Filter(model, values, 1, None)
+    np.testing.assert_allclose(ours.means(origins)[:, 0], expected.forecasts[0, 20:], atol=1e-6)
+    variances = expected.forecasts_error_cov[0, 0, 20:]
+    np.testing.assert_allclose(ours.variances(origins)[:, 0], variances, rtol=1e-6)
+
+
 def test_backtest_filters_once_and_in_blocks(monkeypatch):
     series = TimeSeries.from_values(arma([0.7], [0.4], 400).cumsum().to_numpy())
-    model, calls, run = ARIMAModel().fit(series[:100]), [], KalmanFilter.filter
-    monkeypatch.setattr(KalmanFilter, "filter", lambda self: calls.append(1) or run(self))
+    model, calls, run = ARIMAModel().fit(series[:100]), [], kalman.predicted_states
+    monkeypatch.setattr(kalman, "predicted_states", lambda *given: calls.append(1) or run(*given))
     whole = model.historical_forecasts(series, start=100, forecast_horizon=3, retrain=False)
     assert (len(whole), len(calls)) == (298, 1)
     monkeypatch.setattr("tsext_builtin.arima.statespace._CELLS_PER_BLOCK", 250)
     blocks = model.historical_forecasts(series, start=100, forecast_horizon=3, retrain=False)
-    assert len(calls) > 50
+    assert len(calls) > 30
     np.testing.assert_allclose(blocks.values(), whole.values(), atol=1e-7)
 
 

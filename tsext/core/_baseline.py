@@ -9,6 +9,7 @@ from tsext.core._detection_metric import Flags
 from tsext.core._quiet import quietly
 from tsext.core._record import FloatArray
 from tsext.core._scaling import divide, moments
+from tsext.core._sliding_windows import groups_of_one_length
 
 ColumnWeights = Literal["auto", "equal"] | Sequence[float]
 
@@ -28,7 +29,6 @@ _SWITCH_ALLOWANCE = 4.0
 _FEW_IDLE = 4
 # Standardised values are clipped to this, which keeps their squares finite in float32.
 _LARGEST_VALUE = 1e6
-_CELLS_AT_ONCE = 2**16
 
 
 def fit_baselines(
@@ -38,18 +38,14 @@ def fit_baselines(
 
     Columns are judged one by one, so series of one length can be taken side by side.
     """
-    width, lengths = series[0].shape[1], np.array([*map(len, series)])
+    width = series[0].shape[1]
     cleaned, scalings = list(series), np.empty((len(series), 2, width))
-    for length in np.unique(lengths).tolist():
-        alike, size = np.flatnonzero(lengths == length), max(_CELLS_AT_ONCE // (length * width), 1)
-        for members in np.split(alike, range(size, len(alike), size)):
-            block = without_wild_readings(np.hstack([series[number] for number in members]))
-            scaling = fit_scaling(
-                block, weights if isinstance(weights, str) else [*weights] * len(members)
-            )
-            scalings[members] = scaling.reshape(2, -1, width).swapaxes(0, 1)
-            for place, number in enumerate(members):
-                cleaned[number] = block[:, place * width : (place + 1) * width]
+    for members in groups_of_one_length(series):
+        block = without_wild_readings(np.hstack([series[number] for number in members]))
+        repeated = weights if isinstance(weights, str) else [*weights] * len(members)
+        scalings[members] = fit_scaling(block, repeated).reshape(2, -1, width).swapaxes(0, 1)
+        for place, number in enumerate(members):
+            cleaned[number] = block[:, place * width : (place + 1) * width]
     return cleaned, scalings
 
 

@@ -30,7 +30,7 @@ from tsext.core._periods import common_period
 from tsext.core._record import FloatArray, IntArray, Record
 from tsext.core._rings import read_rings
 from tsext.core._scaling import moments
-from tsext.core._sliding_windows import SlidingWindows
+from tsext.core._sliding_windows import SlidingWindows, groups_of_one_length
 from tsext.core._stretches import SHORT_GAP, Stretches, find_stretches, longest_bridge
 
 _SHORTEST_WINDOW, _LONGEST_PERIOD = 16, 400
@@ -145,7 +145,7 @@ class Detector(FleetDetector):
         pooled = [one for own in stretches for one in own]
         self._fit(pooled)
         self.column_limits_ = _blame.usual_limits(self._sample(pooled), self.window_)
-        score_ranges = np.array([*map(self._score_range, stretches)])
+        score_ranges = self._score_ranges(stretches)
         self.usual_score_, self.threshold_ = np.median(score_ranges, axis=0).tolist()
         self.score_range_ = np.array([self.usual_score_, self.threshold_])
         self.states_ = self.blank_states(len(records))
@@ -191,8 +191,7 @@ class Detector(FleetDetector):
     @hook
     def _sliding_scores(self, values: FloatArray) -> FloatArray:
         """The score of every window of a series. Override it to score them all at once."""
-        windows = SlidingWindows([values], self.window_)
-        return np.concatenate([*map(self._window_scores, windows.batches(np.arange(len(windows))))])
+        return self._scores_of_windows(SlidingWindows([values], self.window_))
 
     @hook
     def _step_scores(self, values: FloatArray) -> FloatArray:
@@ -294,20 +293,25 @@ class Detector(FleetDetector):
         ]
         return pieces[:: total // _MOST_THRESHOLD_STEPS]
 
-    def _score_range(self, stretches: Sequence[FloatArray]) -> tuple[float, float]:
-        """The usual score of one series, and its threshold."""
-        scores = np.concatenate([*map(self._step_scores, self._sample(stretches))])
-        scores = scores[~np.isnan(scores)] if not np.isnan(scores).all() else np.zeros(1)
-        return _quantile(scores, 0.5), self.threshold_for(scores)
+    def _score_ranges(self, stretches: Sequence[Sequence[FloatArray]]) -> FloatArray:
+        """For each series, from its stretches, its usual score and its threshold."""
+        samples = [*map(self._sample, stretches)]
+        scored = iter(self._scores_of_each([part for sample in samples for part in sample]))
+        ranges = []
+        for sample in samples:
+            scores = np.concatenate([next(scored) for _ in sample])
+            scores = scores[~np.isnan(scores)] if not np.isnan(scores).all() else np.zeros(1)
+            ranges.append((_quantile(scores, 0.5), self.threshold_for(scores)))
+        return np.array(ranges)
 
     def _set_baseline(self, states: States, number: IntArray, values: FloatArray) -> None:
         # A column that has sent nothing takes the fleet's baseline.
         is_empty = np.isnan(values).all(axis=0)
         cleaned = without_wild_readings(np.where(is_empty, self.scaling_[0], values))
         scaling = np.where(is_empty, self.scaling_, fit_scaling(cleaned, self.column_weights))
-        usual, threshold = self._score_range(
-            self._training_stretches(standardize(cleaned, scaling, self.first_moves_))
-        )
+        usual, threshold = self._score_ranges(
+            [self._training_stretches(standardize(cleaned, scaling, self.first_moves_))]
+        )[0]
         # So few scores can make a threshold too tight, but the fleet's margin is known.
         least = usual + self.score_range_[1] - self.score_range_[0]
         states["scaling"][number] = scaling
@@ -355,12 +359,37 @@ class Detector(FleetDetector):
             batches = windows.batches(owners * values.shape[1] + starts[steps])
             scores[owners, steps] = np.concatenate([[], *map(self._window_scores, batches)])
             return scores
-        for series in range(len(values)):
+        is_batched = ~firsts.any(axis=1) & (self._scores_side_by_side and not self.causal)
+        if is_batched.any():
+            scores[is_batched] = np.stack(self._scores_of_each(list(values[is_batched])))[:, first:]
+        for series in np.flatnonzero(~is_batched).tolist():
             for rows in stretches.slices(series):
                 if (size := rows.stop - max(rows.start, first)) > 0:
                     own = self._last_scores(values[series, rows], size)
                     scores[series, rows.stop - first - size : rows.stop - first] = own
         return scores
+
+    @property
+    def _scores_side_by_side(self) -> bool:
+        """Whether a step's score comes from `_window_scores` alone, which takes any windows."""
+        hooks = "_sliding_scores", "_step_scores", "_last_scores", "windows_to_steps"
+        return not any(map(self._overrides, hooks))
+
+    def _scores_of_each(self, series: Sequence[FloatArray]) -> list[FloatArray]:
+        """`_step_scores` of each series, with those of one length in one batch if possible."""
+        scores: dict[int, FloatArray] = {}
+        for members in groups_of_one_length(series) if self._scores_side_by_side else ():
+            if len(series[members[0]]) >= self.window_:
+                windows = SlidingWindows([series[number] for number in members], self.window_)
+                table = self._scores_of_windows(windows).reshape(len(members), -1)
+                scores.update(zip(members, self.windows_to_steps(table.T).T, strict=True))
+        return [
+            scores[number] if number in scores else self._step_scores(values)
+            for number, values in enumerate(series)
+        ]
+
+    def _scores_of_windows(self, windows: SlidingWindows) -> FloatArray:
+        return np.concatenate([*map(self._window_scores, windows.batches(np.arange(len(windows))))])
 
     def _channels_of(self, stretches: Stretches, count: int) -> FloatArray:
         if not self._overrides("_channel_scores"):

@@ -6,7 +6,16 @@ import numpy as np
 
 from tsext.core._record import FloatArray, IntArray
 
-_CELLS_PER_BATCH = 2**19
+_CELLS_PER_BATCH, _CELLS_PER_GROUP = 2**19, 2**16
+
+
+def groups_of_one_length(series: Sequence[FloatArray]) -> Iterator[list[int]]:
+    """The numbers of some (time, channel) series, in groups small enough to copy."""
+    lengths = np.array([*map(len, series)])
+    for length in np.unique(lengths).tolist():
+        alike = np.flatnonzero(lengths == length).tolist()
+        size = max(_CELLS_PER_GROUP // series[alike[0]].size, 1)
+        yield from (alike[start : start + size] for start in range(0, len(alike), size))
 
 
 class SlidingWindows:

@@ -1,6 +1,5 @@
 """A fitted ARIMA in statsmodels' state space, which filters a series once for all origins."""
 
-import operator
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -8,11 +7,10 @@ import numpy as np
 
 from tsext.core import Checkpoint, FloatArray, IntArray, Model
 
-#: Each step of the filter takes time in the cube of the state's size.
+#: Each step of the filter takes time in the square of the state's size.
 LARGEST_STATE = 400
-# The filter keeps a covariance for each step, so it runs over this many of their cells at a time.
+# States and their covariances are handed over in blocks of this many cells.
 _CELLS_PER_BLOCK = 2**18
-_predictions = operator.attrgetter("predicted_state", "predicted_state_cov")
 
 
 def state_size(order: tuple[int, ...], seasonal_order: tuple[int, ...], period: int) -> int:
@@ -85,22 +83,19 @@ class Filter:
     def _states(
         self, origins: IntArray, with_covariances: bool
     ) -> Iterator[tuple[FloatArray, FloatArray]]:
-        """The predicted states at sorted origins, a block of the series at a time."""
-        from statsmodels.tsa.statespace.kalman_filter import KalmanFilter
+        """The predicted states at sorted origins, a block of those at a time."""
+        from scipy.sparse import csr_array
 
-        names = "design", "transition", "selection", "state_cov"
-        size, initial = (
-            max(1, _CELLS_PER_BLOCK // (self._ssm.k_states**2 + 32)),
-            self._ssm.initialization,
-        )
-        first, (state, covariance) = self._checkpoint or (0, initial(model=self._ssm)[::2])
-        for start in range(first, int(origins[-1]) + 1, size):
-            block = KalmanFilter(
-                1, self._ssm.k_states, 1, **{name: self._ssm[name] for name in names}
-            )
-            block.bind(np.r_[self._errors[start : origins[-1]], np.nan][:size, None].copy())
-            block.initialize_known(state, covariance)
-            states, covariances = _predictions(block.filter())
-            state, covariance = states[:, -1], covariances[..., -1]
-            rows = origins[(origins >= start) & (origins < start + size)] - start
-            yield states.T[rows], covariances.T[rows if with_covariances else rows[:0]]
+        from tsext_builtin.arima.kalman import predicted_states
+
+        ssm = self._ssm
+        row, start = self._checkpoint or (0, ssm.initialization(model=ssm)[::2])
+        mean, covariance = (np.array(part, dtype=float, order="C") for part in start)
+        sparse, shock = csr_array(ssm["transition"]), ssm["selection"][:, 0].copy()
+        system = ssm["design"][0].copy(), sparse.indptr, sparse.indices, sparse.data, shock
+        size = max(1, _CELLS_PER_BLOCK // (len(mean) ** (1 + with_covariances) + 32))
+        for first in range(0, len(origins), size):
+            block = origins[first : first + size]
+            errors = np.r_[self._errors[row : block[-1]], np.full(block[-1] - row, np.nan)]
+            yield predicted_states(errors, block - row, mean, covariance, with_covariances, *system)
+            row = block[-1]
