@@ -141,12 +141,9 @@ def matrices() -> None:
             report(f"{name} matrix, {len(X)} of {X.shape[2]}", [*map(timed, calls)], times)
 
 
-def step_times(name: str, X: np.ndarray, y: np.ndarray, **params) -> list[float]:
+def our_fits(name: str, X: np.ndarray, y: np.ndarray, **params) -> list[Callable[[], object]]:
     pairs = (tsext.sktime, X), (tsext.darts, as_series(X))
-    return [
-        step_seconds(functools.partial(getattr(host, name)(**params).fit, data, y))
-        for host, data in pairs
-    ]
+    return [functools.partial(getattr(host, name)(**params).fit, data, y) for host, data in pairs]
 
 
 def inception() -> None:
@@ -162,11 +159,11 @@ def inception() -> None:
         X, y = (
             np.resize(one, ((WARM_UP + steps) * batch, *one.shape[1:])) for one in dataset(name)[:2]
         )
-        ours = step_times(
+        fits = our_fits(
             "InceptionTimeClassifier", X, y, n_estimators=1, batch_size=batch, n_epochs=1
         )
         peer = InceptionTimeClassifierTorch(num_epochs=1, batch_size=batch)
-        theirs = step_seconds(functools.partial(peer.fit, X, y))
+        *ours, theirs = step_seconds([*fits, functools.partial(peer.fit, X, y)])
         report(f"InceptionTime step, {name}, batch {batch}", ours, {"sktime": theirs})
 
 
@@ -175,9 +172,10 @@ def contrastive() -> None:
 
     for name, steps in (("ItalyPowerDemand", 40), ("GunPoint", 40), ("long walks", 20)):
         X, y, _ = dataset(name)
-        ours = step_times("TS2VecClassifier", X, y, max_steps=steps, random_state=0)
+        fits = our_fits("TS2VecClassifier", X, y, max_steps=steps, random_state=0)
         peer = functools.partial(TS2Vec(1, device="cpu", batch_size=8).fit, X.mT, n_iters=steps)
-        report(f"TS2Vec step, {name}", ours, {"ts2vec": step_seconds(peer)})
+        *ours, theirs = step_seconds([*fits, peer])
+        report(f"TS2Vec step, {name}", ours, {"ts2vec": theirs})
     walk, peer = RNG.normal(size=(500, 3)).cumsum(axis=0), TS2Vec(3, device="cpu", batch_size=256)
     ours = []
     for host, data in ((tsext.sktime, walk), (tsext.darts, TimeSeries.from_values(walk))):

@@ -66,7 +66,7 @@ def vae() -> None:
     """Milliseconds of CPU time for a step, on the same windows and at the same batch size."""
     from pyod.models.vae import VAE
 
-    train = load("SMD", 1)[0].train.to_numpy()[:12_000]
+    train = load("SMD", 1)[0].train.to_numpy()[:4000]
     windows = np.lib.stride_tricks.sliding_window_view(train, 16, axis=0).reshape(-1, 16 * 38)
     for size in (32, 64):
         params = {"window": 16, "validation_size": 0, "n_epochs": 1, "batch_size": size}
@@ -75,7 +75,7 @@ def vae() -> None:
             (tsext.sktime.VAEDetector(**params), train),
             (tsext.darts.VAEScorer(**params), TimeSeries.from_values(train)),
         ]
-        times = [step_seconds(functools.partial(model.fit, data)) for model, data in pairs]
+        times = step_seconds([functools.partial(model.fit, data) for model, data in pairs], 5)
         report(f"VAE step in ms, batch {size}", *(1000 * one for one in times))
 
 

@@ -28,8 +28,8 @@ CASES = [
     ("Autoformer", 64, 128, 96, 8, 2),
     ("Autoformer", 512, 2048, 96, 2, 2),
     ("Autoformer", 64, 128, 720, 2, 2),
-    ("PatchTST", 16, 128, 336, 30, 2),
-    ("PatchTST", 128, 256, 336, 10, 2),
+    ("PatchTST", 16, 128, 336, 16, 2),
+    ("PatchTST", 128, 256, 336, 5, 2),
 ]
 PAPER = {
     "TimesNet": {"n_layers": 2, "n_periods": 5},
@@ -109,7 +109,8 @@ if __name__ == "__main__":
     chosen = [case for case in CASES if case[0] in (sys.argv[1:] or PAPER)]
     for *case, steps, target in chosen:
         fits = fit_peer, fit_sktime, fit_darts
-        times = [step_seconds(functools.partial(fit, *case, WARM_UP + steps)) for fit in fits]
+        runs = [functools.partial(fit, *case, WARM_UP + steps) for fit in fits]
+        times = step_seconds(runs, rounds=3 if case[0] == "PatchTST" else 1)
         report("training step", case, times, f"{target}x")
     for (*case, _, _), target in zip(CASES, ["3x", "none"], strict=False):
         if case[0] in (sys.argv[1:] or PAPER):

@@ -22,7 +22,7 @@ import tsext.sktime
 from protocol import WARM_UP, seconds, step_seconds
 from tsext import datasets
 
-WINDOW, HORIZON, PATHS, STEPS = 168, 48, 200, 12
+WINDOW, HORIZON, PATHS, STEPS = 168, 48, 200, 5
 QUIET = {"enable_progress_bar": False, "enable_model_summary": False, "logger": False}
 hourly, _ = datasets.load("M4/Hourly").to_numpy()
 values = [(one / one.mean()).astype("f4") for one in hourly[::4][:100]]
@@ -101,7 +101,8 @@ if __name__ == "__main__":
     print("| Work | Darts' own (s) | neuralforecast (s) | sktime (s) | Darts (s) | Speed-up |")
     for case in (("NBEATS", 256, 256), ("NBEATS", 1024, 512), ("DeepAR", 64, 40)):
         if case[0] in chosen:
-            times = [step_seconds(functools.partial(fit, *case, WARM_UP + STEPS)) for fit in FITS]
+            runs = [functools.partial(fit, *case, WARM_UP + STEPS) for fit in FITS]
+            times = step_seconds(runs, rounds=2)
             report("{}, batch {}, width {}: step".format(*case), times)
     if "DeepAR" in chosen:
         paths()

@@ -2,7 +2,8 @@
 
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from unittest import mock
 
 # A network's first steps set up its memory and kernels.
 WARM_UP = 2
@@ -20,11 +21,24 @@ def seconds(
     return statistics.median(times)
 
 
-def step_seconds(fit: Callable[[], object]) -> float:
+def step_seconds(fits: Sequence[Callable[[], object]], rounds: int = 1) -> list[float]:
+    """Each fit's CPU time for a training step. They take turns, and the quickest round counts."""
+    times = [[_mean_step(fit) for fit in fits] for _ in range(rounds)]
+    return [min(column) for column in zip(*times, strict=True)]
+
+
+def _mean_step(fit: Callable[[], object]) -> float:
     """The mean CPU time between the optimiser's steps in any library's fit, after `WARM_UP`."""
     from torch.optim.optimizer import register_optimizer_step_post_hook
 
-    ends = []
-    with register_optimizer_step_post_hook(lambda *_: ends.append(time.process_time())):
+    from tsext.nn._adamw import AdamW
+
+    ends, step = [], AdamW.step
+
+    def note(*_: object) -> None:
+        ends.append(time.process_time())
+
+    ours = mock.patch.object(AdamW, "step", lambda optimizer: note(step(optimizer)))
+    with ours, register_optimizer_step_post_hook(note):
         fit()
     return (ends[-1] - ends[WARM_UP - 1]) / (len(ends) - WARM_UP)

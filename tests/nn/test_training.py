@@ -9,6 +9,8 @@ import pytest
 import torch
 
 from helpers import TINY, run_python, sine
+from tsext.nn._adamw import AdamW
+from tsext.nn._training import clip_gradients
 from tsext.nn.layers import Dropout
 from tsext.nn.losses import masked_loss
 from tsext.sktime import AutoformerForecaster, TimesNetForecaster
@@ -177,3 +179,33 @@ def test_what_starts_in_the_tail_is_trained_on():
     late = y.where(y.index >= y.index[190], 0)
     assert "validation_loss" not in history(late)
     assert "validation_loss" not in AutoformerForecaster(**TINY).fit(y, late.to_frame()).history_[0]
+
+
+def test_adamw_takes_torchs_steps_and_skips_parameters_without_a_gradient():
+    ours, theirs = ([torch.nn.Parameter(torch.arange(3.0) + k) for k in range(2)] for _ in range(2))
+    optimizers = AdamW(ours, 0.1, 0.3), torch.optim.AdamW(theirs, 0.1, weight_decay=0.3)
+    for step in range(4):
+        for (first, second), optimizer in zip((ours, theirs), optimizers, strict=True):
+            first.grad, second.grad = first.detach().sin(), torch.ones(3) if step % 2 else None
+            optimizer.param_groups[0]["lr"] /= 2
+            optimizer.step()
+    torch.testing.assert_close(ours, theirs)
+
+
+@pytest.mark.parametrize(("limit", "expected"), [(1.0, [0.6, 0.8]), (6.0, [3.0, 4.0])])
+def test_gradients_are_clipped_to_their_joint_norm(limit, expected):
+    parameters = [torch.nn.Parameter(torch.zeros(())) for _ in range(3)]
+    (3 * parameters[0] + 4 * parameters[1]).backward()
+    clip_gradients(parameters, limit)
+    assert [one.grad.item() for one in parameters[:2]] == pytest.approx(expected)
+
+
+def test_a_first_fit_does_not_load_torchs_compiler():
+    code = """
+        import sys, numpy
+        from tsext.core import Record
+        from tsext_builtin.vae import VAE
+        VAE(window=4, d_model=4, max_steps=10).fit([Record(numpy.arange(200.0)[:, None] % 7)])
+        print("torch._dynamo" in sys.modules)
+    """
+    assert run_python(code) == "False"

@@ -10,7 +10,7 @@ from tsext.nn._forecaster import (
     linear_start_param,
 )
 from tsext.nn._supervised import NeuralSupervised
-from tsext.nn._trainable import Callback, Loss, Samples, Schedule
+from tsext.nn._trainable import Callback, Loss, Optimizer, Samples, Schedule
 
 __all__ = [
     "Callback",
@@ -22,6 +22,7 @@ __all__ = [
     "NeuralForecaster",
     "NeuralSupervised",
     "NeuralWindowForecaster",
+    "Optimizer",
     "Samples",
     "Schedule",
     "linear_start_param",

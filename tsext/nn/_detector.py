@@ -36,7 +36,7 @@ class NeuralDetector(NeuralCore, Detector):
         return masked_loss(network(batch["values"]), batch["values"], "mse")
 
     def _fit(self, series: Sequence[FloatArray]) -> None:
-        window = self.window_
+        window, series = self.window_, [one.astype(np.float32) for one in series]
         cuts = [len(one) - self.validation_length(Record(one), window, window) for one in series]
         heads = [one[:cut] for one, cut in zip(series, cuts, strict=True)]
         tails = [one[cut:] for one, cut in zip(series, cuts, strict=True) if cut < len(one)]

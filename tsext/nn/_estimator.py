@@ -6,11 +6,10 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from tsext.core import Core, FloatArray, RandomState, Record, draw_seed, param
-from tsext.nn._trainable import Callback, Samples, Schedule
+from tsext.nn._trainable import Callback, Optimizer, Samples, Schedule
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
-    from torch.optim import Optimizer
 
     from tsext.nn._torch import Weights
 
@@ -111,11 +110,11 @@ class NeuralCore(Core):
         """The loss summed over a batch, and the number of terms in that sum."""
         raise NotImplementedError(f"{type(self).__name__} must implement batch_loss.")
 
-    def build_optimizer(self, parameters: list["nn.Parameter"]) -> "Optimizer":
+    def build_optimizer(self, parameters: list["nn.Parameter"]) -> Optimizer:
         """Create the optimiser; the loop sets its learning rate at each step."""
-        from torch.optim import AdamW
+        from tsext.nn._adamw import AdamW
 
-        return AdamW(parameters, self.learning_rate, weight_decay=self.weight_decay, fused=True)
+        return AdamW(parameters, self.learning_rate, self.weight_decay)
 
     def step_budget(self, samples: Samples) -> int:
         """Optimiser steps when the user sets no limit."""

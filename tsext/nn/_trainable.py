@@ -9,7 +9,6 @@ from tsext.core import IntArray
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
-    from torch.optim import Optimizer
 
 Callback = Callable[[dict[str, float]], bool | None]
 Loss = Literal["mse", "mae", "huber"]
@@ -22,6 +21,15 @@ class Samples(Protocol):
     def __len__(self) -> int: ...
 
     def __getitem__(self, rows: IntArray) -> Mapping[str, NDArray[Any]]: ...
+
+
+class Optimizer(Protocol):
+    """What the loop uses of an optimiser, such as torch's. It sets the first group's ``lr``."""
+
+    param_groups: list[dict[str, Any]]
+
+    def step(self) -> object:
+        """Move the parameters along their gradients."""
 
 
 class Trainable(Protocol):
@@ -53,6 +61,6 @@ class Trainable(Protocol):
         self, network: "nn.Module", batch: Mapping[str, "Tensor"]
     ) -> tuple["Tensor", "Tensor"]: ...
 
-    def build_optimizer(self, parameters: list["nn.Parameter"]) -> "Optimizer": ...
+    def build_optimizer(self, parameters: list["nn.Parameter"]) -> Optimizer: ...
 
     def step_budget(self, samples: Samples) -> int: ...

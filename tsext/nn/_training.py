@@ -64,6 +64,18 @@ def train(
         return trainer.run(validation, np.random.default_rng(seed), is_warm=is_warm)
 
 
+def clip_gradients(parameters: list[nn.Parameter], limit: float) -> None:
+    """Scale the gradients down, so that their joint norm is at most `limit`."""
+    if not parameters[0].is_cpu:
+        nn.utils.clip_grad_norm_(parameters, limit)
+        return
+    # The same, without the bookkeeping that would be a tenth of a small network's step.
+    gradients = [one.grad for one in parameters if one.grad is not None]
+    norm = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients)))
+    if (factor := limit / (norm + 1e-6)) < 1:
+        torch._foreach_mul_(gradients, factor)
+
+
 def _check_same_job(core: Trainable, samples: Samples, ranks: Ranks) -> None:
     some = samples[np.linspace(0, len(samples) - 1, 16).astype(int)]
     limits = core.max_steps, core.n_epochs, core.batch_size, core.time_budget
@@ -94,7 +106,7 @@ class _Trainer:
         self.n_steps = min(filter(None, limits), default=0) or core.step_budget(samples)
         is_wanted = device.type == "cuda" if core.mixed_precision is None else core.mixed_precision
         self.is_mixed = is_wanted and has_bfloat16(device)
-        # The first optimiser takes seconds to import, which would use up a small budget.
+        # torch's first optimiser takes a second to import, which would use up a small budget.
         self.started = time.perf_counter()
         self.step = 0
         #: How far the schedule has come, in steps; a time budget can move it faster than they do.
@@ -162,7 +174,7 @@ class _Trainer:
             parameter.grad = None
         torch.autograd.backward(loss)
         if self.core.max_gradient_norm is not None:
-            self._clip_gradients(self.core.max_gradient_norm)
+            clip_gradients(self.parameters, self.core.max_gradient_norm)
         self.optimizer.step()
         self.step += 1
         self.position = self.step
@@ -173,16 +185,6 @@ class _Trainer:
         if self.first_loss is None:
             self.first_loss = self.ranks.gather(loss.item())[0]
         return loss.detach()
-
-    def _clip_gradients(self, limit: float) -> None:
-        if self.device.type != "cpu":
-            nn.utils.clip_grad_norm_(self.parameters, limit)
-            return
-        # The same, without the bookkeeping that would be a tenth of a small network's step.
-        gradients = [one.grad for one in self.parameters if one.grad is not None]
-        norm = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients)))
-        if (factor := limit / (norm + 1e-6)) < 1:
-            torch._foreach_mul_(gradients, factor)
 
     def _rate_factor(self) -> float:
         if self.core.schedule == "constant":

@@ -44,7 +44,7 @@ class Dense(nn.Linear):
 
     def forward(self, x: Tensor) -> Tensor:
         # In bfloat16 the matrix product is oneDNN's too, and needs no change of layout.
-        if torch.is_autocast_enabled(x.device.type):
+        if self.weight.numel() < _CONVOLUTION_PAYS or torch.is_autocast_enabled(x.device.type):
             return super().forward(x)
         rows = x.reshape(1, -1, x.shape[-1])
         return dense(rows, self.weight, self.bias).reshape(*x.shape[:-1], -1)

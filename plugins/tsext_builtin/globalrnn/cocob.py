@@ -7,17 +7,21 @@ import torch
 from torch import Tensor
 
 
-class COCOB(torch.optim.Optimizer):
+class COCOB:
     """Each weight bets part of its winnings on the sign of the next gradient."""
 
     def __init__(
         self, parameters: Iterable[Tensor], weight_decay: float, alpha: float = 100.0
     ) -> None:
-        super().__init__(parameters, {"lr": 0.0})
+        self.param_groups: list[dict[str, Any]] = [{"params": list(parameters), "lr": 0.0}]
+        self.state: dict[Tensor, dict[str, Tensor]] = {}
         self.weight_decay, self.alpha = weight_decay, alpha
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> Any:
+    def step(
+        self,
+    ) -> None:
+        """Move the weights that have a gradient."""
         for weight in self.param_groups[0]["params"]:
             if weight.grad is None:
                 continue

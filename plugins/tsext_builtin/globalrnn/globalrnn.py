@@ -23,12 +23,11 @@ from tsext.core import (
     normalize,
     param,
 )
-from tsext.nn import NeuralWindowForecaster, Samples, linear_start_param
+from tsext.nn import NeuralWindowForecaster, Optimizer, Samples, linear_start_param
 from tsext_builtin.globalrnn.recipe import Recipe, known_steps, longest_history
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
-    from torch.optim import Optimizer
 
 _TINY = {"input_chunk_length": 3, "sequence_length": 2, "d_model": 4, "max_steps": 1}
 
@@ -126,7 +125,7 @@ class GlobalRNN(NeuralWindowForecaster):
             future_gain=self.future_gain_,
         )
 
-    def build_optimizer(self, parameters: list["nn.Parameter"]) -> "Optimizer":
+    def build_optimizer(self, parameters: list["nn.Parameter"]) -> Optimizer:
         from torch.optim import Adagrad, Adam
 
         from tsext_builtin.globalrnn.cocob import COCOB

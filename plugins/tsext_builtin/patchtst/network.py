@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tsext.core import WindowShape
-from tsext.nn.layers import CovariateEffect, Dense, Dropout, dense, pick, zeroed
+from tsext.nn.layers import CovariateEffect, Dense, Dropout, pick, zeroed
 
 
 class EncoderLayer(nn.Module):
@@ -16,23 +16,23 @@ class EncoderLayer(nn.Module):
     def __init__(self, d_model: int, d_ff: int, n_heads: int, dropout: float) -> None:
         super().__init__()
         self.n_heads, self.dropout = n_heads, Dropout(dropout)
-        self.project, self.join = nn.Linear(d_model, 3 * d_model), nn.Linear(d_model, d_model)
-        self.widen, self.narrow = nn.Linear(d_model, d_ff), nn.Linear(d_ff, d_model)
+        self.project, self.join = Dense(d_model, 3 * d_model), Dense(d_model, d_model)
+        self.widen, self.narrow = Dense(d_model, d_ff), Dense(d_ff, d_model)
         self.norms = nn.ModuleList(nn.BatchNorm1d(d_model) for _ in range(2))
 
     def forward(self, tokens: Tensor) -> Tensor:
-        heads = _apply(self.project, tokens).unflatten(-1, (3, self.n_heads, -1))
+        # As plain matrices, the layers' inputs need no views, each of which costs a backward step.
+        (batch, length, width), rows = tokens.shape, tokens.flatten(0, 1)
+        heads = self.project(rows).view(batch, length, 3, width).permute(2, 0, 3, 1)
         # With heads this narrow, products along the patches beat the fused attention kernel.
-        query, key, value = heads.permute(2, 0, 3, 4, 1).contiguous().flatten(1, 2)
-        attended = value @ (key.mT @ (query * query.shape[1] ** -0.5)).softmax(dim=1)
-        joined = attended.view(len(tokens), -1, tokens.shape[1]).mT.contiguous()
-        tokens = self._add(0, tokens, _apply(self.join, joined))
-        inner = self.dropout(functional.gelu(_apply(self.widen, tokens)))
-        return self._add(1, tokens, _apply(self.narrow, inner))
-
-    def _add(self, number: int, tokens: Tensor, change: Tensor) -> Tensor:
-        rows: Tensor = self.norms[number]((tokens + self.dropout(change)).flatten(0, 1))
-        return rows.view(tokens.shape)
+        query, key, value = heads.reshape(3, batch * self.n_heads, -1, length).contiguous()
+        scale, nothing = query.shape[1] ** -0.5, query.new_zeros(())
+        scores = torch.baddbmm(nothing, key.mT, query, beta=0, alpha=scale)
+        joined = value.bmm(scores.softmax(dim=1)).view(batch, width, length).mT.reshape(-1, width)
+        rows = self.norms[0](rows + self.dropout(self.join(joined)))
+        inner = self.dropout(functional.gelu(self.widen(rows)))
+        encoded: Tensor = self.norms[1](rows + self.dropout(self.narrow(inner)))
+        return encoded.view(tokens.shape)
 
 
 class PatchTSTNetwork(nn.Module):
@@ -71,7 +71,3 @@ class PatchTSTNetwork(nn.Module):
         tokens = self.embedding(padded.unfold(1, self.patch_length, self.stride)) + self.positions
         chunks: Tensor = self.head(self.encoder(tokens).flatten(1))
         return chunks.view(*windows.shape[:2], -1).mT + pick(after, channels)
-
-
-def _apply(layer: nn.Linear, tokens: Tensor) -> Tensor:
-    return dense(tokens, layer.weight, layer.bias)
