@@ -136,10 +136,13 @@ def test_forecast_is_the_blend_of_members_fitted_on_all_data():
         [Record(y.to_numpy()[:, None], times=DAYS)],
         [np.array([300])],
         6,
-        np.array([0.1, 0.9]),
+        np.array([0.1, 0.5, 0.9]),
     )
     expected = sum(weight * member._core.quantiles(*request) for weight, member in members)
-    np.testing.assert_allclose(auto.predict_interval(coverage=0.8), expected[0, :, 0])
+    median, ends = expected[0, :, 0, 1:2], expected[0, :, 0, ::2]
+    narrowed = median + auto.narrowing_ * (ends - median)
+    np.testing.assert_allclose(auto.predict_interval(coverage=0.8), narrowed)
+    assert 0.9 < auto.narrowing_ < 1
 
 
 def test_statistical_members_find_their_own_series_in_any_order(monkeypatch):

@@ -61,6 +61,9 @@ class AutoForecaster(ChunkForecaster, AutoCore):
         The country whose holidays the members were given.
     input_length_, output_length_, season_length_ : int
         The longest window of a member, the horizon of the search, and the main season.
+    narrowing_ : float
+        The factor on the width of the blended intervals. It is below 1 as far as the members'
+        errors cancelled out in validation.
     log_unit_ : ndarray
         The unit in which members with a log measure the series.
     """
@@ -127,6 +130,7 @@ class AutoForecaster(ChunkForecaster, AutoCore):
         },
     )
     state_version = 2
+    narrowing_ = 1.0
 
     def upgrade_state(self, version: int) -> None:
         self.country_: str | None = None
@@ -185,7 +189,7 @@ class AutoForecaster(ChunkForecaster, AutoCore):
             weights, members = search.fit_ensemble()
         absent = self._unavailable(portfolio) if self.models is None else []
         self._keep([*search.outcomes, *absent], weights, members)
-        self.log_unit_ = portfolio.backtest.log_unit
+        self.narrowing_, self.log_unit_ = search.error_ratio(weights), portfolio.backtest.log_unit
         self.input_length_ = max(core.context_length for core in self._fitted)
 
     def _portfolio(self, panel: Panel, budget: float) -> Portfolio:
@@ -234,12 +238,14 @@ class AutoForecaster(ChunkForecaster, AutoCore):
         horizon: int,
         levels: FloatArray,
     ) -> FloatArray:
-        return self._blend(records, origins, horizon, levels)
+        asked, places = np.unique(np.r_[0.5, levels], return_inverse=True)
+        blend = self._blend(records, origins, horizon, asked)[..., places]
+        return blend[..., :1] + self.narrowing_ * (blend[..., 1:] - blend[..., :1])
 
     def _variance(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
     ) -> FloatArray:
-        return QuantileGrid(_LEVELS, self._blend(records, origins, horizon, _LEVELS)).variance()
+        return QuantileGrid(_LEVELS, self._quantiles(records, origins, horizon, _LEVELS)).variance()
 
     def _sample(
         self,
@@ -249,7 +255,7 @@ class AutoForecaster(ChunkForecaster, AutoCore):
         n_samples: int,
         rngs: Generators,
     ) -> FloatArray:
-        grid = QuantileGrid(_LEVELS, self._blend(records, origins, horizon, _LEVELS))
+        grid = QuantileGrid(_LEVELS, self._quantiles(records, origins, horizon, _LEVELS))
         return grid.paths(n_samples, rngs)
 
     def _blend(

@@ -140,6 +140,13 @@ class Search:
                     fitted[number] = result
         return weights, fitted
 
+    def error_ratio(self, weights: Mapping[int, float]) -> float:
+        """The error of an ensemble's median, as a share of the mean error of its members'."""
+        errors = np.array([self._errors(self.outcomes[number]) for number in weights])
+        medians, shares = errors[..., errors.shape[-1] // 2], np.array([*weights.values()])
+        of_members = (shares @ np.abs(medians)).sum()
+        return float(np.abs(shares @ medians).sum() / of_members) if of_members else 1.0
+
     def _size_backtest(self) -> None:
         """Validate all models on as many forecasts as a pretrained one has time to make."""
         count = self.backtest.n_origins
