@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from darts import TimeSeries
+from scipy.signal import lfilter
 from sklearn.metrics import mean_pinball_loss
 
 import tsext
@@ -338,3 +339,19 @@ def test_resumed_search_retries_what_ran_out_of_time(install_plugin, clock, tmp_
     with pytest.raises(ValueError, match="Slow: TimeoutError"):
         auto.set_params(time_budget=1).fit(NOISY)
     assert auto.set_params(time_budget=1000).fit(NOISY).leaderboard_[0]["weight"] == 1
+
+
+def test_a_network_starts_with_the_window_that_suits_linear_best():
+    # Two echoes, which only a window of over 53 steps holds, and which are no season.
+    echoes = np.r_[1, np.zeros(53)]
+    echoes[[47, 53]] = 0.5, -0.45
+    y = pd.Series(lfilter([1], echoes, np.random.default_rng(0).normal(size=2000)))
+    settings = {"model_params": {"max_steps": 1, "d_model": 4}, "season_length": 1}
+    auto = AutoForecaster(models=["Linear", "NBEATS"], n_trials=5, random_state=0, **settings)
+    rows = auto.fit(y, fh=[1, 2]).leaderboard_
+    windows = {
+        name: [row["choices"]["input_chunk_length"] for row in rows if row["model"] == name]
+        for name in ("Linear", "NBEATS")
+    }
+    assert len(windows["Linear"]) == 4
+    assert windows["NBEATS"] == windows["Linear"][:1] == [56]

@@ -11,12 +11,16 @@ from tsext_builtin.auto.backtest import Backtest
 from tsext_builtin.auto.problem import Choices, taken
 from tsext_builtin.auto.trials import is_zero_shot
 
+#: The quick model whose best window the slow ones start with.
+SCOUT = "Linear"
 # Windows, in horizons or seasons, that are tried after a model's own.
 _WINDOWS = (7, 4, 2)
 # ARIMA's search is slow on more values and longer seasons, and rarely wins there.
 _MOST_FOR_ARIMA, _LONGEST_ARIMA_SEASON = 4000, 12
 # Trees and networks learn little from fewer values.
 _FEWEST_FOR_TREES, _FEWEST_FOR_NETWORKS = 300, 2000
+# A recurrent network's slow steps pay only on large, seasonal data.
+_FEWEST_FOR_RECURRENCE = 100_000
 # Patches need a long window.
 _SHORTEST_FOR_PATCHES = 500
 
@@ -42,6 +46,7 @@ class Portfolio:
             "AutoETS": True,
             "Boosting": panel.values.size >= _FEWEST_FOR_TREES,
             "NBEATS": panel.values.size >= _FEWEST_FOR_NETWORKS,
+            "DeepAR": panel.values.size >= _FEWEST_FOR_RECURRENCE and self.backtest.season > 1,
             "AutoARIMA": panel.values.size <= _MOST_FOR_ARIMA
             and self.backtest.season <= _LONGEST_ARIMA_SEASON,
             "PatchTST": panel.values.size >= _FEWEST_FOR_NETWORKS

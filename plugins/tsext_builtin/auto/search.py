@@ -15,7 +15,7 @@ from tsext_builtin.auto.backtest import Backtest
 from tsext_builtin.auto.base import as_member
 from tsext_builtin.auto.ensemble import bagged_weights
 from tsext_builtin.auto.journal import Journal
-from tsext_builtin.auto.portfolio import Portfolio
+from tsext_builtin.auto.portfolio import SCOUT, Portfolio
 from tsext_builtin.auto.problem import Choices, Outcome
 from tsext_builtin.auto.trials import (
     affordable_origins,
@@ -43,8 +43,9 @@ _NEWCOMERS_PLACE = 3
 _REFIT_COST = 1.25
 # A shorter budget, in seconds, does not repay starting worker processes.
 _WORTH_WORKERS = 45
+_WINDOW = "input_chunk_length"
 # These choices matter most, so they are changed first.
-_FIRST_CHANGES = ("input_chunk_length", "log", "season_length")
+_FIRST_CHANGES = (_WINDOW, "log", "season_length")
 
 
 class Limits(NamedTuple):
@@ -263,7 +264,10 @@ class Search:
 
     def _proposals(self) -> Iterator[_Candidate]:
         """Candidates in order of preference."""
-        yield from map(self._defaults, (*self.first_models, *self.quick_others))
+        for name in (*self.first_models, *self.quick_others):
+            if self._has_clock(name):
+                yield from (_Candidate(SCOUT, choices, 0.0) for choices in self._scouting())
+            yield self._defaults(name)
         newcomers = self.newcomers
         effort: dict[str, float] = dict.fromkeys(self.models, 0.0)
         for outcome in self.outcomes:
@@ -290,7 +294,17 @@ class Search:
 
     def _defaults(self, name: str) -> _Candidate:
         seconds = self.allowance / 2 if self.is_timed and self._has_clock(name) else 0.0
-        return _Candidate(name, {key: one[0] for key, one in self.spaces[name].items()}, seconds)
+        choices = {key: values[0] for key, values in self.spaces[name].items()}
+        if self._has_clock(name) and _WINDOW in choices:
+            scouting, ranked = self._scouting(), (self.outcomes[one] for one in self._ranked())
+            scouted = (one for one in ranked if one.model == SCOUT and one.choices in scouting)
+            choices[_WINDOW] = next((one.choices[_WINDOW] for one in scouted), choices[_WINDOW])
+        return _Candidate(name, choices, seconds)
+
+    def _scouting(self) -> list[Choices]:
+        """The scout with each window: a slow model can't afford to try them all."""
+        windows = self.spaces.get(SCOUT, {}).get(_WINDOW, ())
+        return [self._defaults(SCOUT).choices | {_WINDOW: window} for window in windows]
 
     def _show(self, activity: str) -> None:
         bar, total = self.bar, self.bar.total or 0
