@@ -1,4 +1,4 @@
-"""One network of the InceptionTime ensemble, on one-row, channels-last images."""
+"""One network of the InceptionTime ensemble, on (batch, time, feature) tensors."""
 
 from typing import Any
 
@@ -13,25 +13,31 @@ from tsext_builtin.inceptiontime.fourier import fourier_convolutions
 _FOURIER_CHANNELS, _FOURIER_STEPS, _FOURIER_TAPS = 16, 16, range(16, 1024)
 
 
-def _convolution(n_in: int, n_out: int, width: int) -> nn.Conv2d:
-    layer = nn.Conv2d(n_in, n_out, (1, width), bias=False)
-    nn.init.xavier_uniform_(layer.weight)
-    return layer
+class Convolution(nn.Conv2d):
+    """A convolution along time, with "same" padding and no bias."""
 
-
-class Pointwise(nn.Conv2d):
-    """A convolution of width 1, as one matrix product."""
-
-    def __init__(self, n_in: int, n_out: int) -> None:
-        super().__init__(n_in, n_out, 1, bias=False)
+    def __init__(self, n_in: int, n_out: int, width: int) -> None:
+        super().__init__(n_in, n_out, (1, width), bias=False)
         nn.init.xavier_uniform_(self.weight)
 
     def forward(self, x: Tensor) -> Tensor:
-        return as_image(functional.linear(as_sequence(x), self.weight.flatten(1)))
+        if self.weight.shape[3] == 1:
+            return functional.linear(x, self.weight.flatten(1))
+        return as_sequence(same_convolution(as_image(x), self.weight))
+
+
+class Norm(nn.BatchNorm1d):
+    """Batch normalisation of each feature."""
+
+    def __init__(self, n_features: int) -> None:
+        super().__init__(n_features, eps=1e-3)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(x.flatten(0, 1)).view(x.shape)
 
 
 def same_convolution(x: Tensor, weight: Tensor) -> Tensor:
-    """Convolve with "same" padding, an even width's extra zero on the right."""
+    """Convolve a one-row image with "same" padding, an even width's extra zero on the right."""
     length, width = x.shape[3], weight.shape[3]
     centre = (width - 1) // 2
     # Taps further out than the series is long meet only padding.
@@ -79,25 +85,26 @@ class InceptionModule(nn.Module):
 
     def __init__(self, n_in: int, d_model: int, kernel_size: int) -> None:
         super().__init__()
-        self.bottleneck = Pointwise(n_in, d_model) if n_in > 1 else nn.Identity()
+        self.bottleneck = Convolution(n_in, d_model, 1) if n_in > 1 else nn.Identity()
         self.branches = nn.ModuleList(
-            _convolution(d_model if n_in > 1 else 1, d_model, kernel_size // part)
+            Convolution(d_model if n_in > 1 else 1, d_model, kernel_size // part)
             for part in (1, 2, 4)
         )
-        self.pooled = Pointwise(n_in, d_model)
-        self.norm = nn.BatchNorm2d(4 * d_model, eps=1e-3)
+        self.pooled = Convolution(n_in, d_model, 1)
+        self.norm = Norm(4 * d_model)
 
     def forward(self, x: Tensor) -> Tensor:
-        parts = [*self._convolved(self.bottleneck(x)), as_sequence(self.pooled(max_of_three(x)))]
-        return functional.relu(self.norm(as_image(torch.cat(parts, dim=2))), inplace=True)
+        pooled = self.pooled(as_sequence(max_of_three(as_image(x))))
+        joined = torch.cat([*self._convolved(self.bottleneck(x)), pooled], dim=2)
+        return functional.relu(self.norm(joined))
 
     def _convolved(self, x: Tensor) -> list[Tensor]:
         weights = list[Tensor](self.branches.parameters())
-        is_large = x.shape[1] >= _FOURIER_CHANNELS and x.shape[3] >= _FOURIER_STEPS
+        is_large = x.shape[1] >= _FOURIER_STEPS and x.shape[2] >= _FOURIER_CHANNELS
         is_plain = x.is_cpu and not torch.is_autocast_enabled("cpu")
         if is_plain and is_large and weights[0].shape[3] in _FOURIER_TAPS:
-            return [fourier_convolutions(as_sequence(x), [one.squeeze(2) for one in weights])]
-        return [as_sequence(same_convolution(x, weight)) for weight in weights]
+            return [fourier_convolutions(x, [one.squeeze(2) for one in weights])]
+        return [branch(x) for branch in self.branches]
 
 
 class InceptionNetwork(nn.Module):
@@ -110,21 +117,21 @@ class InceptionNetwork(nn.Module):
         widths = [n_channels] + [4 * d_model] * n_layers
         self.layers = nn.ModuleList(InceptionModule(n, d_model, kernel_size) for n in widths[:-1])
         self.shortcuts = nn.ModuleList(
-            nn.Sequential(Pointwise(n, 4 * d_model), nn.BatchNorm2d(4 * d_model, eps=1e-3))
+            nn.Sequential(Convolution(n, 4 * d_model, 1), Norm(4 * d_model))
             for n in widths[:-3:3]
         )
         self.head = nn.Linear(4 * d_model, n_outputs)
 
     def features(self, values: Tensor) -> Tensor:
         """The last layer's (batch, time, feature) output."""
-        x = skipped = as_image(values)
+        x = skipped = values
         for number, layer in enumerate(self.layers):
             x = layer(x)
             if number % 3 == 2:
                 x = skipped = functional.relu(
                     x + self.shortcuts[number // 3](skipped), inplace=True
                 )
-        return as_sequence(x)
+        return x
 
     def by_step(self, values: Tensor) -> Tensor:
         """The output that each step would give alone."""
