@@ -102,7 +102,7 @@ def size_range(values: FloatArray, length: int) -> FloatArray:
     """The lowest and highest root mean square of each channel's windows of `length` steps."""
     sums = np.cumsum(np.square(np.nan_to_num(carry_forward(values))), axis=0)
     windows = np.vstack([sums[length - 1 : length], sums[length:] - sums[:-length]])
-    return np.sqrt(np.stack([windows.min(axis=0), windows.max(axis=0)]) / length)
+    return np.stack([np.sqrt(one(windows, axis=0) / length) for one in (np.min, np.max)])
 
 
 def size_ratios(windows: FloatArray, sizes: FloatArray) -> FloatArray:
