@@ -74,3 +74,24 @@ def test_short_series_is_listed_by_its_place():
     model = ThetaModel().fit(series)
     assert model.fallback_series_ == [4]
     np.testing.assert_allclose(model.predict(2, series)[4].values(), 100, atol=3)
+
+
+def test_slow_movers_find_their_models_in_any_order():
+    counts = np.random.default_rng(0).poisson(0.03, (60, 130)).astype(float)
+    series = [TimeSeries.from_values(row[: 125 + n % 5]) for n, row in enumerate(counts)]
+    model = ThetaModel().fit([one[:-5] for one in series])
+    expected = values_of(model.predict(2, series))
+    np.testing.assert_array_equal(values_of(model.predict(2, series[::-1])), expected[::-1])
+    np.testing.assert_array_equal(model.predict(2, series[7]).values(), expected[7])
+
+
+def test_a_corrected_series_is_not_taken_for_a_new_product_that_starts_alike():
+    series = shops()
+    model = ThetaModel().fit([new := series[0][:1], *series])
+    corrected = series[1].with_values(series[1].values() + (np.arange(70) == 2)[:, None])
+    expected = model.predict(2, series[1]).values()
+    for listed, place in (
+        ([corrected], 0),
+        ([new, series[0], corrected, *series[2:]], 2),
+    ):
+        np.testing.assert_allclose(model.predict(2, listed)[place].values(), expected, atol=0.05)

@@ -17,7 +17,7 @@ from tsext.adapters.history import History
 from tsext.adapters.packed import Packed
 from tsext.adapters.roster import Roster
 from tsext.adapters.rows import declared_step
-from tsext.adapters.sketch import Sketch
+from tsext.adapters.sketch import ARRAYS, Sketch
 from tsext.adapters.transform import Transformation
 from tsext.core import Transformer
 
@@ -29,7 +29,6 @@ _STEPS: dict[str, tuple[type[Any], tuple[str, ...]]] = {
     "monthly": (steps.Monthly, ("days", "interval", "first_month", "time_of_day")),
     "offset": (steps.Offset, ("anchor",)),
 }
-_SKETCH = "firsts", "lasts", "lengths", "values"
 
 
 def from_index(index: pd.Index | None) -> Plain | None:
@@ -123,7 +122,7 @@ def from_roster(roster: Roster | None) -> Plain | None:
         return None
     saved: Plain = {"keys": from_index(roster.keys), "sketch": None}
     if sketch := roster.sketch:
-        arrays = {name: getattr(sketch, name) for name in _SKETCH}
+        arrays = {name: getattr(sketch, name) for name in ARRAYS}
         saved["sketch"] = {"clock": from_clock(sketch.clock), **arrays}
     if isinstance(roster, History):
         saved |= {"grids": from_grids(roster.grids), **from_packed(roster.values)}
@@ -135,7 +134,10 @@ def to_roster(saved: Plain | None) -> Any:
     if saved is None:
         return None
     keys, sketch = to_index(saved["keys"]), saved["sketch"]
-    sketch = sketch and Sketch(to_clock(sketch["clock"]), *(sketch[name] for name in _SKETCH))
+    if sketch:
+        # A sketch without checksums knows its series by their samples alone.
+        arrays = {"checksums": 0 * sketch["firsts"]} | sketch
+        sketch = Sketch(to_clock(sketch["clock"]), *(arrays[name] for name in ARRAYS))
     if "grids" not in saved:
         return Roster(keys, sketch)
     return History(keys, sketch, to_grids(saved["grids"]), to_packed(saved))

@@ -11,8 +11,8 @@ from tsext.adapters.rows import Rows, label_of
 from tsext.adapters.sketch import ROUNDING, Sketch, distance
 from tsext.core import IntArray
 
-# Distances of a copy in single precision, and of one with a few corrected values.
-_COPIED, _CORRECTED = 1e-4, 0.1
+# The distance of a copy with a few corrected values.
+_CORRECTED = 0.1
 # A series repeats a known one only if it is so much nearer to it than to others.
 _NEARER = 0.25
 # A series may go on after a break of up to so many times its own span.
@@ -80,21 +80,23 @@ class Roster:
 
 def _originals(sketch: Sketch, rows: Rows, likely: IntArray) -> IntArray:
     """The known series that each series repeats from its start, or -1. Ties go to the `likely`."""
-    originals, firsts = np.full(len(rows), -1), rows.spans(sketch.clock)[0]
+    firsts = rows.spans(sketch.clock)[0]
     if not (could_repeat := np.isin(firsts, sketch.firsts)).any():
+        return np.full(len(rows), -1)
+    copied = sketch.copied(rows)
+    is_twin = (likely >= 0) & (copied >= 0) & (sketch.checksums[likely] == sketch.checksums[copied])
+    # A short series, such as a new product's, may be the start of a longer one by chance.
+    is_sure = (copied >= 0) & (2 * sketch.lengths[copied] >= rows.lengths)
+    originals = np.where(is_twin | (~is_sure & (likely >= 0) & (copied >= 0)), likely, copied)
+    if len(others := np.flatnonzero(could_repeat & ~is_sure)):
+        nearest, least, second = sketch.nearest(rows.take(others))
+        is_clear = (least <= _CORRECTED) & (least < _NEARER * second)
+        originals[others[is_clear]] = nearest[is_clear]
+    # A case may resemble a known one by chance, or begin with its zeros, but not most of them.
+    if (originals >= 0).mean() >= 0.5:
         return originals
-    starts_alike = (likely >= 0) & (firsts == sketch.firsts[likely])
-    own = np.where(starts_alike, sketch.distances(rows, likely), np.inf)
-    nearest, least, second = likely.copy(), own.copy(), np.ones(len(rows))
-    if len(others := np.flatnonzero(could_repeat & (own > _COPIED))):
-        nearest[others], least[others], second[others] = sketch.nearest(rows.take(others))
-    nearest = np.where(own <= least, likely, nearest)
-    is_clear = (least <= _CORRECTED) & (least < _NEARER * second)
-    # A case may resemble a known one by chance, or share its zeros, but not most of them.
-    if is_clear.mean() >= 0.5:
-        return np.where(is_clear | (least <= _COPIED), nearest, -1)
-    is_lively = (np.diff(sketch.values[nearest], axis=1) != 0).any(axis=2).mean(axis=1) > 0.5
-    return np.where(is_lively & (least <= _COPIED), nearest, -1)
+    is_telling = sketch.is_lively[copied] | (rows.lengths == sketch.lengths[copied])
+    return np.where(is_telling & (copied >= 0), originals, -1)
 
 
 def _are_namesakes(sketch: Sketch, rows: Rows, series: IntArray) -> Mask:

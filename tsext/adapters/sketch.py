@@ -1,12 +1,15 @@
 """A few values of each series, by which it can be recognised."""
 
 import dataclasses
+import functools
 from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from tsext.adapters.clock import Clock
+from tsext.adapters.grids import Mask
 from tsext.adapters.rows import Rows
 from tsext.core import FloatArray, IntArray, batches_of, bounds_of, ranges
 
@@ -14,7 +17,9 @@ from tsext.core import FloatArray, IntArray, batches_of, bounds_of, ranges
 _SAMPLED = 16
 # Distances, as `distance` measures them: of mere rounding, and between unrelated series.
 ROUNDING, UNRELATED = 0.02, 0.35
-_PAIRS_PER_BATCH = 2**15
+# The least share of a sample's values that differ from the one before.
+_LIVELY = 1 / 3
+_VALUES_PER_BATCH = 2**18
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -27,78 +32,91 @@ class Sketch:
     lengths: IntArray
     #: (series, sample, column)
     values: FloatArray
+    #: Of all the values and the first time; 0 for a lone series, which is never looked for.
+    checksums: IntArray
 
     @classmethod
     def of(cls, rows: Rows, clock: Clock | None = None) -> Self:
         """Sketch some series."""
         clock, everyone = clock or rows.clock, np.arange(len(rows))
-        return cls(clock, *rows.spans(clock), rows.lengths, _sample(rows, everyone, rows.lengths))
+        (firsts, lasts), checksums = rows.spans(clock), 0 * everyone
+        if rows.keys is not None:
+            for part, bounds, running in _running_checksums(rows, firsts):
+                checksums[part] = running[bounds[1:] - 1]
+        values = _sample(rows, everyone, rows.lengths)
+        return cls(clock, firsts, lasts, rows.lengths, values, checksums)
+
+    @functools.cached_property
+    def is_lively(self) -> Mask:
+        """Whether each series varies enough for its sample to tell it from others."""
+        return np.asarray((np.diff(self.values, axis=1) != 0).any(axis=2).mean(axis=1) > _LIVELY)
 
     def distances(self, rows: Rows, series: IntArray, delays: IntArray | int = 0) -> FloatArray:
         """How far the rows are from some sketched series, if they start so many rows later."""
         sample = _sample(rows, np.arange(len(rows)), self.lengths[series], delays)
         return distance(sample, self.values[series])
 
-    def nearest(self, rows: Rows) -> tuple[IntArray, FloatArray, FloatArray]:
-        """Each series' nearest sketched one of the same start time, and the two least distances.
+    def copied(self, rows: Rows) -> IntArray:
+        """The longest sketched series that each series begins with, value for value; or -1."""
+        checksums, numbers = np.unique(self.checksums, return_index=True)
+        known, originals = pd.Index(checksums), np.full(len(rows), -1)
+        for part, bounds, running in _running_checksums(rows, rows.spans(self.clock)[0]):
+            ends = np.flatnonzero((found := known.get_indexer(running)) >= 0)
+            originals[part][np.searchsorted(bounds, ends, "right") - 1] = numbers[found[ends]]
+        return originals
 
-        They are -1 and 1 where there is none.
+    def nearest(self, rows: Rows) -> tuple[IntArray, FloatArray, FloatArray]:
+        """The lively sketched series of the same start time that is nearest to each series.
+
+        Its distance comes too, and that of the next nearest. They are 1 where there is none.
         """
-        numbers, least = np.full(len(rows), -1), np.ones((2, len(rows)))
-        for given, known in self._candidates(rows):
-            distances = distance(_sample(rows, given, self.lengths[known]), self.values[known])
-            order = np.lexsort([distances, given])
-            ranks = np.arange(len(given)) - np.searchsorted(given, given)
-            numbers[given[ranks == 0]] = known[order[ranks == 0]]
-            least[ranks[ranks < 2], given[ranks < 2]] = distances[order[ranks < 2]]
-        return numbers, least[0], least[1]
+        known, firsts = np.sort(self._candidates(rows)), rows.spans(self.clock)[0]
+        distances = np.column_stack([self.distances(rows, one) for one in known.T])
+        is_eligible = self.is_lively[known] & (self.firsts[known] == firsts[:, None])
+        distances[~is_eligible | (np.diff(known, prepend=-1) == 0)] = 1
+        return known[np.arange(len(rows)), distances.argmin(axis=1)], *np.sort(distances).T[:2]
 
     def merged(self, rows: Rows, series: IntArray) -> Self:
         """With more rows of some series; numbers beyond the last add series."""
         new, count = self.of(rows, self.clock), len(self.firsts)
         added = max(int(series.max()) + 1 - count, 0)
-        names = "firsts", "lasts", "lengths", "values"
-        old = [getattr(self, name) for name in names]
-        firsts, lasts, lengths, values = (np.concatenate([a, a[[0] * added]]) for a in old)
-        lasts[series] = np.where(series < count, np.maximum(lasts[series], new.lasts), new.lasts)
-        is_anew = (series >= count) | (new.firsts == firsts[series]) & (
-            new.lengths >= lengths[series]
+        old = [getattr(self, name) for name in ARRAYS]
+        merged = type(self)(self.clock, *(np.concatenate([a, a[[0] * added]]) for a in old))
+        merged.lasts[series] = np.where(
+            series < count, np.maximum(merged.lasts[series], new.lasts), new.lasts
         )
-        for array, fresh in ((firsts, new.firsts), (lengths, new.lengths), (values, new.values)):
-            array[series[is_anew]] = fresh[is_anew]
-        return type(self)(self.clock, firsts, lasts, lengths, values)
+        is_anew = (series >= count) | (new.firsts == merged.firsts[series]) & (
+            new.lengths >= merged.lengths[series]
+        )
+        for name in ("firsts", "lengths", "values", "checksums"):
+            getattr(merged, name)[series[is_anew]] = getattr(new, name)[is_anew]
+        return merged
 
-    def _candidates(self, rows: Rows) -> Iterator[tuple[IntArray, IntArray]]:
-        """Sorted batches of the (given, sketched) pairs that start most alike.
+    def _candidates(self, rows: Rows) -> IntArray:
+        """For each series, four sketched ones that start most like it.
 
         Comparing all pairs would take quadratic time. So a tree finds the two nearest by the even
         rows and by the odd ones, of which a corrected value spoils only one.
         """
         from scipy.spatial import KDTree
 
-        own, count = self.of(rows, self.clock), len(self.firsts)
+        count, firsts = len(self.firsts), rows.spans(self.clock)[0]
         # Beyond the first rows, only series of one length are sampled at the same steps.
         is_even = np.ptp(self.lengths) == 0 and rows.lengths.min() >= self.lengths[0]
         lengths = self.lengths[:1].repeat(len(rows)) if is_even else rows.lengths
         samples = np.concatenate([self.values, _sample(rows, np.arange(len(rows)), lengths)])
         points = np.arcsinh(np.nan_to_num(samples[:, : _SAMPLED * (1 + is_even)])).mean(axis=2)
         # This is further than any two values can be, so another start time is never nearer.
-        starts = 1e5 * np.unique(np.r_[self.firsts, own.firsts], return_inverse=True)[1]
-        members, places, sizes = [], [], []
-        for half in range(2):
-            both = np.column_stack([starts, points[:, half::2]])
-            unique, groups = np.unique(both[:count], axis=0, return_inverse=True)
-            near = KDTree(unique).query(both[count:], 2, eps=1)[1].clip(max=len(unique) - 1)
-            bounds = bounds_of(np.bincount(groups.ravel()))
-            members.append(np.argsort(groups.ravel(), kind="stable"))
-            places.append(half * count + bounds[near])
-            sizes.append(bounds[near + 1] - bounds[near])
-        grouped, first, size = np.concatenate(members), np.hstack(places), np.hstack(sizes)
-        for part in batches_of(size.sum(axis=1), _PAIRS_PER_BATCH):
-            given = np.arange(len(rows))[part].repeat(size[part].sum(axis=1))
-            known = grouped[ranges(first[part].ravel(), size[part].ravel())]
-            pairs = (given * count + known)[own.firsts[given] == self.firsts[known]]
-            yield np.divmod(np.unique(pairs), count)
+        starts = 1e5 * np.unique(np.r_[self.firsts, firsts], return_inverse=True)[1]
+        candidates = []
+        for half in (points[:, ::2], points[:, 1::2]):
+            known, given = np.split(np.column_stack([starts, half]), [count])
+            unique, numbers = np.unique(known, axis=0, return_index=True)
+            candidates.append(numbers.take(KDTree(unique).query(given, 2, eps=1)[1], mode="clip"))
+        return np.hstack(candidates)
+
+
+ARRAYS = tuple(field.name for field in dataclasses.fields(Sketch))[1:]
 
 
 def sketch_of(rows: Rows) -> Sketch | None:
@@ -130,3 +148,20 @@ def _sample(
     values: FloatArray = rows.values.take(rows.bounds[series, None] + steps, axis=0, mode="clip")
     values[(steps < 0) | (steps >= rows.lengths[series, None])] = np.nan
     return values
+
+
+def _running_checksums(rows: Rows, firsts: IntArray) -> Iterator[tuple[slice, IntArray, IntArray]]:
+    """For batches of series, their bounds and a checksum of each up to each of its rows.
+
+    Values count in the single precision that Darts users often use, and the sums wrap around.
+    """
+    width = rows.values.shape[1]
+    for part in batches_of(rows.lengths * width, _VALUES_PER_BATCH):
+        lengths, bounds = rows.lengths[part], bounds_of(rows.lengths[part])
+        values = rows.values[rows.bounds[part.start] : rows.bounds[part.stop]]
+        with np.errstate(over="ignore"):
+            bits = np.where(np.isnan(values), np.nan, values + 0).astype(np.float32).view(np.uint32)
+        places = ranges(0 * lengths, lengths)[:, None] * width + np.arange(width)
+        terms = pd.util.hash_array((places << 32 | bits).ravel()).view(np.int64)
+        sums = np.r_[0, terms.cumsum()[width - 1 :: width]]
+        yield part, bounds, sums[1:] + (firsts[part] - sums[bounds[:-1]]).repeat(lengths)
