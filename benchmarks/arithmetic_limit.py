@@ -2,10 +2,13 @@
 
 The limit is the rate of a large matrix product in the same precision. A network's operations are
 those of its matrix products and convolutions, as torch counts them; a cell of DTW has two
-minima, and three operations for each channel.
+minima, and three operations for each channel. Times are CPU time. Arguments choose the tasks.
 """
 
 import contextlib
+import functools
+import sys
+import time
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -15,15 +18,17 @@ import numpy as np
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
+import protocol
 import tsext
 import tsext.sktime
-from protocol import seconds
 from registry_jobs import CASE_TASKS, job
 from tsext.nn import NeuralCore
 from tsext.nn._training import _Trainer
+from tsext.nn.devices import has_bfloat16
 from tsext.testing._driver import drivers_for
 
-WARM_UP, STEPS, SIDE = 4, 12, 1536
+WARM_UP, STEPS, SIDE = 2, 8, 1536
+seconds = functools.partial(protocol.seconds, clock=time.process_time)
 
 
 def limit(dtype: torch.dtype) -> float:
@@ -33,7 +38,8 @@ def limit(dtype: torch.dtype) -> float:
 
 def counted(step: Callable[[], object]) -> float:
     # The counter can't see into oneDNN's LSTM, and leaves out products that are added in place.
-    in_place = {torch.ops.aten.addmm_: lambda _, a, b, **__: 2 * a[0] * a[1] * b[1]}
+    products = torch.ops.aten.addmm_, torch.ops.aten.baddbmm_
+    in_place = dict.fromkeys(products, lambda _, a, b, **__: 2 * np.prod(a) * b[-1])
     counter = FlopCounterMode(display=False, custom_mapping=in_place)
     with torch.backends.mkldnn.flags(enabled=False), counter:
         step()
@@ -66,13 +72,15 @@ def report(name: str, operations: float, duration: float, dtype: torch.dtype) ->
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
-    LIMITS = {dtype: limit(dtype) for dtype in (torch.bfloat16, torch.float32, torch.float64)}
+    halves = [torch.bfloat16] if has_bfloat16(torch.device("cpu")) else []
+    LIMITS = {dtype: limit(dtype) for dtype in (*halves, torch.float32, torch.float64)}
     print(*(f"{dtype}: {rate / 1e9:.0f} GFLOP/s" for dtype, rate in LIMITS.items()), sep="\n")
     print("| Estimator | Precision | Step (ms) | Share |")
     for estimator in tsext.all_estimators():
-        # A regressor is its classifier's network, and a search trains many.
-        is_repeat = estimator.task == "regress" or "search" in estimator.capabilities
-        if issubclass(estimator.source, NeuralCore) and not is_repeat:
+        # A regressor is its classifier's network, a search trains many, and Chronos need not train.
+        has_own_step = {"search", "zero_shot"}.isdisjoint(estimator.capabilities)
+        is_chosen = estimator.task in (sys.argv[1:] or {estimator.task} - {"regress"})
+        if issubclass(estimator.source, NeuralCore) and is_chosen and has_own_step:
             driver = drivers_for(estimator)["darts"]
             shape = "usual" if estimator.task in CASE_TASKS else "long"
             run = job(driver, driver.public, {"random_state": 0}, shape)

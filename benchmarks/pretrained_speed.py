@@ -48,11 +48,14 @@ def compare(model: str, name: str, horizon: int, season: int, count: int) -> Non
     cells = []
     for forecast, precision in ((theirs, "auto"), (ours, "auto"), (ours, "float32")):
         ChronosForecaster(model_path=model, precision=precision).fit(np.arange(9.0)).predict([1])
-        start = time.process_time()
-        errors = table.target[~is_past].to_numpy()[:, None] - forecast(precision)
-        seconds = time.process_time() - start
+        times = []
+        # Bolt's runs are short enough for a library's first call to show.
+        for _ in range(5 if "bolt" in model else 1):
+            start = time.process_time()
+            errors = table.target[~is_past].to_numpy()[:, None] - forecast(precision)
+            times.append(time.process_time() - start)
         loss = 2 * (errors * (LEVELS - (errors < 0))).mean(axis=1) / scales.repeat(horizon)
-        cells.append(f"{seconds:.2f} s, {loss.mean():.4f}")
+        cells.append(f"{min(times):.3g} s, {loss.mean():.4f}")
     print(f"| {model} | {name} | {count} | {' | '.join(cells)} |", flush=True)
 
 

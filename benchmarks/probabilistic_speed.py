@@ -102,7 +102,7 @@ if __name__ == "__main__":
     for case in (("NBEATS", 256, 256), ("NBEATS", 1024, 512), ("DeepAR", 64, 40)):
         if case[0] in chosen:
             runs = [functools.partial(fit, *case, WARM_UP + STEPS) for fit in FITS]
-            times = step_seconds(runs, rounds=2)
+            times = step_seconds(runs, rounds=2 if case[0] == "NBEATS" else 5)
             report("{}, batch {}, width {}: step".format(*case), times)
     if "DeepAR" in chosen:
         paths()

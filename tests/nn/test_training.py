@@ -11,7 +11,7 @@ import torch
 from helpers import TINY, run_python, sine
 from tsext.nn._adamw import AdamW
 from tsext.nn._training import clip_gradients
-from tsext.nn.layers import Dropout
+from tsext.nn.layers import Dropout, dense
 from tsext.nn.losses import masked_loss
 from tsext.sktime import AutoformerForecaster, TimesNetForecaster
 
@@ -209,3 +209,13 @@ def test_a_first_fit_does_not_load_torchs_compiler():
         print("torch._dynamo" in sys.modules)
     """
     assert run_python(code) == "False"
+
+
+def test_dense_by_convolution_is_linear(monkeypatch):
+    monkeypatch.setattr("tsext.nn.layers._CONVOLUTION_PAYS", 1)
+    rng = torch.Generator().manual_seed(0)
+    shapes = (2, 130, 5), (3, 5), (3,)
+    inputs = [torch.randn(one, generator=rng).requires_grad_() for one in shapes]
+    outputs = dense(*inputs), torch.nn.functional.linear(*inputs)
+    results = [(one, *torch.autograd.grad(one.sin().mean(), inputs)) for one in outputs]
+    torch.testing.assert_close(*results)

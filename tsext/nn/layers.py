@@ -12,6 +12,8 @@ from tsext.core import QUIET_SHARE
 # From this many weights on, oneDNN's convolution beats MKL's matrix product, which leaves AVX-512
 # unused on AMD's processors. With AVX2 alone it never does.
 _CONVOLUTION_PAYS = 64 * 64 if torch.backends.cpu.get_cpu_capability() == "AVX512" else math.inf
+# On fewer rows, oneDNN spends more on laying out the weights than it gains.
+_CONVOLUTION_ROWS = 256
 
 _MOST_CHANNELS = 8
 _VALIDATIONS_OF_A_CHANNEL = 4
@@ -29,9 +31,12 @@ def as_sequence(image: Tensor) -> Tensor:
 
 def dense(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """The same as `functional.linear`, by the faster kernel for the size."""
-    if not x.is_cpu or weight.numel() < _CONVOLUTION_PAYS:
+    is_large = weight.numel() >= _CONVOLUTION_PAYS and x.shape[:2].numel() >= _CONVOLUTION_ROWS
+    if not (x.is_cpu and is_large):
         return functional.linear(x, weight, bias)
-    return as_sequence(functional.conv2d(as_image(x), weight[:, :, None, None], bias))
+    # The dilation changes no number, but without it torch gives a small batch on one thread to MKL.
+    image = functional.conv2d(as_image(x), weight[:, :, None, None], bias, dilation=(2, 1))
+    return as_sequence(image)
 
 
 def marks_weight(n_marks: int, d_model: int) -> Tensor:

@@ -117,8 +117,7 @@ class InceptionNetwork(nn.Module):
         widths = [n_channels] + [4 * d_model] * n_layers
         self.layers = nn.ModuleList(InceptionModule(n, d_model, kernel_size) for n in widths[:-1])
         self.shortcuts = nn.ModuleList(
-            nn.Sequential(Convolution(n, 4 * d_model, 1), Norm(4 * d_model))
-            for n in widths[:-3:3]
+            nn.Sequential(Convolution(n, 4 * d_model, 1), Norm(4 * d_model)) for n in widths[:-3:3]
         )
         self.head = nn.Linear(4 * d_model, n_outputs)
 
