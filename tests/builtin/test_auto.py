@@ -19,7 +19,13 @@ from tsext.core import Record
 from tsext.darts import AutoETSModel, AutoModel
 from tsext.nn._training import _Trainer
 from tsext.plotting import plot_leaderboard
-from tsext.sktime import AutoClassifier, AutoForecaster, InceptionTimeClassifier, LinearForecaster
+from tsext.sktime import (
+    AutoClassifier,
+    AutoForecaster,
+    InceptionTimeClassifier,
+    LinearForecaster,
+    ThetaForecaster,
+)
 from tsext_builtin.auto import search
 from tsext_builtin.auto.backtest import Backtest
 from tsext_builtin.auto.countries import find_country
@@ -355,3 +361,14 @@ def test_a_network_starts_with_the_window_that_suits_linear_best():
     }
     assert len(windows["Linear"]) == 4
     assert windows["NBEATS"] == windows["Linear"][:1] == [56]
+
+
+@pytest.mark.parametrize("length", [200, 900])
+def test_a_lone_members_intervals_are_its_own_also_after_an_update(length):
+    y = pd.Series(100 + np.random.default_rng(0).normal(size=length + 90).cumsum())
+    auto = AutoForecaster(models=["Theta"], n_trials=1, season_length=1).fit(y[:length], fh=FH)
+    alone = ThetaForecaster(season_length=1).fit(y[:length], fh=FH)
+    for _ in range(2):
+        pd.testing.assert_frame_equal(auto.predict_interval(), alone.predict_interval())
+        for model in (auto, alone):
+            model.update(y[length:], update_params=False)

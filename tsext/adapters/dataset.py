@@ -93,8 +93,7 @@ class Dataset:
             return self
         latest = self.history.values.starts.copy()
         latest[list(self.checkpoints)] = [point.row for point in self.checkpoints.values()]
-        if core.reads_past_errors:
-            stops = stops - core.extra_lookback(True) + core.extra_lookback(False)
+        stops = stops - core.checkpoint_lag
         if not len(due := np.flatnonzero(stops - latest > _CHECKPOINT_AGE)):
             return self
         ticks, checkpoints = stops[due] - _CHECKPOINT_MARGIN, dict(self.checkpoints)
@@ -181,7 +180,7 @@ class Dataset:
         starts, checkpoints = firsts - lookback.steps, {}
         starts = self.history.values.reach_back(series, starts, lookback.period)
         if "stateful" in core.capabilities:
-            limits = firsts if core.reads_past_errors else origins
+            limits = origins - core.checkpoint_lag * for_distribution
             for kind, new in given.items():
                 limits = np.minimum(limits, _first_news(self.covariates[kind], new)[series])
             for place, (one, limit) in enumerate(

@@ -190,6 +190,11 @@ class Forecaster(Core):
         """Whether, with these parameters, it reads `Record.static`."""
         return "static_covariates" in self.capabilities
 
+    @property
+    def checkpoint_lag(self) -> int:
+        """How many steps before a forecast's origin the earlier forecasts behind it may start."""
+        return error_span(self) if self.reads_past_errors else 0
+
     def extra_lookback(self, for_distribution: bool) -> int:
         """The steps that the base reads, beyond the core's `lookback`."""
         reads_errors = self.reads_past_errors or self._calibration.n_series > 1

@@ -146,6 +146,11 @@ class AutoForecaster(ChunkForecaster, AutoCore):
         steps = max(core.lookback.steps + core.extra_lookback(True) for core in self._fitted)
         return Lookback(steps, math.lcm(*(core.lookback.period for core in self._fitted)))
 
+    @property
+    def checkpoint_lag(self) -> int:
+        stateful = (core for core in self._fitted if "stateful" in core.capabilities)
+        return max((core.checkpoint_lag for core in stateful), default=0)
+
     def state_at(self, record: Record, row: int) -> Any:
         return self.states_at([record], np.array([row]))[0]
 
