@@ -2,6 +2,7 @@
 
 Both sides get one thread, the same table and the season, and forecast its last window. Fit and
 forecast are timed together, in CPU time. A panel of 20,000 series repeats a table's series.
+One series reaches sktime as a series, and not as a panel of one.
 """
 
 import os
@@ -92,7 +93,8 @@ def compare(contest: str, name: str, horizon: int, season: int, count: int) -> N
     series = spread(name, count)
     truth = np.array([one[-horizon:] for one in series])
     train = datasets.as_panel([one[:-horizon] for one in series])
-    through_sktime(make(season), train.loc[:0], horizon)
+    train = train.loc[0] if count == 1 else train
+    through_sktime(make(season), train if count == 1 else train.loc[:0], horizon)
     seconds, forecasts = timed(through_sktime, make(season), train, horizon)
     some = np.arange(0, count, -(-count // MOST_FOR_SLOW_PEER) if cases is SMOOTH else 1)
     table = datasets.as_panel([series[number][:-horizon] for number in some]).reset_index()
