@@ -146,6 +146,7 @@ nav:
       - benchmarks/classification-speed.md
       - benchmarks/detection.md
       - benchmarks/preprocessing.md
+      - benchmarks/busy-machine.md
       - benchmarks/estimators.md
       - datasets.md
       - bench.md

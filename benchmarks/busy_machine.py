@@ -22,7 +22,7 @@ from tsext.testing._driver import drivers_for
 TASKS = ("forecast", "classify", "detect", "segment", "transform", "embed", "cluster", "distance")
 # Only the length of the work differs from the defaults.
 SHORTER = {"max_steps": 10, "n_init": 1, "max_samples": 1000, "random_state": 0, "verbose": False}
-SECONDS_OF_A_TIMING = 0.5
+SECONDS_OF_A_TIMING = 1.0
 
 
 def jobs(names: list[str]) -> Iterator[tuple[str, Job]]:

@@ -14,6 +14,8 @@ from tsext.core import (
     draw_seed,
     param,
     quietly,
+    share_cores,
+    worker_count,
 )
 
 
@@ -65,6 +67,8 @@ class PyOD(FeatureDetector):
             self.estimator_ = default if self.estimator is None else clone(self.estimator)
             if self.random_state is not None and "random_state" in self.estimator_.get_params():
                 self.estimator_.set_params(random_state=draw_seed(self.random_state))
+        # Most of its detectors run on scikit-learn's OpenMP threads.
+        share_cores(worker_count(-1))
         self.estimator_.fit(features)
         # ECOD and COPOD, for example, rank each row among the others that they are given.
         alone, among = (self._feature_scores(rows)[0] for rows in (features[:1], features[:64]))
@@ -83,6 +87,7 @@ class PyOD(FeatureDetector):
         return self._feature_scores(np.concatenate([*map(self.window_features, batches)]))
 
     def _feature_scores(self, features: FloatArray) -> FloatArray:
+        share_cores(worker_count(-1))
         scores = np.asarray(self.estimator_.decision_function(features), dtype=float)
         if not np.isfinite(scores).all():
             raise ValueError(
