@@ -31,8 +31,9 @@ class VAENetwork(nn.Module):
         batch = len(values)
         x = functional.pad(values, (0, 0, self.padding, 0)) if self.padding else values
         # As plain matrices, the layers' inputs need no views, each of which costs a backward step.
+        x = x.flatten(0, 1)
         for layer in self.down:
-            x = layer(x.reshape(-1, layer.weight.shape[1])).relu_()
+            x = layer(x.reshape(len(x) // _STRIDE, -1)).relu_()
         mean, spread = self.to_code(x.view(batch, -1)).float().chunk(2, dim=1)
         deviation = functional.softplus(spread - 2) + 1e-6
         squares = torch.addcmul(mean * mean, deviation, deviation)
