@@ -42,6 +42,8 @@ BENCH_DATA = {
 }
 #: The seconds after which a job of ours is stopped.
 PATIENCE = 3.0
+#: A job that takes more seconds than this through sktime is not repeated through Darts.
+SLOW = 1.0
 #: A peer is stopped once it has taken both this multiple of our time and these seconds.
 ENOUGH_SPEED_UP, PEER_PATIENCE = 3.0, 0.5
 
@@ -145,8 +147,9 @@ def cells_by_shape(estimator: tsext.Estimator) -> list[str]:
     for shape in shapes.values():
         ours: dict[str, Timing | None] = {}
         for host, driver in drivers.items():
-            # The hosts differ by less than it would be worth to wait twice.
-            if not any(one and one.is_stopped for one in ours.values()):
+            is_slow = any(one and one.seconds > SLOW for one in ours.values())
+            is_stopped = any(one and one.is_stopped for one in ours.values())
+            if not is_slow or (peer and host == peer.host and not is_stopped):
                 ours[host] = timed(maker(driver), shape, PATIENCE)
         cell = " / ".join(map(milliseconds, ours.values()))
         if peer and (own := ours.get(peer.host)) and not own.is_stopped:

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -20,6 +20,7 @@ _N_FOLDS, _MOST_ROUNDS, _MOST_PASSES = 6, 6, 20
 _FEWEST_FOLDED, _LONGEST_FOLDED = 24, 1000
 # The naive start averages this many seasons, each with this share of the next one's weight.
 _NAIVE_SEASONS, _DECAY = 4, 0.3
+_SPARSE_SHARE = 0.01
 # A robust fit weighs all windows alike whose mean error is below this many units.
 _SMALL_ERROR = 0.5
 # A covariate in its window's own deviation: the least deviation, and the largest value.
@@ -187,7 +188,7 @@ class LinearMap:
         self, train: TrainingWindows, prior: Self, penalty: float | None, judge: Self | None = None
     ) -> None:
         has_effects = self.effects.any() or self.past.any() or self.static.any()
-        has_prior = prior.lags.any()
+        has_prior, prior_lags = prior.lags.any(), _for_products(prior.lags)
         # Generalised cross-validation takes overlapping windows for independent ones.
         is_foldable = (
             len(self.lags) <= _LONGEST_FOLDED and len(train) >= 2 * len(self.lags) + _FEWEST_FOLDED
@@ -208,7 +209,7 @@ class LinearMap:
                     current, is_exact = inputs @ self.lags, False
                     targets = current + _by_channel(batch.shares) * np.nan_to_num(targets - current)
                 folds[batch.fold].add(
-                    inputs, targets - inputs @ prior.lags if has_prior else targets
+                    inputs, targets - inputs @ prior_lags if has_prior else targets
                 )
             chosen = best_penalty(folds) if n_folds > 1 else penalty
             previous, (change, self.penalty) = self.lags, pooled(folds).solve(chosen)
@@ -288,6 +289,15 @@ def _batches(train: TrainingWindows, most: int, n_folds: int = 1) -> Iterator[_B
             yield _Batch(
                 batch["values"], batch["past"], batch["future"], target, gain, shares, fold
             )
+
+
+def _for_products(lags: FloatArray) -> Any:
+    """A map in the form that multiplies fastest. A naive one with a long window is nearly all 0."""
+    if np.count_nonzero(lags) > _SPARSE_SHARE * lags.size:
+        return lags
+    from scipy.sparse import csc_array
+
+    return csc_array(lags)
 
 
 def _by_channel(windows: FloatArray) -> FloatArray:

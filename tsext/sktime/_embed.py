@@ -62,7 +62,7 @@ class EmbedderAdapter(ColumnKeeper, FittableAdapter):
             features = layout.restore(features)
         else:
             index = pd.RangeIndex(1) if rows.keys is None else rows.keys
-        return pd.DataFrame(features, index, feature_names(features))
+        return pd.DataFrame(features, index, feature_names(features), copy=False)
 
     def _read(self, X: pd.DataFrame) -> tuple[Rows, frames.Layout]:
         # sktime names the columns of each format differently, so other names match by position.
