@@ -198,7 +198,8 @@ def elastic(method: str) -> Peer:
 
 
 SKTIME_METRICS, DARTS_DATA = "sktime.performance_metrics", "darts.dataprocessing.transformers"
-LAGS = {"lags": 3 * PERIOD, "output_chunk_length": HORIZON}
+# The lengths that our forecasters choose for the usual shape.
+LAGS = {"lags": 96, "output_chunk_length": 24}
 PEERS: dict[str, Peer] = {
     "ARIMAForecaster": statsforecast(
         "ARIMA", order=(1, 0, 1), seasonal_order=(0, 1, 1), season_length=PERIOD, include_drift=True

@@ -19,14 +19,14 @@ import struct
 import subprocess
 import sys
 import tempfile
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import tsext
-from registry_jobs import N_TICKS, PERIOD, Job, Shape, job, shapes_of
+from registry_jobs import CASE_SHAPES, N_TICKS, PERIOD, SERIES_SHAPES, Job, Shape, job, shapes_of
 from registry_peers import PEERS
+from tsext.nn import NeuralCore
 from tsext.testing._driver import drivers_for
 
 PAGE = Path(__file__).parents[1] / "docs/benchmarks/estimators.md"
@@ -134,17 +134,23 @@ def maker(driver: Any, **overrides: Any) -> Callable[[Shape], Job]:
     return make
 
 
-def cells_by_shape(estimator: tsext.Estimator) -> list[str]:
+def cells_by_shape(estimator: tsext.Estimator, columns: list[str]) -> dict[str, str]:
     drivers, shapes = drivers_for(estimator), shapes_of(estimator.task)
-    warm_up(maker(drivers["sktime"], max_steps=1, search_steps=1, n_trials=1), shapes)
+    if not (chosen := {name: shape for name, shape in shapes.items() if name in columns}):
+        return {}
+    # A network compiles nothing, so one shape loads all that it needs.
+    kinds = {"small": shapes["small"]} if issubclass(estimator.source, NeuralCore) else shapes
+    warm_up(maker(drivers["sktime"], max_steps=1, search_steps=1), kinds)
     if peer := PEERS.get(estimator.public_names["sktime"]):
 
         def make_peer(shape: Shape) -> Job:
             return peer.make(drivers[peer.host], shape)
 
         warm_up(make_peer, shapes)
-    cells = []
-    for shape in shapes.values():
+    cells = {"peer": peer.label if peer else ""}
+    for name, shape in chosen.items():
+        if cells.get("usual", "").startswith(">"):
+            break
         ours: dict[str, Timing | None] = {}
         for host, driver in drivers.items():
             is_slow = any(one and one.seconds > SLOW for one in ours.values())
@@ -156,8 +162,8 @@ def cells_by_shape(estimator: tsext.Estimator) -> list[str]:
             patience = max(PEER_PATIENCE, ENOUGH_SPEED_UP * own.seconds)
             if theirs := timed(make_peer, shape, patience):
                 cell += f" ({speed_up(own, theirs)})"
-        cells.append(cell.replace("- / -", "-"))
-    return [*cells, peer.label if peer else ""]
+        cells[name] = cell.replace("- / -", "-")
+    return cells
 
 
 def command_cell(estimator: tsext.Estimator) -> str:
@@ -191,39 +197,40 @@ def speed_up(ours: Timing, theirs: Timing) -> str:
     return f"**{text}**" if ratio < 2 and ours.seconds > 0.05 else text
 
 
-def write_row(estimator: tsext.Estimator, cells: list[str], order: list[str]) -> None:
-    """Put a row into the table that follows its task's mark in the manual."""
+def write_row(estimator: tsext.Estimator, columns: list[str], order: list[str]) -> None:
+    """Measure some columns of a row, and put them into the table after its task's mark."""
+    measured = cells_by_shape(estimator, columns)
+    if "command" in columns and estimator.task in BENCH_DATA:
+        measured["command"] = command_cell(estimator)
     name, page = estimator.public_names["sktime"], PAGE.read_text("utf-8")
-    found = re.search(rf"<!-- {estimator.task} -->\n\n\|.*\n\|.*\n((?:\|.*\n)*)", page)
+    found = re.search(rf"<!-- {estimator.task} -->\n\n(\|.*\n)\|.*\n((?:\|.*\n)*)", page)
     assert found, f"The page has no table for {estimator.task}."
-    rows = {line.split()[1]: line for line in found[1].splitlines()}
+    rows = {line.split()[1]: line for line in found[2].splitlines()}
+    header, before = (re.split(r" ?\| ?", one)[2:-1] for one in (found[1], rows.get(name, "")))
+    known = dict(zip(map(str.lower, header), before, strict=False)) | measured
+    cells = [known.get(column.lower(), "") for column in header]
     rows[name] = f"| {' | '.join([name, *cells])} |"
     print(rows[name], flush=True)
     table = "".join(f"{rows[one]}\n" for one in order if one in rows)
-    PAGE.write_text(page[: found.start(1)] + table + page[found.end(1) :], "utf-8")
+    PAGE.write_text(page[: found.start(2)] + table + page[found.end(2) :], "utf-8")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="names in sktime; by default all")
-    parser.add_argument("--dry", action="store_true", help="only print, and skip the command")
+    columns = [*(SERIES_SHAPES | CASE_SHAPES), "command"]
+    parser.add_argument("--columns", nargs="+", choices=columns, default=columns)
     options = parser.parse_args()
     known = {
         one.public_names["sktime"]: one
         for one in tsext.all_estimators()
         if one.available and one.package == "tsext" and one.task != "native"
     }
-    warnings.simplefilter("ignore")
+    # A filter would not last: statsmodels sets its own.
+    logging.captureWarnings(True)
     logging.disable(logging.WARNING)
     for name in options.names or known:
-        estimator = known[name]
-        cells = cells_by_shape(estimator)
-        if options.dry:
-            print(name, *cells, f"[{cpu_seconds():.0f}]", sep=" | ", flush=True)
-            continue
-        if estimator.task in BENCH_DATA:
-            cells.append(command_cell(estimator))
-        write_row(estimator, cells, list(known))
+        write_row(known[name], options.columns, list(known))
 
 
 if __name__ == "__main__":
