@@ -358,3 +358,33 @@ def test_sparse_cases_are_not_taken_for_training_series(rate):
     fitted = dt.MeanNormalizer().fit([*map(TimeSeries.from_values, train)])
     results = fitted.transform([*map(TimeSeries.from_values, test)])
     np.testing.assert_allclose([one.values().mean() for one in results], 1)
+
+
+@pytest.mark.parametrize("step", [sk.MeanNormalizer(), sk.Differencer()], ids=str)
+def test_a_new_product_with_anothers_value_changes_no_other_series(step):
+    def panel(values, start):
+        parts = {n: pd.Series(v, pd.date_range(start, periods=len(v))) for n, v in values.items()}
+        return pd.concat(parts).to_frame().astype(float)
+
+    y = panel({1: [4, 6] * 30, 2: [10, 30] * 30, 3: [100, 300] * 30}, "2024-01-01")
+    new = panel({1: [5], 2: [50], 3: [500], 9: [5]}, "2024-03-01")
+    pipeline = (step * sk.SeasonalNaiveForecaster(season_length=1)).fit(y, fh=[1])
+    forecast = pipeline.update(new, update_params=False).predict()[0].to_numpy()
+    is_differenced = isinstance(step, sk.Differencer)
+    np.testing.assert_allclose(forecast[:3], [4, 70, 700] if is_differenced else [5, 50, 500])
+    assert 0 < forecast[3] <= 10
+    if not is_differenced:
+        np.testing.assert_allclose(
+            step.clone().fit(y).update(new).transform(new)[0], [1, 2.5, 2.5, 1]
+        )
+
+
+def test_cut_series_keep_their_fits():
+    rng = np.random.default_rng(0)
+    late = np.hstack([np.zeros((6, 20)), rng.gamma(2, 30, (6, 100))])
+    slow = rng.poisson(rng.uniform(0.1, 0.6, (200, 1)), (200, 39)) + np.eye(39)[38]
+    for values, cut, order in ((late, 100, np.arange(6)[::-1]), (slow, 27, np.arange(200))):
+        series = [*map(TimeSeries.from_values, values)]
+        results = dt.MeanNormalizer().fit(series).transform([series[n][:cut] for n in order])
+        expected = values[order, :cut] / values[order].mean(axis=1, keepdims=True)
+        np.testing.assert_allclose([one.values()[:, 0] for one in results], expected)

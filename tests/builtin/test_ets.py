@@ -265,3 +265,11 @@ def test_a_checkpoint_stands_for_the_values_before_it(core):
     expected = core.predict(records, [np.array([63, 80])] * 2, 6)
     found = core.predict([records[0], resumed], [np.array([63, 80]), np.array([6, 23])], 6)
     np.testing.assert_allclose(found, expected)
+
+
+def test_a_few_earlier_zeros_do_not_blow_up_the_interval():
+    y = pd.Series(100 * np.exp(np.random.default_rng(0).normal(0, 0.08, 400).cumsum()))
+    y[350:353] = 0
+    model = AutoETSForecaster().fit(y[:300]).update(y[300:], update_params=False)
+    width = np.ptp(model.predict_interval([1], coverage=0.8).to_numpy())
+    assert width == pytest.approx(2 * 1.28 * 0.08 * y.iloc[-1], rel=0.3)

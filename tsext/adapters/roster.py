@@ -9,6 +9,7 @@ import pandas as pd
 from tsext.adapters.grids import Mask
 from tsext.adapters.rows import Rows, label_of
 from tsext.adapters.sketch import ROUNDING, Sketch, distance
+from tsext.adapters.spacing import TELLING_ROWS
 from tsext.core import IntArray
 
 # The distance of a copy with a few corrected values.
@@ -85,13 +86,14 @@ def _originals(sketch: Sketch, rows: Rows, likely: IntArray) -> IntArray:
         return np.full(len(rows), -1)
     copied = sketch.copied(rows)
     is_twin = (likely >= 0) & (copied >= 0) & (sketch.checksums[likely] == sketch.checksums[copied])
-    # A short series, such as a new product's, may be the start of a longer one by chance.
-    is_sure = (copied >= 0) & (2 * sketch.lengths[copied] >= rows.lengths)
+    # A few rows, such as a new product's, may be the start of another series by chance.
+    is_sure = (copied >= 0) & (sketch.lengths[copied] >= np.maximum(rows.lengths / 2, TELLING_ROWS))
     originals = np.where(is_twin | (~is_sure & (likely >= 0) & (copied >= 0)), likely, copied)
     if len(others := np.flatnonzero(could_repeat & ~is_sure)):
-        nearest, least, second = sketch.nearest(rows.take(others))
+        nearest, least, second = sketch.nearest(some := rows.take(others))
+        stays = (likely[others] >= 0) & (sketch.distances(some, likely[others]) <= least)
         is_clear = (least <= _CORRECTED) & (least < _NEARER * second)
-        originals[others[is_clear]] = nearest[is_clear]
+        originals[others[is_clear]] = np.where(stays, likely[others], nearest)[is_clear]
     # A case may resemble a known one by chance, or begin with its zeros, but not most of them.
     if (originals >= 0).mean() >= 0.5:
         return originals

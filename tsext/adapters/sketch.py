@@ -19,7 +19,7 @@ _SAMPLED = 16
 ROUNDING, UNRELATED = 0.02, 0.35
 # The least share of a sample's values that differ from the one before.
 _LIVELY = 1 / 3
-_VALUES_PER_BATCH = 2**18
+_VALUES_PER_BATCH, _MOST_COMPARED = 2**18, 2**21
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -71,7 +71,9 @@ class Sketch:
         Its distance comes too, and that of the next nearest. They are 1 where there is none.
         """
         known, firsts = np.sort(self._candidates(rows)), rows.spans(self.clock)[0]
-        distances = np.column_stack([self.distances(rows, one) for one in known.T])
+        given, flat = np.arange(len(rows)).repeat(known.shape[1]), known.ravel()
+        sample = _sample(rows, given, self.lengths[flat])
+        distances = distance(sample, self.values[flat], if_disjoint=1).reshape(known.shape)
         is_eligible = self.is_lively[known] & (self.firsts[known] == firsts[:, None])
         distances[~is_eligible | (np.diff(known, prepend=-1) == 0)] = 1
         return known[np.arange(len(rows)), distances.argmin(axis=1)], *np.sort(distances).T[:2]
@@ -93,14 +95,16 @@ class Sketch:
         return merged
 
     def _candidates(self, rows: Rows) -> IntArray:
-        """For each series, four sketched ones that start most like it.
+        """For each series, the sketched ones to compare it with: all, if there are few pairs.
 
-        Comparing all pairs would take quadratic time. So a tree finds the two nearest by the even
-        rows and by the odd ones, of which a corrected value spoils only one.
+        Otherwise a tree finds the two that start most like it by the even rows, and two by the odd
+        rows, of which a corrected value spoils only one.
         """
         from scipy.spatial import KDTree
 
         count, firsts = len(self.firsts), rows.spans(self.clock)[0]
+        if len(rows) * self.values.size <= _MOST_COMPARED:
+            return np.tile(np.arange(max(count, 2)) % count, (len(rows), 1))
         # Beyond the first rows, only series of one length are sampled at the same steps.
         is_even = np.ptp(self.lengths) == 0 and rows.lengths.min() >= self.lengths[0]
         lengths = self.lengths[:1].repeat(len(rows)) if is_even else rows.lengths
@@ -124,7 +128,7 @@ def sketch_of(rows: Rows) -> Sketch | None:
     return None if rows.is_named else Sketch.of(rows)
 
 
-def distance(values: FloatArray, known: FloatArray) -> FloatArray:
+def distance(values: FloatArray, known: FloatArray, if_disjoint: float = 0) -> FloatArray:
     """How unlike two (series, step, column) arrays are, from 0 to 1, where both have values.
 
     Differences count in a quarter of the known values' range, and none as more than that.
@@ -134,7 +138,7 @@ def distance(values: FloatArray, known: FloatArray) -> FloatArray:
     with np.errstate(all="ignore"):
         shares = np.where(values == known, 0, np.minimum(np.abs(values - known) / unit, 1))
     counts = (~np.isnan(shares)).sum(axis=(1, 2))
-    return np.asarray(np.nansum(shares, axis=(1, 2)) / counts.clip(1))
+    return np.where(counts, np.nansum(shares, axis=(1, 2)) / counts.clip(1), if_disjoint)
 
 
 def _sample(

@@ -27,6 +27,8 @@ _LEVEL_EFFECT = 0.6, 3.0
 _NORMAL_SIZE, _NORMAL_SPREAD = np.sqrt(2 / np.pi), np.pi / 2 - 1
 # A quiet spell leaves a distribution at least this share of its width.
 _NARROWEST = 0.2
+# In rescaling, no error counts for more than this many times the usual one.
+_WILDEST = 10
 
 
 class Prior(NamedTuple):
@@ -110,7 +112,10 @@ class PastErrors:
         `deviations` has one for each error. A step pools the errors from half as far ahead on, and
         a factor is shrunk to 1 by as much as chance explains it.
         """
-        sizes = np.nan_to_num(divide(np.abs(self.errors), deviations)).sum(axis=1)
+        ratios = np.nan_to_num(divide(np.abs(self.errors), deviations))
+        # After a few zeros, a model of relative errors has a deviation of almost 0.
+        usual = np.ma.median(np.ma.masked_array(ratios, np.isnan(self.errors)), axis=1).filled(1)
+        sizes = np.minimum(ratios, _WILDEST * np.maximum(usual, 1)[:, None]).sum(axis=1)
         steps = np.arange(1, sizes.shape[1] + 1)
 
         def pooled(values: NDArray[Any]) -> FloatArray:

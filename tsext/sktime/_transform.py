@@ -126,7 +126,7 @@ class TransformerAdapter(FittableAdapter):
         before, rows = self._fitted.history, self._read(X)[0]
         self._update(X)
         if before is None or (history := self._fitted.history) is None:
-            return self._transform(X)
+            return self._transform_by_key(X)
         chunk = before.place(rows, before.look_up(rows))
         if (is_corrected := before.first_changes(chunk) != NEVER).any():
             series, starts = history.look_up(rows), chunk.values.starts
@@ -136,7 +136,10 @@ class TransformerAdapter(FittableAdapter):
             ticks = ranges(starts, stops - starts)
             index = history.index(series.repeat(stops - starts), ticks, list(X.index.names))
             X = pd.DataFrame(values, index, list(rows.columns))[X.columns]
-        return self._transform(X)
+        return self._transform_by_key(X)
+
+    def _transform_by_key(self, X: pd.DataFrame) -> pd.DataFrame:
+        return self._map(X, lambda rows: self._fitted.transform(rows, self._fitted.look_up(rows)))
 
     def _knows(self, X: pd.DataFrame) -> bool:
         """Whether every series of X has its fit already."""

@@ -46,7 +46,7 @@ class Differencer(Transformer):
 
     @property
     def min_train_length(self) -> int:
-        return self.context_length + 1
+        return max(self.context_length, 1)
 
     @property
     def _lags(self) -> list[int]:
@@ -57,7 +57,7 @@ class Differencer(Transformer):
         values = records[0].values
         changes = _differences(values, self._lags)[-1]
         # numpy's mean down a few long columns takes ten times as long.
-        mean = np.einsum("tc->c", changes) / len(changes)
+        mean = np.einsum("tc->c", changes) / max(len(changes), 1)
         # The first steps, less what they become.
         self.start_ = values[: self.context_length] - mean
 
