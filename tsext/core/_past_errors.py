@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsext.core._batches import Batch, Predictor
+from tsext.core._quiet import quietly
 from tsext.core._record import FloatArray, IntArray
 from tsext.core._scaling import divide
 
@@ -114,8 +115,9 @@ class PastErrors:
         """
         ratios = np.nan_to_num(divide(np.abs(self.errors), deviations))
         # After a few zeros, a model of relative errors has a deviation of almost 0.
-        usual = np.ma.median(np.ma.masked_array(ratios, np.isnan(self.errors)), axis=1).filled(1)
-        sizes = np.minimum(ratios, _WILDEST * np.maximum(usual, 1)[:, None]).sum(axis=1)
+        with quietly():
+            usual = np.nanmedian(np.where(np.isnan(self.errors), np.nan, ratios), axis=1)
+        sizes = np.minimum(ratios, _WILDEST * np.fmax(usual, 1)[:, None]).sum(axis=1)
         steps = np.arange(1, sizes.shape[1] + 1)
 
         def pooled(values: NDArray[Any]) -> FloatArray:
