@@ -372,3 +372,11 @@ def test_a_lone_members_intervals_are_its_own_also_after_an_update(length):
         pd.testing.assert_frame_equal(auto.predict_interval(), alone.predict_interval())
         for model in (auto, alone):
             model.update(y[length:], update_params=False)
+
+
+def test_narrowed_intervals_still_hold_a_demand_of_zero(monkeypatch):
+    monkeypatch.setattr(search.Search, "error_ratio", lambda *_: 0.8)
+    y = pd.Series(np.random.default_rng(0).poisson(1.0, 300).astype(float))
+    auto = AutoForecaster(models=["Intermittent"], n_trials=1, random_state=0)
+    lowest, median = auto.fit(y, fh=[1]).predict_quantiles(alpha=[0.1, 0.5]).iloc[0]
+    assert lowest == 0 < median

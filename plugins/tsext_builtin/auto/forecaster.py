@@ -244,8 +244,11 @@ class AutoForecaster(ChunkForecaster, AutoCore):
         levels: FloatArray,
     ) -> FloatArray:
         asked, places = np.unique(np.r_[0.5, levels], return_inverse=True)
-        blend = self._blend(records, origins, horizon, asked)[..., places]
-        return blend[..., :1] + self.narrowing_ * (blend[..., 1:] - blend[..., :1])
+        blend = self._blend(records, origins, horizon, asked)
+        median = blend[..., places[:1]]
+        # A demand of 0 has a probability of its own, so it must stay inside the interval.
+        narrowed = np.where(blend == 0, 0, median + self.narrowing_ * (blend - median))
+        return np.sort(narrowed, axis=-1)[..., places[1:]]
 
     def _variance(
         self, records: Sequence[Record], origins: Sequence[IntArray], horizon: int
