@@ -139,10 +139,13 @@ class LinearMap:
         """The terms of `predict`."""
         lagged, static = self._past_inputs(past), self._static_inputs(future)
         by_lag = self.past.reshape(*lagged.shape[1:], *self.past.shape[1:])
+        # The window's own effects go with the window, so that a step's are those of its covariates.
+        before, ahead = self._of_covariates(past, future)[0], self._future_inputs(future)
+        ahead = ahead.reshape(*ahead.shape[:2], *self.effects.shape[:2])[:, len(self.lags) :]
         return LinearParts(
-            self._of_window(values),
+            self._of_window(values - before),
             np.einsum("btk,tksc->bsck", lagged, by_lag, optimize=True),
-            np.einsum("bsjk,jkc->bsck", self._surprises(future), self.effects),
+            np.einsum("bsjk,jkc->bsck", ahead, self.effects),
             np.tensordot(static, self.static, 1),
         )
 
