@@ -140,12 +140,13 @@ class LinearMap:
         lagged, static = self._past_inputs(past), self._static_inputs(future)
         by_lag = self.past.reshape(*lagged.shape[1:], *self.past.shape[1:])
         # The window's own effects go with the window, so that a step's are those of its covariates.
-        before, ahead = self._of_covariates(past, future)[0], self._future_inputs(future)
-        ahead = ahead.reshape(*ahead.shape[:2], *self.effects.shape[:2])[:, len(self.lags) :]
+        inputs = self._future_inputs(future).reshape(*future.shape[:2], *self.effects.shape[:2])
+        effects = np.einsum("bsjk,jkc->bsck", inputs, self.effects)
+        before, ahead = np.split(effects, [len(self.lags)], axis=1)
         return LinearParts(
-            self._of_window(values - before),
+            self._of_window(values - before.sum(axis=-1)),
             np.einsum("btk,tksc->bsck", lagged, by_lag, optimize=True),
-            np.einsum("bsjk,jkc->bsck", ahead, self.effects),
+            ahead,
             np.tensordot(static, self.static, 1),
         )
 
