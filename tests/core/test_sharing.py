@@ -3,7 +3,7 @@
 import os
 import sys
 import threading
-import time
+from unittest.mock import Mock
 
 import pytest
 
@@ -54,20 +54,24 @@ IDLE_THEN_BUSY = """
 
 def watched(monkeypatch, n_threads, free, quota, own):
     """The sizes of the spare teams, given a reading of this process's CPU time for each second."""
-    start, teams = time.monotonic() - 0.5, []
-    readings = (Usage(start + n, free * n - used, used) for n, used in enumerate(own))
+    # An earlier test's watch would take readings too.
+    if _sharing._WATCH.thread:
+        _sharing._WATCH.thread.join()
+    readings = (Usage(n - 0.5, free * n - used, used) for n, used in enumerate(own))
     monkeypatch.setattr(_sharing, "_usage", readings.__next__)
-    monkeypatch.setattr(_sharing, "_INTERVAL", 0.01)
+    monkeypatch.setattr(_sharing, "time", Mock(monotonic=lambda: 0))
     monkeypatch.setattr(_sharing, "_WATCH", _sharing._Watch())
-    monkeypatch.setattr(
-        _sharing, "_keep_team", lambda size, done: done.wait() and teams.append(size)
-    )
     monkeypatch.setattr("joblib.cpu_count", lambda: quota)
-    before = set(threading.enumerate())
+    # No thread starts: the watch runs in this one, and the teams are only asked for.
+    threads = Mock()
+    monkeypatch.setattr(_sharing, "threading", Mock(Thread=threads, Event=threading.Event))
     share_cores(n_threads)
-    while started := set(threading.enumerate()) - before:
-        started.pop().join()
-    return teams
+    if threads.called:
+        watch = threads.call_args.kwargs
+        watch["target"](*watch["args"])
+    teams = [call.kwargs["args"] for call in threads.call_args_list[1:]]
+    assert all(release.is_set() for _, release in teams)
+    return [size for size, _ in teams]
 
 
 def test_free_cores_are_the_idle_ones_and_our_own():
