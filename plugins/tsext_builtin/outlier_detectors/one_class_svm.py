@@ -12,6 +12,8 @@ from tsext.core import (
 )
 
 _ROWS_AT_ONCE = 512
+# The kernel of so many landmarks takes 128 MB.
+_MOST_PRECOMPUTED = 4096
 # Scores start well above 0, and the fit makes those of its own windows nearly equal. So the
 # threshold's ratio to their median is found on held-out windows, within these limits.
 _LEAST_RATIO, _MOST_RATIO = 1.01, 1.25
@@ -93,26 +95,37 @@ class TSOneClassSVM(FeatureDetector):
             weights = np.bincount(np.concatenate(nearest), minlength=len(landmarks)).astype(float)
             landmarks, weights = landmarks[weights > 0], weights[weights > 0] / weights.mean()
         self.gamma_ = self.gamma / max(float(features.var(axis=0).sum()), 1e-3)
+        svm = OneClassSVM(nu=self.nu, gamma=self.gamma_)
+        # One matrix product gives the kernel sooner than libsvm's loops do.
+        if len(landmarks) <= _MOST_PRECOMPUTED:
+            svm.set_params(kernel=lambda *pair: _exp_in_place(self._exponents(*pair)))
         # The fit draws a seed that it never uses from numpy's global generator.
         state = np.random.get_state()  # noqa: NPY002
         try:
-            svm = OneClassSVM(nu=self.nu, gamma=self.gamma_).fit(landmarks, sample_weight=weights)
+            svm.fit(landmarks, sample_weight=weights)
         finally:
             np.random.set_state(state)  # noqa: NPY002
-        self.support_vectors_, self.weights_ = (
-            svm.support_vectors_,
-            svm.dual_coef_[0] / svm.dual_coef_.sum(),
-        )
+        self.support_vectors_ = landmarks[svm.support_]
+        self.weights_ = svm.dual_coef_[0] / svm.dual_coef_.sum()
 
     def _feature_scores(self, features: FloatArray) -> FloatArray:
         scores = []
         for rows in _parts(features):
-            exponents = squared_distances(rows, self.support_vectors_) * -self.gamma_
+            exponents = self._exponents(rows, self.support_vectors_)
             highest = exponents.max(axis=1, keepdims=True)
-            # Terms far below the largest are nothing, and slow to compute.
-            kernel = np.exp(np.maximum(exponents - highest, -60, out=exponents), out=exponents)
+            kernel = _exp_in_place(np.subtract(exponents, highest, out=exponents))
             scores.append(-highest[:, 0] - np.log(kernel @ self.weights_))
         return np.asarray(np.sqrt(np.concatenate(scores).clip(0)))
+
+    def _exponents(self, rows: FloatArray, others: FloatArray) -> FloatArray:
+        distances = squared_distances(rows, others)
+        distances *= -self.gamma_
+        return distances
+
+
+def _exp_in_place(exponents: FloatArray) -> FloatArray:
+    # Terms far below 1 are nothing, and slow to compute.
+    return np.exp(np.maximum(exponents, -60, out=exponents), out=exponents)
 
 
 def _parts(features: FloatArray) -> list[FloatArray]:

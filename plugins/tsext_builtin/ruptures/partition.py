@@ -19,7 +19,9 @@ def best_cuts(values: FloatArray, penalty: float, shortest: int, *, has_slopes: 
     sums, moments = padded.cumsum(axis=0), (padded.T * np.arange(-1, length)).T.cumsum(axis=0)
 
     def among(places: IntArray) -> IntArray:
-        places = np.flatnonzero(np.bincount(np.r_[0, places.clip(0, length), length]))
+        is_tried = np.zeros(length + 1, dtype=bool)
+        is_tried[places.clip(0, length)] = is_tried[0] = is_tried[length] = True
+        places = np.flatnonzero(is_tried)
         own_sums, own_moments = (np.ascontiguousarray(one[places].T) for one in (sums, moments))
         steps = places.astype(float)
         return places[_partition(steps, own_sums, own_moments, penalty, shortest, has_slopes)]
@@ -36,12 +38,22 @@ def best_cuts(values: FloatArray, penalty: float, shortest: int, *, has_slopes: 
 
 def residuals(values: FloatArray, cuts: IntArray, *, has_slopes: bool) -> FloatArray:
     """What is left of a series after each segment's level or line."""
-    parts = []
-    for segment in np.split(values, cuts):
-        centred, steps = segment - segment.mean(axis=0), np.linspace(-1, 1, len(segment))
-        slopes = steps @ centred / (steps @ steps) * has_slopes
-        parts.append(centred - np.outer(steps, slopes))
-    return np.vstack(parts)
+    return _detrended(np.array(values.T, order="C"), np.r_[0, cuts, len(values)], has_slopes).T
+
+
+@compiled
+def _detrended(columns: FloatArray, edges: IntArray, has_slopes: bool) -> FloatArray:
+    """Subtract the levels or lines from (channel, time) values, in place."""
+    for column in columns:
+        for number in range(1, len(edges)):
+            segment, total, tilt = column[edges[number - 1] : edges[number]], 0.0, 0.0
+            size, middle = float(len(segment)), (len(segment) - 1) / 2
+            for step, value in enumerate(segment):
+                total, tilt = total + value, tilt + value * (step - middle)
+            mean, slope = total / size, has_slopes * 12 * tilt / (size * (size**2 - 1))
+            for step in range(len(segment)):
+                segment[step] -= mean + slope * (step - middle)
+    return columns
 
 
 def _sharpest_steps(sums: FloatArray, reach: int) -> IntArray:
@@ -89,10 +101,16 @@ def _partition(
                 tilt = end_moment - own_moments[start] - total * (starts[start] + stop - 1) / 2
                 spread = size**2 - 1
                 own[start] -= (total**2 * spread + has_slopes * 12 * tilt**2) / (size * spread)
-        best, lowest = 0, np.inf
+        # The last end's best start mostly stays the best, and a count checks that in SIMD.
+        best = max(previous[end - 1] - first, 0)
+        lowest, n_as_good = own[best], 0
         for start in range(len(own)):
-            if own[start] < lowest:
-                best, lowest = start, own[start]
+            n_as_good += own[start] <= lowest
+        if n_as_good > 1:
+            lowest = np.inf
+            for start in range(len(own)):
+                if own[start] < lowest:
+                    best, lowest = start, own[start]
         previous[end], costs[end] = first + best, lowest + penalty
         while n_beaten < n_starts and totals[n_beaten] > costs[end]:
             beaten_at[n_beaten] = stop

@@ -1,5 +1,7 @@
 """A smooth season, which the search would otherwise cut into its rises and falls."""
 
+from itertools import accumulate
+
 import numpy as np
 
 from tsext.core import FloatArray, IntArray
@@ -23,10 +25,10 @@ def strongest_wave(values: FloatArray, cuts: IntArray) -> FloatArray | None:
     left = residuals(values, cuts, has_slopes=True)
 
     def fit(cycles: float) -> tuple[FloatArray, float]:
-        phases = np.outer(times, cycles * np.arange(1, N_HARMONICS + 1))
-        waves = np.c_[np.sin(phases), np.cos(phases)]
+        harmonics = [*accumulate([np.exp(1j * cycles * times)] * N_HARMONICS, np.multiply)]
+        waves = np.array([part for one in harmonics for part in (one.real, one.imag)]).T
         design = residuals(waves, cuts, has_slopes=True)
-        weights = np.linalg.lstsq(design, left)[0]
+        weights = np.linalg.lstsq(design.T @ design, design.T @ left)[0]
         return waves @ weights, float(np.var(left - design @ weights))
 
     power = np.square(np.abs(np.fft.rfft(left, axis=0))).sum(axis=1)
