@@ -135,9 +135,7 @@ def to_roster(saved: Plain | None) -> Any:
         return None
     keys, sketch = to_index(saved["keys"]), saved["sketch"]
     if sketch:
-        # A sketch without checksums knows its series by their samples alone.
-        arrays = {"checksums": 0 * sketch["firsts"]} | sketch
-        sketch = Sketch(to_clock(sketch["clock"]), *(arrays[name] for name in ARRAYS))
+        sketch = Sketch(to_clock(sketch["clock"]), *(sketch[name] for name in ARRAYS))
     if "grids" not in saved:
         return Roster(keys, sketch)
     return History(keys, sketch, to_grids(saved["grids"]), to_packed(saved))

@@ -129,7 +129,8 @@ class Transformation:
         if not self.is_shared and (series < 0).any():
             raise ValueError(
                 f"{self.core.name()} can't invert {rows.label(int(series.argmin()))}, which it "
-                "was not fitted on. Include it in fit or, in Darts, set global_fit=True."
+                "was not fitted on under that key or at that place in the list. Keep the order of "
+                "training, include a new series in fit or, in Darts, set global_fit=True."
             )
         reads_history = "needs_history" in self.core.capabilities
         rows = self._timed(rows, self._transformed_history() if rows.is_array else None)
