@@ -12,7 +12,7 @@ from tsext.core._compute import compiled, in_threads, numba_pool, worker_count
 from tsext.core._covariate_forecaster import CovariateWindowForecaster
 from tsext.core._demand import looks_like_demand
 from tsext.core._detection_metric import DetectionMetric, Flags, runs
-from tsext.core._detector import Detector, ThresholdMargins
+from tsext.core._detector import Detector
 from tsext.core._distance import Distance
 from tsext.core._feature_detector import FeatureDetector, squared_distances
 from tsext.core._forecaster import Forecaster, Lookback, Preprocessed
@@ -39,6 +39,7 @@ from tsext.core._sharing import share_cores
 from tsext.core._sliding_windows import SlidingWindows
 from tsext.core._static import describe_static, encode_static
 from tsext.core._supervised import CaseLearner, Classifier, Embedder, Regressor, Supervised
+from tsext.core._thresholds import ThresholdMargins
 from tsext.core._traits import has_intermittent_series, is_intermittent
 from tsext.core._transformer import Transformer
 from tsext.core._weights import draw_by_weight

@@ -10,6 +10,7 @@ from tsext.core._base import Core
 from tsext.core._hooks import hook
 from tsext.core._params import param
 from tsext.core._record import FloatArray, IntArray, Record
+from tsext.core._thresholds import above_rounding
 
 #: What a detector knows of each series of a fleet: arrays with one row for each.
 States = dict[str, NDArray[Any]]
@@ -185,11 +186,6 @@ class BaseDetector(Core):
             states = self.rewound(take_series(self.states_, np.array([record.number])))
         numbers, bounds = np.zeros(1, dtype=int), np.array([0, len(record)])
         return self.advance(states, numbers, record.values, bounds, by_channel=by_channel)
-
-
-def above_rounding(threshold: float) -> float:
-    """A threshold that rounding alone lifts no ordinary score above."""
-    return threshold + 1e-6 * abs(threshold) + 1e-9
 
 
 def count_series(states: States) -> int:

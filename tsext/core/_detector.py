@@ -1,18 +1,13 @@
 """Detectors that compare windows with a fixed idea of normal."""
 
 import dataclasses
-import math
 from collections.abc import Sequence
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from tsext.core import _blame
-from tsext.core._base_detector import (
-    States,
-    Verdicts,
-    above_rounding,
-)
+from tsext.core._base_detector import States, Verdicts
 from tsext.core._baseline import (
     ColumnWeights,
     first_moves,
@@ -32,6 +27,7 @@ from tsext.core._rings import read_rings
 from tsext.core._scaling import moments
 from tsext.core._sliding_windows import SlidingWindows, groups_of_one_length
 from tsext.core._stretches import SHORT_GAP, Stretches, find_stretches, longest_bridge
+from tsext.core._thresholds import ThresholdMargins, quantile, robust_threshold
 
 _SHORTEST_WINDOW, _LONGEST_PERIOD = 16, 400
 # Weight of the lowest window score, against the mean, in a step's score. A step next to an anomaly
@@ -39,22 +35,11 @@ _SHORTEST_WINDOW, _LONGEST_PERIOD = 16, 400
 _MINIMUM_WEIGHT = 0.8
 # A threshold is estimated from about this many training steps at most.
 _MOST_THRESHOLD_STEPS = 50_000
-# The largest share of training steps that the default threshold flags.
-_MOST_FLAGGED = 0.05
 # Training series are not alike if, in this share of the columns, some level lies more than a
 # standard deviation from the common one.
 _UNLIKE_SHARE = 0.25
 # Among series that are not alike, a new one learns its baseline from a season, and so many windows.
 _WARM_UP_WINDOWS = 6
-
-
-class ThresholdMargins(NamedTuple):
-    """How far a detector's default threshold lies, at least, above the median training score."""
-
-    #: In robust standard deviations of the training scores.
-    deviations: float
-    #: As a multiple of the median, since new data scores higher than what was fitted.
-    ratio: float
 
 
 class Detector(FleetDetector):
@@ -230,10 +215,7 @@ class Detector(FleetDetector):
         return max(1, min(wanted, max(map(len, records)) // 8, min(map(len, records)) - 1))
 
     def _default_threshold(self, scores: FloatArray) -> float:
-        (count, ratio), median = self.threshold_margins, _quantile(scores, 0.5)
-        deviation = 1.4826 * _quantile(np.abs(scores - median), 0.5)
-        least = max(ratio * median, _quantile(scores, 1 - _MOST_FLAGGED))
-        return above_rounding(max(median + count * deviation, least))
+        return robust_threshold(scores, self.threshold_margins)
 
     @property
     def _lookback(self) -> int:
@@ -301,7 +283,7 @@ class Detector(FleetDetector):
         for sample in samples:
             scores = np.concatenate([next(scored) for _ in sample])
             scores = scores[~np.isnan(scores)] if not np.isnan(scores).all() else np.zeros(1)
-            ranges.append((_quantile(scores, 0.5), self.threshold_for(scores)))
+            ranges.append((quantile(scores, 0.5), self.threshold_for(scores)))
         return np.array(ranges)
 
     def _set_baseline(self, states: States, number: IntArray, values: FloatArray) -> None:
@@ -408,10 +390,3 @@ class Detector(FleetDetector):
 
     def _overrides(self, name: str) -> bool:
         return getattr(type(self), name) is not getattr(Detector, name)
-
-
-def _quantile(scores: FloatArray, level: float) -> float:
-    """`np.quantile` without its checks, which take most of its time on a fleet's short series."""
-    place, ordered = level * (len(scores) - 1), np.sort(scores)
-    low, high = float(ordered[math.floor(place)]), float(ordered[math.ceil(place)])
-    return low + place % 1 * (high - low)
