@@ -1,9 +1,12 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
 from darts import TimeSeries
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pmdarima.arima import KPSSTest
 from scipy import stats
 from sktime.datasets import load_airline
 from statsmodels.tsa.arima_process import arma_generate_sample
@@ -11,9 +14,9 @@ from statsmodels.tsa.statespace.sarimax import SARIMAX
 
 from tsext.darts import ARIMAModel, AutoARIMAModel
 from tsext.sktime import ARIMAForecaster, AutoARIMAForecaster
-from tsext_builtin.arima import kalman
-from tsext_builtin.arima.likelihood import coefficients, deviance
-from tsext_builtin.arima.statespace import Filter, sarimax
+from tsext_builtin.arima import AutoARIMA, auto_arima, kalman
+from tsext_builtin.arima.likelihood import coefficients, deviance, has_roots_beyond
+from tsext_builtin.arima.statespace import Filter
 
 AIRLINE = {"order": (0, 1, 1), "seasonal_order": (0, 1, 1), "season_length": 12}
 
@@ -96,17 +99,61 @@ def test_new_value_moves_the_forecast_by_phi():
     assert forecasts[1] - forecasts[0] == pytest.approx(100 * phi)
 
 
-@pytest.mark.parametrize(("d", "big_d"), [(0, 0), (1, 1)])
+@pytest.mark.parametrize(("d", "big_d"), [(0, 0), (1, 1), (2, 2)])
 def test_the_filter_equals_statsmodels_across_gaps(d, big_d):
     values = np.random.default_rng(0).normal(size=300).cumsum()
     values[[0, 3, 40, 41, 42, 299]] = np.nan
     arma = [0.5, -0.2, 0.4, 0.3, -0.6]
     model = {"order": (2, d, 1), "seasonal_order": (1, big_d, 1), "period": 4, "arma": arma}
-    expected, origins = sarimax(model, values).filter([*arma, 1.0]), np.arange(20, 300)
-    ours = Filter(model, values, 1, None)
+    expected = SARIMAX(values, None, (2, d, 1), (1, big_d, 1, 4)).filter([*arma, 1.0])
+    ours, origins = Filter(model, values, 1, None), np.arange(20, 300)
     np.testing.assert_allclose(ours.means(origins)[:, 0], expected.forecasts[0, 20:], atol=1e-6)
     variances = expected.forecasts_error_cov[0, 0, 20:]
     np.testing.assert_allclose(ours.variances(origins)[:, 0], variances, rtol=1e-6)
+
+
+def test_rounding_does_not_build_up_in_a_long_filter():
+    model = {"order": (1, 2, 1), "seasonal_order": (0, 2, 0), "period": 4, "arma": [0.5, -0.8]}
+    variance = Filter(model, np.zeros(50_000), 1, None).variances(np.array([50_000]))
+    assert variance.item() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_kpss_equals_pmdarimas_and_roots_equal_numpys(seed):
+    values = arma([0.8], [], 300, seed).to_numpy()
+    level = np.interp(auto_arima._kpss(values), [0.347, 0.463, 0.574, 0.739], [10, 5, 2.5, 1])
+    assert level / 100 == pytest.approx(KPSSTest().should_diff(values)[0])
+    free = values[: seed + 1] / 2
+    nearest = 1 / np.abs(np.roots([1, *-coefficients(free)])).max()
+    assert has_roots_beyond(free, 0.999 * nearest)
+    assert not has_roots_beyond(free, 1.001 * nearest)
+
+
+def test_regression_with_gaps_equals_statsmodels():
+    X = pd.DataFrame({"price": np.random.default_rng(1).normal(0, 1, 120)})
+    y = (2 * X["price"] + arma([0.6], [], 120)).mask(np.arange(120) % 7 == 3)
+    found = ARIMAForecaster(order=(1, 0, 0)).fit(y, X).params_
+    theirs = SARIMAX(y, X.assign(one=1), (1, 0, 0)).fit(disp=False)
+    params = np.r_[found["covariates"], found["constant"], found["ar"], found["sigma2"]]
+    np.testing.assert_allclose(params, theirs.params, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("start", "stop", "spike", "n_searches"),
+    [(1000, 1100, 0, 1), (1000, 1101, 0, 2), (1000, 1020, 50, 2), (900, 920, 0, 3)],
+)
+def test_update_keeps_a_long_series_orders_until_it_has_changed(
+    monkeypatch, start, stop, spike, n_searches
+):
+    y, searches, search = arma([0.5, -0.6], [], stop), [], AutoARIMA._search
+    y.iloc[-1] += spike
+    monkeypatch.setattr(AutoARIMA, "_search", lambda *given: searches.append(1) or search(*given))
+    forecaster = AutoARIMAForecaster(season_length=1, criterion="bic").fit(y[:start])
+    forecaster = pickle.loads(pickle.dumps(forecaster))
+    forecaster.update(y[start : start + 10]).update(y[start + 10 :])
+    assert len(searches) == n_searches
+    fresh = ARIMAForecaster(order=forecaster.order_).fit(y)
+    np.testing.assert_allclose(forecaster.predict([1, 5]), fresh.predict([1, 5]), atol=1e-3)
 
 
 def test_backtest_filters_once_and_in_blocks(monkeypatch):

@@ -267,6 +267,12 @@ class Forecaster(Core):
             self.fallback_series_ = np.flatnonzero(self.falls_back(panel)).tolist()
         return self
 
+    def start_from(self, earlier: Self) -> None:
+        """Take note of the core that this one replaces; an update calls it before `fit`.
+
+        A core may then reuse choices that are costly to make. It must leave `earlier` unchanged.
+        """
+
     def without_short_series(self, records: Sequence[Record]) -> Panel:
         """The series to train on: those of `min_train_length` steps, or else the longest.
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -56,6 +56,7 @@ class LocalForecaster(Forecaster):
 
     models_ = cast(Sequence[list[Model]], ())
     failures_ = cast(Mapping[int, str], {})
+    _earlier_models = cast(Sequence[list[Model]], ())
 
     @property
     def all_models(self) -> list[Model]:
@@ -80,6 +81,11 @@ class LocalForecaster(Forecaster):
     def _fit_model(self, record: Record) -> Model:
         """Fit one model to a standardised record, and return it as plain data."""
         raise NotImplementedError(f"{type(self).__name__} must implement _fit_model.")
+
+    @hook
+    def _refit_model(self, record: Record, earlier: Model) -> Model:
+        """`_fit_model` in an update, which also gets the same columns' model from before it."""
+        return self._fit_model(record)
 
     @hook
     def _means(self, model: Model, record: Record, origins: IntArray, horizon: int) -> FloatArray:
@@ -126,10 +132,24 @@ class LocalForecaster(Forecaster):
             for model in self.models_of(record)
         }
 
+    def start_from(self, earlier: Self) -> None:
+        self._earlier_models = earlier.models_
+
     def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
         by_series = {record.number: self._unfitted_models(record) for record in records}
         tasks = [(record, model) for record in records for model in by_series[record.number]]
-        results = self._fit_all([self.standardized(model, record) for record, model in tasks])
+        earlier = {
+            (number, *model["channels"]): model
+            for number, models in enumerate(self._earlier_models)
+            for model in models
+        }
+        self._earlier_models = ()
+        results = self._fit_all(
+            [
+                (self.standardized(model, record), earlier.get((record.number, *model["channels"])))
+                for record, model in tasks
+            ]
+        )
         errors = [result for result in results if isinstance(result, Exception)]
         if errors and (len(records) == 1 or len(errors) == len(results)):
             raise errors[0]
@@ -147,27 +167,27 @@ class LocalForecaster(Forecaster):
         self.models_ = [by_series.get(number, []) for number in numbers]
         self.failures_ = dict(sorted(failures.items()))
 
-    def _fit_all(self, records: Sequence[Record]) -> list[Model | Exception]:
+    def _fit_all(self, tasks: Sequence[tuple[Record, Model | None]]) -> list[Model | Exception]:
         import joblib
 
         # The first fit pays for imports, so the second tells how long the rest will take.
         results, start = [], 0.0
-        for record in records[:2]:
+        for task in tasks[:2]:
             start = time.perf_counter()
-            results.append(self._fit_quietly(record))
-        remaining = (time.perf_counter() - start) * (len(records) - 2)
+            results.append(self._fit_quietly(*task))
+        remaining = (time.perf_counter() - start) * (len(tasks) - 2)
         is_worth = remaining > (0.01 if self.workers == "threads" else _WORTH_PROCESSES)
         n_jobs = worker_count(self.n_jobs) if is_worth else 1
         results += joblib.Parallel(n_jobs, prefer=self.workers)(
-            joblib.delayed(self._fit_quietly)(record) for record in records[2:]
+            joblib.delayed(self._fit_quietly)(*task) for task in tasks[2:]
         )
         return results
 
-    def _fit_quietly(self, record: Record) -> Model | Exception:
+    def _fit_quietly(self, record: Record, earlier: Model | None) -> Model | Exception:
         """A model, or the error with which the data defeated the fit."""
         try:
             with quietly(), np.errstate(all="ignore"):
-                return self._fit_model(record)
+                return self._refit_model(record, earlier) if earlier else self._fit_model(record)
         except (ValueError, ArithmeticError, RuntimeError) as error:
             return error
 

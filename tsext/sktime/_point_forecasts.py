@@ -138,7 +138,7 @@ class ForecasterAdapter(HistoryKeeper):
     def _update(self, y: pd.DataFrame, X: pd.DataFrame | None, update_params: bool) -> None:
         self._take_new_data(y, X)
         if update_params:
-            self._core = self._train(ForecastingHorizon(self._core.chunk_length))
+            self._core = self._train(ForecastingHorizon(self._core.chunk_length), self._core)
             self._data = self._data.without_checkpoints()
         self._data = self._data.checkpointed(self._core, self._stops)
 
@@ -146,7 +146,9 @@ class ForecasterAdapter(HistoryKeeper):
         index, values = self._answers(self._core.predict, fh, X)
         return pd.DataFrame(values[..., 0], index, self._columns, copy=False)
 
-    def _train(self, fh: ForecastingHorizon | None) -> Forecaster:
+    def _train(
+        self, fh: ForecastingHorizon | None, earlier: Forecaster | None = None
+    ) -> Forecaster:
         pretrained, core = getattr(self, "pretrained_state_", None), self._new_core()
         is_open = fh is not None and not pretrained
         if is_open and isinstance(core, ChunkForecaster) and core.output_chunk_length is None:
@@ -154,6 +156,8 @@ class ForecasterAdapter(HistoryKeeper):
             check_horizon(core.name(), reach)
             usual = int(np.median(self._stops - self._data.history.values.starts))
             core = core.with_horizon(reach, usual)
+        if earlier is not None:
+            core.start_from(earlier)
         trained: Forecaster = core.fit(self._training_records(core), pretrained=pretrained)
         return trained
 

@@ -16,8 +16,15 @@ from tsext.core import (
     find_season,
     param,
 )
-from tsext_builtin.arima.estimation import Fit, Orders, Problem, information_criteria, regressors
-from tsext_builtin.arima.statespace import LARGEST_STATE, Filter, State, sarimax, state_size
+from tsext_builtin.arima.estimation import Fit, Orders, Problem, polynomials, regressors
+from tsext_builtin.arima.gaps import fit_with_gaps
+from tsext_builtin.arima.statespace import (
+    LARGEST_STATE,
+    Filter,
+    State,
+    split_coefficients,
+    state_size,
+)
 
 #: A fit ends when twice the log-likelihood gains less than this.
 TOLERANCE = 1e-6
@@ -82,6 +89,7 @@ class ARIMACore(LocalForecaster):
         if not self.models_[series]:
             raise ValueError(f"{self.name()} has no model of a constant series to summarise.")
         import pandas as pd
+        from statsmodels.tsa.statespace.sarimax import SARIMAX
 
         model = self.models_[series][column]
         found, power = model["params"], _power(model)
@@ -90,14 +98,13 @@ class ARIMACore(LocalForecaster):
         names += [f"x{number}" for number in np.flatnonzero(model["covariate_moments"][1])]
         table = pd.DataFrame(regressors(record, len(record), power), columns=names)
         params = np.r_[found["constant"], found["covariates"], model["arma"], found["sigma2"]]
-        built = sarimax(model, model["values"][:, 0], table if names else None)
+        is_seasonal = any(model["seasonal_order"])
+        seasonal = (*model["seasonal_order"], model["period"]) if is_seasonal else None
+        built = SARIMAX(model["values"][:, 0], table if names else None, model["order"], seasonal)
         return built.smooth(params).summary()
 
     def _check_season(self) -> None:
         """Refuse a `period` that does not suit the other parameters."""
-        raise NotImplementedError
-
-    def _choose(self, record: Record) -> tuple[Problem, Fit]:
         raise NotImplementedError
 
     def _estimation_size(self, model: Model) -> tuple[int, int]:
@@ -118,8 +125,7 @@ class ARIMACore(LocalForecaster):
         self.aic_, self.aicc_, self.bic_ = map(self.collect, ("aic", "aicc", "bic"))
         self.params_, self.residuals_ = self.collect("params"), self.collect("residuals")
 
-    def _fit_model(self, record: Record) -> Model:
-        problem, fit = self._choose(record)
+    def _model_of(self, record: Record, problem: Problem, fit: Fit) -> Model:
         (p, q, big_p, big_q, has_constant), (beta, variance) = fit.orders, problem.regression(fit)
         model = {
             "order": (p, problem.d, q),
@@ -127,48 +133,24 @@ class ARIMACore(LocalForecaster):
             "period": problem.period,
             "has_constant": has_constant,
             "beta": beta,
-            "arma": np.concatenate(fit.polynomials),
+            "arma": np.concatenate(polynomials(fit.free)),
             "variance": variance,
             "n_steps": problem.length,
             **fit.criteria,
         }
-        if np.isnan(errors := _errors(model, record)).any():
-            model |= self._refit_with_gaps(model, record, errors)
-        rows = np.arange(_lost_steps(model), len(record))
-        residuals = np.full(len(record), np.nan)
-        residuals[rows] = record.values[rows, 0] - self._means(model, record, rows, 1)[:, 0]
+        if (is_gap := np.isnan(_errors(model, record))).any():
+            needed = len(beta) + len(model["arma"]) + _lost_steps(model)
+            if (count := int(np.sum(~is_gap))) <= needed:
+                raise ValueError(
+                    f"{self.name()} needs more than {needed} observed values, but "
+                    f"{record.locate(0)} has {count}. Lower the orders."
+                )
+            values, table = record.values[:, 0], regressors(record, len(record), _power(model))
+            n_steps = count - _lost_steps(model)
+            model |= fit_with_gaps(model, fit.free, values, table, n_steps, self.max_iter)
+        residuals = _filter(model, record, 1).innovations()[0]
+        residuals[: _lost_steps(model)] = np.nan
         return model | {"residuals": residuals}
-
-    def _refit_with_gaps(self, model: Model, record: Record, errors: FloatArray) -> Model:
-        """Maximise statsmodels' likelihood, which skips gaps, from the fit that bridged them."""
-        table = np.nan_to_num(regressors(record, len(record), _power(model)))
-        # Regressors of one size suit the optimiser.
-        sizes, count = np.abs(table).max(axis=0).clip(1), table.shape[1]
-        values = np.where(np.isnan(errors), np.nan, record.values[:, 0])
-        built = sarimax(model, values, table / sizes if count else None, concentrate_scale=True)
-        start = np.r_[model["beta"] * sizes, model["arma"]]
-        n_steps = int((~np.isnan(values)).sum()) - _lost_steps(model)
-        if n_steps <= len(start):
-            raise ValueError(
-                f"{self.name()} needs more than {len(start) + _lost_steps(model)} observed values, "
-                f"but {record.locate(0)} has {n_steps + _lost_steps(model)}. Lower the orders."
-            )
-        options = {"disp": False, "maxiter": self.max_iter, "return_params": True}
-        params = built.fit(start, **options) if len(start) else start
-        result = built.filter(params, return_ssm=True)
-        # A step that only fixes the unknown start has a huge variance, and tells nothing else.
-        counted = ~np.isnan(values) & (result.forecasts_error_cov[0, 0] < 1e5 * result.scale)
-        misses = result.forecasts_error[0, counted]
-        spreads = result.forecasts_error_cov[0, 0, counted] / result.scale
-        variance = float(np.mean(misses**2 / spreads))
-        log_likelihood = -np.sum(np.log(2 * np.pi * variance * spreads) + 1) / 2
-        return {
-            "beta": params[:count] / sizes,
-            "arma": params[count:],
-            "variance": variance,
-            "n_steps": n_steps,
-            **information_criteria(log_likelihood, len(params) + 1, n_steps),
-        }
 
     def _state(self, model: Model, record: Record, row: int) -> State:
         return _filter(model, record, 1).state(row)
@@ -319,7 +301,7 @@ class ARIMA(ARIMACore):
                 f"{LARGEST_STATE}. Lower seasonal_order, or remove the season with STLTransformer."
             )
 
-    def _choose(self, record: Record) -> tuple[Problem, Fit]:
+    def _fit_model(self, record: Record) -> Model:
         fits = [
             (problem, self._best_fit(problem, one)) for problem, one in self._candidates(record)
         ]
@@ -329,7 +311,8 @@ class ARIMA(ARIMACore):
                 "iterations. Raise that, or lower the orders."
             )
         # Other differences leave other steps, so only the criteria for each step compare.
-        return min(converged, key=lambda pair: pair[1].criteria["aic"] / pair[0].length)
+        best = min(converged, key=lambda pair: pair[1].criteria["aic"] / pair[0].length)
+        return self._model_of(record, *best)
 
     def _best_fit(self, problem: Problem, orders: Orders) -> Fit | None:
         """The highest maximum of the likelihood; None if no search converges."""
@@ -338,7 +321,7 @@ class ARIMA(ARIMACore):
         # Mixed models have several maxima, so they also start from each of their halves.
         if orders.p and orders.q:
             for half in (orders._replace(p=0), orders._replace(q=0)):
-                fits.append(problem.fit(orders, *settings, problem.fit(half, *settings)))
+                fits.append(problem.fit(orders, *settings, problem.fit(half, *settings).free))
         has_converged = any(fit.has_converged for fit in fits)
         return min(fits, key=lambda fit: fit.criteria["aic"]) if has_converged else None
 
@@ -381,9 +364,8 @@ def _in_data_units(model: Model, record: Record) -> None:
     constant = scale * model["beta"][:has_constant]
     if _power(model) == 0:
         constant = constant + level - slopes @ mean[varies]
-    (p, _, q), big_p = model["order"], model["seasonal_order"][0]
-    names, parts = ("ar", "ma", "seasonal_ar", "seasonal_ma"), np.cumsum([p, q, big_p])
-    model["params"] = dict(zip(names, np.split(model["arma"], parts), strict=True)) | {
+    names = "ar", "ma", "seasonal_ar", "seasonal_ma"
+    model["params"] = dict(zip(names, split_coefficients(model), strict=True)) | {
         "constant": constant,
         "covariates": slopes,
         "sigma2": model["variance"] * scale**2,

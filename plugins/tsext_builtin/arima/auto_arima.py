@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from tsext.core import FloatArray, Record, interpolate, param
+from tsext.core import FloatArray, Model, Record, interpolate, param
 from tsext_builtin.arima.arima import TOLERANCE, ARIMACore
 from tsext_builtin.arima.estimation import Fit, Orders, Problem, difference, regressors
 from tsext_builtin.arima.statespace import LARGEST_STATE, state_size
@@ -22,6 +22,12 @@ _NEAREST_ROOT = 1.01
 _STRONG = 0.64
 # The tests miss even a straight line in fewer values; there, a fall in variance decides too.
 _FEWEST_TO_TEST = 25
+# The critical value of the KPSS test at the 5% level.
+_KPSS_LIMIT = 0.463
+# On fewer steps a search is quick, so every update makes one.
+_FEWEST_TO_KEEP = 1000
+# The orders are kept until the length, or the errors' variance, changes by this share.
+_MOST_CHANGE = 0.1
 _STEPS = [(-1, 0), (0, -1), (1, 0), (0, 1), (-1, -1), (-1, 1), (1, -1), (1, 1)]
 
 
@@ -52,7 +58,7 @@ class AutoARIMA(ARIMACore):
         at_least=0,
         at_most=10,
     )
-    test: Literal["kpss", "adf", "pp"] = param("kpss", "pmdarima's unit-root test.")
+    test: Literal["kpss", "adf", "pp"] = param("kpss", "The unit-root test, at the 5% level.")
     seasonal_test: Literal["auto", "ocsb", "ch"] = param(
         "auto",
         "pmdarima's seasonal unit-root test. 'auto' is OCSB, but also differences a season that "
@@ -91,7 +97,26 @@ class AutoARIMA(ARIMACore):
     def min_train_length(self) -> int:
         return (self.d or 0) + (self.D or 0) * self.period + 4
 
-    def _choose(self, record: Record) -> tuple[Problem, Fit]:
+    def _fit_model(self, record: Record) -> Model:
+        problem, fit = self._search(record)
+        model = self._model_of(record, problem, fit)
+        if len(record) >= _FEWEST_TO_KEEP:
+            variance = problem.regression(fit)[1]
+            model["search"] = {"length": len(record), "variance": variance, "free": fit.free}
+        return model
+
+    def _refit_model(self, record: Record, earlier: Model) -> Model:
+        search = earlier.get("search")
+        if search and earlier["period"] == self.period and _is_near(len(record), search["length"]):
+            (p, d, q), (big_p, big_d, big_q) = earlier["order"], earlier["seasonal_order"]
+            problem = Problem(record, d, big_d, self.period)
+            orders = Orders(p, q, big_p, big_q, earlier["has_constant"])
+            fit = problem.fit(orders, self.max_iter, TOLERANCE, search["free"])
+            if fit.has_converged and _is_near(problem.regression(fit)[1], search["variance"]):
+                return self._model_of(record, problem, fit) | {"search": search}
+        return self._fit_model(record)
+
+    def _search(self, record: Record) -> tuple[Problem, Fit]:
         problem = Problem(record, *self._differences(record), self.period)
         fits: dict[Orders, Fit] = {}
         best, lowest = None, math.inf
@@ -100,7 +125,8 @@ class AutoARIMA(ARIMACore):
             nonlocal best, lowest
             if orders in fits or not self._is_allowed(orders, problem):
                 return False
-            fit = fits[orders] = problem.fit(orders, self.max_iter, _SEARCH_TOLERANCE, best)
+            near = best.free if best else ()
+            fit = fits[orders] = problem.fit(orders, self.max_iter, _SEARCH_TOLERANCE, near)
             if fit.criteria[self.criterion] < lowest and fit.has_converged and _is_steady(fit):
                 best, lowest = fit, fit.criteria[self.criterion]
             return best is fit
@@ -118,7 +144,7 @@ class AutoARIMA(ARIMACore):
                 f"{record.locate(0)}, among {len(fits)} tried on {problem.length} differenced "
                 f"steps. Raise max_iter (now {self.max_iter}), or pass a longer series."
             )
-        final = problem.fit(best.orders, self.max_iter, TOLERANCE, best)
+        final = problem.fit(best.orders, self.max_iter, TOLERANCE, best.free)
         return problem, min(final, best, key=lambda fit: fit.criteria["aic"])
 
     def _differences(self, record: Record) -> tuple[int, int]:
@@ -151,7 +177,11 @@ class AutoARIMA(ARIMACore):
 
         if 4 <= len(values) < _FEWEST_TO_TEST and np.diff(values).var() < values.var() / 3:
             return True
-        return len(values) > 6 and bool(ndiffs(values, 0.05, self.test, 1))
+        if len(values) <= 6:
+            return False
+        if self.test == "kpss":
+            return _kpss(values) > _KPSS_LIMIT
+        return bool(ndiffs(values, 0.05, self.test, 1))
 
     def _starts(self, constants: list[bool]) -> Iterator[Orders]:
         limits = self.max_p, self.max_q, self.max_P, self.max_Q
@@ -184,6 +214,19 @@ class AutoARIMA(ARIMACore):
         )
 
 
+def _is_near(value: float, reference: float) -> bool:
+    return abs(value - reference) <= _MOST_CHANGE * reference
+
+
+def _kpss(values: FloatArray) -> float:
+    """The statistic for a constant level, with pmdarima's lags; its own takes ten times as long."""
+    errors, length = values - values.mean(), len(values)
+    reach = int(4 * (length / 100) ** 0.25) + 1
+    # Newey and West's long-run variance is that of moving sums.
+    long_run = np.square(np.convolve(errors, np.ones(reach))).sum() / (reach * length)
+    return float(np.square(errors.cumsum()).sum() / (length**2 * long_run))
+
+
 def _varies(values: FloatArray) -> bool:
     """Whether standardised values differ by more than rounding."""
     return bool(np.ptp(values) > 1e-9)
@@ -196,10 +239,9 @@ def _strength(values: FloatArray, period: int) -> float:
 
 
 def _is_steady(fit: Fit) -> bool:
-    return all(
-        np.abs(np.roots(np.r_[1, sign * part])).max(initial=0) < 1 / _NEAREST_ROOT
-        for sign, part in zip((-1, 1, -1, 1), fit.polynomials, strict=True)
-    )
+    from tsext_builtin.arima.likelihood import has_roots_beyond
+
+    return all(has_roots_beyond(free, _NEAREST_ROOT) for free in fit.free)
 
 
 def _around(fit: Fit, constants: list[bool]) -> Iterator[Orders]:

@@ -1,7 +1,9 @@
 """Fitting candidate orders to one differenced series."""
 
 import dataclasses
+import itertools
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,13 +30,12 @@ class Fit:
     criteria: dict[str, float]
     has_converged: bool
 
-    @property
-    def polynomials(self) -> list[FloatArray]:
-        """The coefficients of AR, MA, seasonal AR and seasonal MA, with statsmodels' signs."""
-        from tsext_builtin.arima.likelihood import coefficients
 
-        signs = (1, -1, 1, -1)
-        return [sign * coefficients(free) for sign, free in zip(signs, self.free, strict=True)]
+def polynomials(free: Sequence[FloatArray]) -> list[FloatArray]:
+    """The coefficients of AR, MA, seasonal AR and seasonal MA, with statsmodels' signs."""
+    from tsext_builtin.arima.likelihood import coefficients
+
+    return [sign * coefficients(part) for sign, part in zip((1, -1, 1, -1), free, strict=True)]
 
 
 def regressors(record: Record, length: int, power: int | None) -> FloatArray:
@@ -71,12 +72,14 @@ class Problem:
         self._data = np.ascontiguousarray(difference(interpolate(table), d, big_d, period).T)
         self.length = self._data.shape[1]
 
-    def fit(self, orders: Orders, max_iter: int, tolerance: float, near: Fit | None = None) -> Fit:
-        """Maximise the likelihood, from zero or from a neighbouring fit."""
+    def fit(
+        self, orders: Orders, max_iter: int, tolerance: float, near: Sequence[FloatArray] = ()
+    ) -> Fit:
+        """Maximise the likelihood, from zero or from the `free` of a neighbouring fit."""
         from tsext_builtin.arima.likelihood import maximize
 
         start = [np.zeros(order) for order in orders[:4]]
-        for new, old in zip(start, near.free if near else (), strict=False):
+        for new, old in zip(start, near, strict=False):
             # Far out, tanh is too flat to come back from.
             new[: len(old)] = old[: len(new)].clip(-2, 2)
         sizes, data = self._arguments(orders)
@@ -86,7 +89,8 @@ class Problem:
         criteria = information_criteria(
             -deviance * self.length / 2, len(free) + len(data), self.length
         )
-        return Fit(orders, np.split(free, np.cumsum(orders[:3])), criteria, has_converged)
+        bounds = itertools.pairwise(itertools.accumulate(orders[:4], initial=0))
+        return Fit(orders, [free[first:stop] for first, stop in bounds], criteria, has_converged)
 
     def regression(self, fit: Fit) -> tuple[FloatArray, float]:
         """The regressors' coefficients and the innovation variance."""

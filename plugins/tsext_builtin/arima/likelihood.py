@@ -28,6 +28,22 @@ def coefficients(free: FloatArray) -> FloatArray:
 
 
 @compiled
+def has_roots_beyond(free: FloatArray, radius: float) -> bool:
+    """Whether the polynomial of `coefficients` has no root in a radius, by undoing their steps."""
+    scaled = coefficients(free)
+    for k in range(len(scaled)):
+        scaled[k] *= radius ** (k + 1.0)
+    for k in range(len(scaled) - 1, -1, -1):
+        partial = scaled[k]
+        if abs(partial) >= 1:
+            return False
+        for j in range((k + 1) // 2):
+            low, high = scaled[j] / (1 - partial**2), scaled[k - 1 - j] / (1 - partial**2)
+            scaled[j], scaled[k - 1 - j] = low + partial * high, high + partial * low
+    return True
+
+
+@compiled
 def _polynomial(plain: FloatArray, seasonal: FloatArray, period: int) -> FloatArray:
     """The product of the two factors, from its constant 1 upwards."""
     first, second = coefficients(plain), coefficients(seasonal)
@@ -39,7 +55,7 @@ def _polynomial(plain: FloatArray, seasonal: FloatArray, period: int) -> FloatAr
 
 
 @compiled
-def _autocovariances(ar: FloatArray, ma: FloatArray, count: int) -> FloatArray:
+def autocovariances(ar: FloatArray, ma: FloatArray, count: int) -> FloatArray:
     """At lags 0 to `count`, for innovations of variance 1, in time quadratic in the orders."""
     p, q = len(ar) - 1, len(ma) - 1
     # Stepping down gives the best predictor of each order, and so the autoregression's own.
@@ -77,21 +93,25 @@ def whiten(free: FloatArray, orders: IntArray, data: FloatArray) -> tuple[FloatA
 
     The Chandrasekhar recursions update the Kalman gain without the state's covariance, so a step
     costs the state's size and not its square. The state is the forecasts of the next steps, and
-    advancing it is a move along a buffer.
+    advancing it is a move along a buffer. Once the gain has settled, the ARMA equation gives the
+    errors, at the cost of its few terms.
     """
     p, q, big_p, big_q, period = orders[0], orders[1], orders[2], orders[3], orders[4]
     ar = _polynomial(free[:p], free[p + q : p + q + big_p], period)
     ma = _polynomial(free[p : p + q], free[p + q + big_p : p + q + big_p + big_q], period)
     size, (n_columns, length) = max(len(ar) - 1, len(ma)), data.shape
     lags = np.nonzero(ar[1:])[0] + 1
-    covariances = _autocovariances(ar, ma, size)
+    covariances = autocovariances(ar, ma, size)
     variance, gain, weight = covariances[0], covariances[1:].copy(), -1 / covariances[0]
     # The last row is the direction in which the state's covariance still changes.
     states, errors = np.zeros((n_columns + 1, length + size)), np.empty((n_columns, length))
     for i in range(size):
         states[n_columns, i] = gain[i]
-    log_variances, product, is_settled = 0.0, 1.0, False
+    log_variances, product, is_settled, stop = 0.0, 1.0, False, length
     for t in range(length):
+        if t == stop:
+            _solve_arma(ar, ma, data, errors, stop)
+            break
         product *= variance
         if product > 1e100:
             log_variances, product = log_variances + np.log(product), 1.0
@@ -114,9 +134,35 @@ def whiten(free: FloatArray, orders: IntArray, data: FloatArray) -> tuple[FloatA
                 gain[i] += change[i] * forward
                 change[i] -= gain[i] * back
             weight += forward * forward * inverse
-            if t % 32 == 31:
-                is_settled = _dot(change, change) * abs(weight) < 1e-14
+            if t % 32 == 31 and _dot(change, change) * abs(weight) < 1e-14:
+                is_settled, stop = True, t + size
     return errors, log_variances + np.log(product)
+
+
+@compiled
+def _solve_arma(
+    ar: FloatArray, ma: FloatArray, data: FloatArray, errors: FloatArray, start: int
+) -> None:
+    """Fill in the errors from the step `start` on."""
+    # The latest error comes last, so that the other terms need not wait for it.
+    lags = (np.nonzero(ma[1:])[0] + 1)[::-1]
+    for row in range(len(data)):
+        own = errors[row]
+        own[start:] = 0.0
+        for lag in np.nonzero(ar)[0]:
+            add_multiple(own[start:], data[row, start - lag :], ar[lag])
+        for t in range(start, len(own)):
+            total = own[t]
+            for lag in lags:
+                total -= ma[lag] * own[t - lag]
+            own[t] = total
+
+
+@compiled
+def add_multiple(target: FloatArray, vector: FloatArray, factor: float) -> None:
+    """Add to `target`, in place, a multiple of as many entries of `vector`."""
+    for i in range(len(target)):
+        target[i] += factor * vector[i]
 
 
 @compiled
@@ -137,8 +183,7 @@ def deviance(free: FloatArray, orders: IntArray, data: FloatArray) -> float:
         if size > 1e-18 * _dot(data[row], data[row]):
             for later in range(row + 1, n_columns):
                 share = _dot(errors[row], errors[later]) / size
-                for t in range(length):
-                    errors[later, t] -= share * errors[row, t]
+                add_multiple(errors[later], errors[row], -share)
     variance = _dot(errors[-1], errors[-1]) / length + 1e-24
     result = np.log(2 * np.pi * variance) + 1 + log_variances / length
     return float(result) if np.isfinite(result) else np.inf
