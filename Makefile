@@ -12,6 +12,9 @@ endif
 demo: .venv/installed
 	$(BIN)/tsext demo
 
+# Without cached bytecode, every process that a test starts would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
+
 # One thread for each worker: tests are small, and more threads only contend.
 test: .venv/installed
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto tests plugins/example

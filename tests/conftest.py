@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import sys
@@ -17,6 +18,11 @@ os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_CACHE=_EMPTY_CACHE.name)
 # Tests call tslearn as an oracle, and numba's pool would then reset the count for torch too.
 if "OMP_NUM_THREADS" in os.environ:
     os.environ.setdefault("NUMBA_NUM_THREADS", os.environ["OMP_NUM_THREADS"])
+
+
+def pytest_collection_finish():
+    """Spare every later garbage collection the walk through all imported libraries."""
+    gc.freeze()
 
 
 @pytest.fixture

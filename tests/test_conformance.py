@@ -2,19 +2,23 @@
 
 sktime's suite fits a forecaster over a thousand times. It runs whole for one forecaster of each
 kind of adapter, and in part for the others. Likewise only some estimators start a fresh process
-each, as `test_saved_models.py` opens all in one. `TSEXT_WHOLE_SUITE=1` runs everything for all.
+each, as `test_saved_models.py` opens all in one, and only some have their memory traced in both
+hosts. `TSEXT_WHOLE_SUITE=1` runs everything for all.
 """
-
-import os
 
 import pytest
 
 import tsext
+from helpers import IS_EXHAUSTIVE
 from tsext.testing import checks_for
-from tsext.testing._common import check_fresh_process, check_sktime_contract
+from tsext.testing._common import check_sktime_contract
 
-IS_WHOLE = "TSEXT_WHOLE_SUITE" in os.environ
-OWN_PROCESS = {"Linear", "PyOD", "TSForest", "Differencer"}
+# These checks run only for the estimators named, which cover the kinds of adapter.
+ONLY_FOR = {
+    "fresh_process[sktime]": {"Linear", "PyOD", "TSForest", "Differencer"},
+    "fresh_process[darts]": {"Linear", "PyOD", "TSForest", "Differencer"},
+    "memory[darts]": {"Linear", "AutoETS", "HybridRNN", "KMeans", "Differencer"},
+}
 ALWAYS_WHOLE = {"SeasonalNaive", "Linear", "VAR", "HybridRNN"}
 PART = [
     "test_constructor",
@@ -30,7 +34,7 @@ CHECKS = [
     pytest.param(check, id=f"{estimator.public_names['sktime']}-{name}")
     for estimator in tsext.all_estimators()
     for name, check in checks_for(estimator).items()
-    if check.func is not check_fresh_process or IS_WHOLE or estimator.name in OWN_PROCESS
+    if IS_EXHAUSTIVE or name not in ONLY_FOR or estimator.name in ONLY_FOR[name]
 ]
 
 
@@ -38,7 +42,7 @@ CHECKS = [
 def test_promises(check):
     estimator = check.args[0].estimator
     is_slow = estimator.task == "forecast" and estimator.name not in ALWAYS_WHOLE
-    if check.func is check_sktime_contract and is_slow and not IS_WHOLE:
+    if check.func is check_sktime_contract and is_slow and not IS_EXHAUSTIVE:
         check(tests=PART)
     else:
         check()

@@ -5,19 +5,17 @@ import os
 import re
 import subprocess
 import sys
-import threading
-import time
 from pathlib import Path
 
 import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, WorkerPlugin
 from sktime.forecasting.model_evaluation import evaluate
 from sktime.split import ExpandingWindowSplitter
 
-from helpers import sine
+from helpers import IS_EXHAUSTIVE, sine
 from tsext.core import worker_count
 from tsext.sktime import ARIMAForecaster, AutoForecaster, LinearForecaster
 
@@ -108,26 +106,23 @@ def test_the_manuals_example_runs_on_the_cluster(client):
     assert tasks_done(client) > before
 
 
-def test_10000_series_give_the_local_numbers_though_a_worker_dies(client):
-    index = pd.MultiIndex.from_product([range(10_000), range(24)])
+def test_a_large_panel_gives_the_local_numbers_though_a_worker_dies(client):
+    def die_in_the_next_task(dask_worker):
+        class Death(WorkerPlugin):
+            def transition(self, key, start, finish, **details):
+                if finish == "executing":
+                    os._exit(1)
+
+        dask_worker.plugins["death"] = Death()
+
+    index = pd.MultiIndex.from_product([range(10_000 if IS_EXHAUSTIVE else 500), range(24)])
     panel = pd.DataFrame({"y": np.random.default_rng(0).normal(size=len(index))}, index)
     local = ARIMAForecaster(order=(1, 0, 0), n_jobs=1).fit(panel).predict([1, 2])
-    before, victim, killed_at = tasks_done(client), min(client.run(os.getpid).values()), []
-
-    def kill_midway():
-        deadline = time.monotonic() + 120
-        while tasks_done(client) < before + 10 and time.monotonic() < deadline:
-            time.sleep(0.05)
-        os.kill(victim, 9)
-        killed_at.append(time.monotonic())
-
-    killer = threading.Thread(target=kill_midway)
-    killer.start()
+    victim = min(client.nthreads())
+    client.run(die_in_the_next_task, workers=[victim])
     with joblib.parallel_config(backend="dask"):
         remote = ARIMAForecaster(order=(1, 0, 0)).fit(panel)
-    finished = time.monotonic()
-    killer.join()
-    assert killed_at[0] < finished
+    assert victim not in client.nthreads()
     np.testing.assert_allclose(remote.predict([1, 2]), local, atol=1e-12)
 
 

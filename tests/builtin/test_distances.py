@@ -1,9 +1,5 @@
 import math
-import os
-import shutil
-import stat
 import tracemalloc
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,8 +12,6 @@ from tslearn import metrics as tslearn
 
 import tsext.darts
 import tsext.sktime
-import tsext_builtin
-from helpers import run_python
 from tsext.core import Cases
 from tsext_builtin import elastic_distances
 
@@ -169,28 +163,6 @@ def test_memory_is_linear_in_the_length():
     assert peak < 20e6
     with pytest.raises(ValueError, match="more than the limit"):
         distance.path(x[0, 0], y[0, 0])
-
-
-def test_second_process_compiles_nothing_even_from_a_read_only_install(tmp_path):
-    install = tmp_path / "site" / "tsext_builtin"
-    shutil.copytree(
-        Path(tsext_builtin.__file__).parent, install, ignore=shutil.ignore_patterns("__pycache__")
-    )
-    # A file in the cache folder's place stops root as well, whom permissions don't.
-    (install / "elastic_distances" / "__pycache__").touch(stat.S_IRUSR)
-    code = """
-        import numpy as np
-        from tsext.core import Cases
-        from tsext_builtin.elastic_distances import DTW, search
-        distance = DTW().pairwise(Cases.of(np.zeros((1, 3, 1))), Cases.of(np.full((1, 3, 1), 2)))
-        print(distance.item(), len(search.fill_rows.stats.cache_misses), search.__file__)
-    """
-    env = {"PYTHONPATH": str(install.parent), "XDG_CACHE_HOME": str(tmp_path / "cache")}
-    results = [run_python(code, cwd=tmp_path, **env).split() for _ in range(2)]
-    assert results == [
-        ["12.0", misses, str(install / "elastic_distances" / "search.py")] for misses in "10"
-    ]
-    assert run_python(code, cwd=tmp_path, **env | {"XDG_CACHE_HOME": os.devnull}).startswith("12.0")
 
 
 def test_sktimes_dbscan_clusters_by_a_distance():

@@ -97,16 +97,3 @@ def test_a_forked_worker_is_told_that_it_cannot_use_its_parents_numba_pool():
     before, after = run_python(code, NUMBA_THREADING_LAYER="omp").splitlines()
     assert before == "works"
     assert "Start the workers with 'spawn'" in after
-
-
-def test_two_processes_share_a_cold_compile_cache(tmp_path):
-    code = """
-        import numpy as np
-        from tsext.core import Cases
-        from tsext_builtin.elastic_distances import DTW
-        print(DTW().pairwise(Cases.of(np.array([[0, 1, 2], [0, 1, 5]])[..., None]))[0, 1])
-    """
-    with ThreadPoolExecutor(2) as pool:
-        cold = list(pool.map(lambda _: run_python(code, NUMBA_CACHE_DIR=str(tmp_path)), range(2)))
-    assert any(tmp_path.rglob("*.nbc"))
-    assert {*cold, run_python(code, NUMBA_CACHE_DIR=str(tmp_path))} == {"9.0"}

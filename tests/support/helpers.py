@@ -8,6 +8,9 @@ import textwrap
 import numpy as np
 import pandas as pd
 
+# tox sets this for the runs that are too long for `make test`.
+IS_EXHAUSTIVE = "TSEXT_WHOLE_SUITE" in os.environ
+
 TINY = {
     "input_chunk_length": 12,
     "output_chunk_length": 4,
