@@ -13,6 +13,7 @@ from tsext.core import Record
 from tsext.darts import DeepARModel, GlobalRNNModel, NBEATSModel
 from tsext_builtin.deepar.network import Paths
 from tsext_builtin.globalrnn.cocob import COCOB
+from tsext_builtin.globalrnn.lstm import run_lstm
 from tsext_builtin.globalrnn.network import Layer
 from tsext_builtin.globalrnn.recipe import Recipe
 
@@ -204,6 +205,27 @@ def test_cell_follows_its_equations(cell):
             ].tanh()
             h = (a[3] + peep[2] * c).sigmoid() * c.tanh()
     torch.testing.assert_close(layer(x, None, None)[0][1, -1, 0], h)
+
+
+def test_lstm_has_the_gradients_of_finite_differences():
+    def run(x, weight, peepholes, *state):
+        outputs, state = run_lstm(x, weight, peepholes, state)
+        return outputs, *state
+
+    rng = np.random.default_rng(0)
+    shapes = (2, 3, 2, 1), (2, 3, 8), (3, 2, 1, 2), (2, 2, 2), (2, 2, 2)
+    inputs = [torch.tensor(rng.normal(size=shape), requires_grad=True) for shape in shapes]
+    assert torch.autograd.gradcheck(run, inputs)
+
+
+@pytest.mark.parametrize("cell", ["rnn", "gru", "lstm", "peephole"])
+def test_a_cell_starts_after_the_padding(cell):
+    torch.manual_seed(0)
+    layer, x = Layer(cell, 2, 3, 4), torch.randn(2, 5, 1, 3)
+    for parameter in layer.parameters():
+        torch.nn.init.normal_(parameter)
+    mask = torch.tensor([0.0, 0, 1, 1, 1])[:, None, None]
+    torch.testing.assert_close(layer(x, None, mask)[0][:, 2:], layer(x[:, 2:], None, None)[0])
 
 
 def test_deepar_sampling_errors_cancel_across_series():

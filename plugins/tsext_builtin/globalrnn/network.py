@@ -7,8 +7,7 @@ from torch import Tensor, nn
 
 from tsext.core import WindowShape
 from tsext.nn.layers import CovariateEffect, median_of_members, pick
-
-State = tuple[Tensor, Tensor]
+from tsext_builtin.globalrnn.lstm import State, run_lstm
 
 _GATES = {"rnn": 1, "gru": 3, "lstm": 4, "peephole": 4}
 
@@ -39,36 +38,34 @@ class Layer(nn.Module):
 
     def forward(self, x: Tensor, state: State | None, mask: Tensor | None) -> tuple[Tensor, State]:
         """`mask` is (step, series, 1), and keeps the state at zero through padding."""
-        hidden, memory = state or (x.new_zeros(len(x), x.shape[2], self.width),) * 2
-        outputs, peepholes = [], self.peepholes.unbind() if self.cell == "peephole" else ()
-        for number, step in enumerate(self.inputs(x).unbind(1)):
-            hidden, memory = self._step(step, hidden, memory, peepholes)
-            if mask is not None:
-                hidden, memory = hidden * mask[number], memory * mask[number]
-            outputs.append(hidden)
+        zeros = self.recurrent.new_zeros(len(x), x.shape[2], self.width)
+        hidden, memory = state or (zeros, zeros)
+        # The bias is the weight of a last input of 1. Without any input, a state of zero stays so.
+        x = nn.functional.pad(x, (0, 1), value=1)
+        x = x if mask is None else x * mask
+        weight, bias = self.inputs.weight, self.inputs.bias
+        if self.cell in ("lstm", "peephole"):
+            has_own = self.cell == "peephole"
+            peepholes = self.peepholes if has_own else zeros.new_zeros(3, len(x), 1, self.width)
+            # The keep gate starts open.
+            bias = bias + bias.new_tensor([0, 1, 0, 0]).repeat_interleave(self.width)
+            weight = torch.cat([weight, bias, self.recurrent], dim=1)
+            return run_lstm(x, weight, peepholes, (hidden, memory))
+        outputs, inputs = [], x.flatten(1, 2).bmm(torch.cat([weight, bias], dim=1))
+        for step in inputs.split(x.shape[2], dim=1):
+            outputs.append(hidden := self._step(step, hidden))
         return torch.stack(outputs, dim=1), (hidden, memory)
 
-    def _step(
-        self, x: Tensor, hidden: Tensor, memory: Tensor, peepholes: tuple[Tensor, ...]
-    ) -> State:
-        if self.cell == "gru":
-            # Unlike torch's GRU, the reset gate acts before the recurrent matrix.
-            gates, new = x.split([2 * self.width, self.width], dim=-1)
-            of_gates, of_new = self.recurrent.split([2 * self.width, self.width], dim=-1)
-            reset, keep = torch.baddbmm(gates, hidden, of_gates).sigmoid().chunk(2, dim=-1)
-            proposal = torch.baddbmm(new, reset * hidden, of_new).tanh()
-            # Under autocast the gates are bfloat16, and the state stays float32.
-            return torch.lerp(proposal.to(hidden.dtype), hidden, keep.to(hidden.dtype)), memory
-        total = torch.baddbmm(x, hidden, self.recurrent)
+    def _step(self, x: Tensor, hidden: Tensor) -> Tensor:
         if self.cell == "rnn":
-            return total.tanh(), memory
-        write, keep, new, show = total.chunk(4, dim=-1)
-        if peepholes:
-            write, keep = write.addcmul(peepholes[0], memory), keep.addcmul(peepholes[1], memory)
-        memory = torch.addcmul((keep + 1).sigmoid() * memory, write.sigmoid(), new.tanh())
-        if peepholes:
-            show = show.addcmul(peepholes[2], memory)
-        return show.sigmoid() * memory.tanh(), memory
+            return torch.baddbmm(x, hidden, self.recurrent).tanh()
+        # Unlike torch's GRU, the reset gate acts before the recurrent matrix.
+        gates, new = x.split([2 * self.width, self.width], dim=-1)
+        of_gates, of_new = self.recurrent.split([2 * self.width, self.width], dim=-1)
+        reset, keep = torch.baddbmm(gates, hidden, of_gates).sigmoid().chunk(2, dim=-1)
+        proposal = torch.baddbmm(new, reset * hidden, of_new).tanh()
+        # Under autocast the gates are bfloat16, and the state stays float32.
+        return torch.lerp(proposal.to(hidden.dtype), hidden, keep.to(hidden.dtype))
 
 
 class Stack(nn.ModuleList):

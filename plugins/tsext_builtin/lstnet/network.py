@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from tsext.core import WindowShape
 from tsext.nn.layers import CovariateEffect, Dense, Dropout, zeroed
@@ -28,12 +29,16 @@ class Encoder(nn.Module):
         self.n_features = d_model + period * d_skip
 
     def forward(self, values: Tensor) -> Tensor:
-        x = self.dropout(self.convolution(values.mT).relu().mT)
-        batch, length, width = x.shape
+        # As a matrix product, the convolution can give time first, as the GRUs keep it.
+        weight, bias = self.convolution.weight, self.convolution.bias
+        patches = values.transpose(0, 1).unfold(0, weight.shape[2], 1).flatten(2).contiguous()
+        x = self.dropout(functional.linear(patches, weight.flatten(1), bias).relu())
+        length, batch, width = x.shape
         # One sequence for each phase, from the last whole periods.
-        phases = x[:, length % self.period :].reshape(batch, -1, self.period, width)
-        skipped = self.skip_gru(phases.transpose(1, 2).flatten(0, 1))[1].reshape(batch, -1)
-        features: Tensor = self.dropout(torch.cat([self.gru(x)[1][0], skipped], dim=1))
+        phases = x[length % self.period :].view(-1, self.period * batch, width).transpose(0, 1)
+        skipped = self.skip_gru(phases)[1].view(self.period, batch, -1).transpose(0, 1).flatten(1)
+        last = self.gru(x.transpose(0, 1))[1][0]
+        features: Tensor = self.dropout(torch.cat([last, skipped], dim=1))
         return features
 
 
