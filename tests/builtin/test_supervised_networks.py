@@ -44,7 +44,7 @@ def inception_twin(net, values):
 
 
 @pytest.mark.parametrize(
-    ("length", "width", "kernel"), [(7, 1, 40), (50, 3, 13), (150, 1, 40), (401, 2, 40)]
+    ("length", "width", "kernel"), [(7, 1, 40), (50, 3, 13), (150, 1, 30), (9, 1, 13), (401, 2, 40)]
 )
 def test_inception_equals_its_twin(length, width, kernel):
     torch.manual_seed(0)

@@ -2,7 +2,8 @@
 
 Blocks are about as short as the filters, so each transform is a small matrix product, which is
 quicker than an FFT and the transposes that it needs. The complex products become real ones too:
-Re(abc) is 4/3 of the sum of Re(az) Re(bz) Re(cz) over the three cube roots of unity z.
+Re(abc) is 4/3 of the sum of Re(az) Re(bz) Re(cz) over the three cube roots of unity z. Those
+roots sum to zero, so the transforms need only the first two.
 """
 
 import functools
@@ -48,18 +49,18 @@ class _OverlapSave(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, *weights: Tensor) -> Tensor:
         (length, batch, n_channels), inputs = x.shape, x.flatten(1)
         ctx.waves, blocks = _plan(length, tuple(one.shape[2] for one in weights), x.dtype)
-        size, n_waves = max(_ROWS // batch, 1), len(ctx.waves[0])
+        size, n_waves = max(_ROWS // batch, 1), len(ctx.waves[0]) // 2 * 3
         ctx.groups = [blocks[start : start + size] for start in range(0, len(blocks), size)]
         responses = x.new_empty(n_waves, len(weights), len(weights[0]) * n_channels)
         for waves, weight, response in zip(ctx.waves, weights, responses.unbind(1), strict=True):
-            torch.mm(waves, weight.flatten(0, 1).T, out=response)
-        responses, saved = responses.view(n_waves, -1, n_channels), []
+            torch.mm(waves, weight.flatten(0, 1).T, out=response[: len(waves)])
+        responses, saved = _with_third(responses).view(n_waves, -1, n_channels), []
         outputs = x.new_empty(length, batch * responses.shape[1])
         for group in ctx.groups:
             pairs = [(block.analysis, inputs[block.reads]) for block in group]
             saved.append(spectra := _stacked_products(pairs, n_channels))
-            products = torch.bmm(spectra, responses.mT).view(n_waves, len(group), -1)
-            for block, product in zip(group, products.unbind(1), strict=True):
+            products = _without_third(torch.bmm(spectra, responses.mT), len(group))
+            for block, product in zip(group, products, strict=True):
                 torch.mm(block.synthesis, product, out=outputs[block.writes])
         ctx.save_for_backward(responses, *saved)
         return outputs.view(length, batch, -1)
@@ -67,17 +68,17 @@ class _OverlapSave(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, ...]:
         responses, *saved = ctx.saved_tensors
-        (length, batch, _), (n_waves, n_filters, n_channels) = gradient.shape, responses.shape
+        (length, batch, _), (_, n_filters, n_channels) = gradient.shape, responses.shape
         of_outputs, of_responses = gradient.contiguous().flatten(1), torch.empty_like(responses)
         of_inputs = gradient.new_zeros(length, batch * n_channels)
         for group, spectra in zip(ctx.groups, saved, strict=True):
             pairs = [(block.synthesis.T, of_outputs[block.writes]) for block in group]
             of_products = _stacked_products(pairs, n_filters)
             of_responses.baddbmm_(of_products.mT, spectra, beta=0 if spectra is saved[0] else 1)
-            of_spectra = torch.bmm(of_products, responses).view(n_waves, len(group), -1)
-            for block, of_spectrum in zip(group, of_spectra.unbind(1), strict=True):
+            of_spectra = _without_third(torch.bmm(of_products, responses), len(group))
+            for block, of_spectrum in zip(group, of_spectra, strict=True):
                 of_inputs[block.reads].addmm_(block.analysis.T, of_spectrum)
-        by_weight = of_responses.view(n_waves, len(ctx.waves), -1).unbind(1)
+        by_weight = _without_third(of_responses, len(ctx.waves))
         of_weights = (
             (waves.T @ of_response).T.unflatten(0, (-1, n_channels))
             for waves, of_response in zip(ctx.waves, by_weight, strict=True)
@@ -88,10 +89,23 @@ class _OverlapSave(torch.autograd.Function):
 def _stacked_products(pairs: list[tuple[Tensor, Tensor]], width: int) -> Tensor:
     """The product of each pair, side by side, as (wave, row, `width`)."""
     matrix, steps = pairs[0]
-    products = steps.new_empty(len(matrix), len(pairs), steps.shape[1])
-    for pair, product in zip(pairs, products.unbind(1), strict=True):
+    products = steps.new_empty(len(matrix) // 2 * 3, len(pairs), steps.shape[1])
+    for pair, product in zip(pairs, products[: len(matrix)].unbind(1), strict=True):
         torch.mm(*pair, out=product)
-    return products.view(len(matrix), -1, width)
+    return _with_third(products).view(len(products), -1, width)
+
+
+def _with_third(spectra: Tensor) -> Tensor:
+    """Fill in the waves of the third root, from those of the other two."""
+    first, second, third = spectra.chunk(3)
+    torch.add(first, second, out=third).neg_()
+    return spectra
+
+
+def _without_third(spectra: Tensor, count: int) -> tuple[Tensor, ...]:
+    """The transpose of `_with_third`, in place, as `count` matrices with a row for each wave."""
+    by_root = spectra.view(3, len(spectra) // 3, count, -1)
+    return by_root[:2].sub_(by_root[2]).flatten(0, 1).unbind(1)
 
 
 @functools.lru_cache(maxsize=4)
@@ -107,7 +121,7 @@ def _plan(
     frequencies = (np.arange(count) + 0.5) / (2 * count)
 
     def waves(times: IntArray) -> Tensor:
-        turns = frequencies[:, None, None] * times + np.arange(3)[:, None] / 3
+        turns = frequencies[:, None] * times + np.arange(2)[:, None, None] / 3
         return torch.from_numpy(np.cos(2 * np.pi * turns)).flatten(0, 1).to(dtype)
 
     analysis = waves(np.arange(-left, step + right))

@@ -35,6 +35,10 @@ class Norm(nn.BatchNorm1d):
     def forward(self, x: Tensor) -> Tensor:
         return super().forward(x.flatten(0, 1)).view(x.shape)
 
+    def rectified(self, x: Tensor) -> Tensor:
+        """The ReLU of `forward`, in the same memory."""
+        return super().forward(x.flatten(0, 1)).relu_().view(x.shape)
+
 
 def same_convolution(x: Tensor, weight: Tensor) -> Tensor:
     """Convolve a one-row image with "same" padding, an even width's extra zero on the right."""
@@ -94,16 +98,32 @@ class InceptionModule(nn.Module):
         self.norm = Norm(4 * d_model)
 
     def forward(self, x: Tensor) -> Tensor:
-        pooled = self.pooled(as_sequence(max_of_three(as_image(x))))
-        joined = torch.cat([*self._convolved(self.bottleneck(x)), pooled], dim=2)
-        return functional.relu(self.norm(joined))
+        pooled = as_sequence(max_of_three(as_image(x)))
+        weights = [weight.squeeze(2) for weight in self.branches.parameters()]
+        # Wider patches would take more memory than the output.
+        if x.shape[2] == 1 and weights[0].shape[2] <= self.norm.num_features:
+            return self.norm.rectified(self._of_one_channel(x, pooled, weights))
+        parts = *self._convolved(self.bottleneck(x), weights), self.pooled(pooled)
+        return self.norm.rectified(torch.cat(parts, dim=2))
 
-    def _convolved(self, x: Tensor) -> list[Tensor]:
-        weights = list[Tensor](self.branches.parameters())
+    def _of_one_channel(self, x: Tensor, pooled: Tensor, weights: list[Tensor]) -> Tensor:
+        """All four branches as one matrix product, which is quicker than their convolutions."""
+        width = weights[0].shape[2]
+        left = (width - 1) // 2
+        starts = [left - (weight.shape[2] - 1) // 2 for weight in weights]
+        centred = [
+            functional.pad(weight[:, 0], (start, width - start - weight.shape[2]))
+            for weight, start in zip(weights, starts, strict=True)
+        ]
+        filters = torch.block_diag(torch.cat(centred), self.pooled.weight.flatten(1))  # type: ignore[no-untyped-call]
+        patches = functional.pad(x[..., 0], (left, width // 2)).unfold(1, width, 1)
+        return functional.linear(torch.cat([patches, pooled], dim=2), filters)
+
+    def _convolved(self, x: Tensor, weights: list[Tensor]) -> list[Tensor]:
         is_large = x.shape[1] >= _FOURIER_STEPS and x.shape[2] >= _FOURIER_CHANNELS
         is_plain = x.is_cpu and not torch.is_autocast_enabled("cpu")
-        if is_plain and is_large and weights[0].shape[3] in _FOURIER_TAPS:
-            return [fourier_convolutions(x, [one.squeeze(2) for one in weights])]
+        if is_plain and is_large and weights[0].shape[2] in _FOURIER_TAPS:
+            return [fourier_convolutions(x, weights)]
         return [branch(x) for branch in self.branches]
 
 
