@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 
+import tsext.sktime
 from tsext.core import Cases
 from tsext_builtin.rocket import RocketClassifier, RocketRegressor, RocketTransformer, rocket
 from tsext_builtin.rocket.kernels import draw_biased
@@ -55,6 +56,14 @@ def test_features_equal_the_twins(length, n_channels):
     np.testing.assert_allclose(both.embed(cases)[17], expected, rtol=1e-6, atol=1e-6)
     shares = [row[0] for row in twin_biased(series, mini.biased_kernels_[0])]
     np.testing.assert_allclose(mini.embed(cases)[17], shares, rtol=1e-6)
+
+
+def test_sktime_gets_the_features_without_a_wider_copy():
+    X = np.random.default_rng(0).normal(size=(5, 1, 20))
+    params = {"method": "minirocket", "n_features": 84, "random_state": 0}
+    table = tsext.sktime.RocketTransformer(**params).fit_transform(X)
+    expected = RocketTransformer(**params).fit(Cases.of(X.mT)).embed(Cases.of(X.mT))
+    np.testing.assert_array_equal(table.to_numpy(), expected.astype(np.float32), strict=True)
 
 
 def test_biases_are_evenly_spread_quantiles_of_the_output():

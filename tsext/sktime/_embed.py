@@ -2,6 +2,7 @@
 
 from typing import Any, ClassVar
 
+import numpy as np
 import pandas as pd
 
 from tsext.adapters import plain
@@ -57,11 +58,13 @@ class EmbedderAdapter(ColumnKeeper, FittableAdapter):
 
     def _transform(self, X: pd.DataFrame, y: None = None) -> pd.DataFrame:
         rows, layout = self._read(X)
-        features, index = embed(self._core, self._history, rows).astype(float), X.index
+        features, index = embed(self._core, self._history, rows), X.index
         if self._core.is_per_step:
-            features = layout.restore(features)
+            features = layout.restore(features.astype(float))
         else:
             index = pd.RangeIndex(1) if rows.keys is None else rows.keys
+            # A series can have far more features than values, so float32 is not widened.
+            features = features.astype(np.result_type(features, np.float32), copy=False)
         return pd.DataFrame(features, index, feature_names(features), copy=False)
 
     def _read(self, X: pd.DataFrame) -> tuple[Rows, frames.Layout]:
