@@ -1,8 +1,9 @@
 """Distances, neighbours and the networks beside their peers, on the same threads.
 
-Run it in an environment that also has aeon, dtaidistance, ts2vec, tslearn and wildboar. Each
-line gives the seconds through sktime and through Darts, then each peer's and the speed-up over
-it of the slower of ours. A slow peer gets a part of the test series, and its time is scaled up.
+Run it in an environment that also has aeon, dtaidistance, neuralforecast, ts2vec, tslearn and
+wildboar. Each line gives the seconds through sktime and through Darts, then each peer's and the
+speed-up over it of the slower of ours. A slow peer gets a part of the test series, and its time is
+scaled up.
 The networks' times are CPU time, so run those parts on one thread.
 """
 
@@ -19,7 +20,7 @@ from darts import TimeSeries
 
 import tsext.darts
 import tsext.sktime
-from protocol import WARM_UP, seconds, step_seconds
+from protocol import WARM_UP, call_seconds, seconds, step_seconds
 from tsext import datasets
 
 THREADS = os.cpu_count()
@@ -189,7 +190,54 @@ def contrastive() -> None:
     )
 
 
-PARTS = {part.__name__: part for part in (neighbours, matrices, inception, contrastive)}
+def beside_peer(name: str, peer: str, fit: Callable, steps: int) -> None:
+    """A step at batch 32 on GunPoint's series, and a prediction of 640 of them.
+
+    The peer's `fit` trains for one epoch, and returns its `predict`.
+    """
+    X, y = (np.resize(one, (32 * steps, *one.shape[1:])) for one in dataset("GunPoint")[:2])
+    fits = our_fits(f"{name}Classifier", X, y, n_epochs=1, validation_size=0)
+    *ours, theirs = step_seconds([*fits, functools.partial(fit, X, y)], rounds=3)
+    report(f"{name} step", ours, {peer: theirs})
+    calls = fits[0]().predict, fits[1]().predict, fit(X, y)
+    X = np.resize(X, (640, *X.shape[1:]))
+    *ours, theirs = call_seconds([*map(functools.partial, calls, (X, as_series(X), X))])
+    report(f"{name} prediction", ours, {peer: theirs})
+
+
+def in_plain_torch(network: object) -> Callable:
+    import torch
+
+    import plain_networks as plain
+
+    def fit(X: np.ndarray, y: np.ndarray) -> Callable:
+        plain.train(network, torch.tensor(X.mT).float(), 32, len(X) // 32)
+        return lambda X: plain.predict(network, torch.tensor(X.mT).float())
+
+    return fit
+
+
+def recurrent() -> None:
+    from sktime.classification.deep_learning.gru import GRUClassifier
+
+    from plain_networks import LSTNet
+
+    gru = GRUClassifier(64, 1, num_epochs=1, batch_size=32, optimizer="Adam")
+    beside_peer("HybridRNN", "sktime", lambda X, y: gru.fit(X, y).predict, 12)
+    beside_peer("LSTNet", "plain torch", in_plain_torch(LSTNet(2, 24)), 12)
+
+
+def timesnet() -> None:
+    from plain_networks import TimesNet
+
+    network = TimesNet(tsext.sktime.TimesNetClassifier().get_params(), 150, n_classes=2)
+    beside_peer("TimesNet", "plain torch", in_plain_torch(network), 5)
+
+
+PARTS = {
+    part.__name__: part
+    for part in (neighbours, matrices, inception, contrastive, recurrent, timesnet)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

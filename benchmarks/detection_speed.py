@@ -79,6 +79,27 @@ def vae() -> None:
         report(f"VAE step in ms, batch {size}", *(1000 * one for one in times))
 
 
+def timesnet() -> None:
+    """Milliseconds of CPU time for a step of the detector and the imputer, on windows of 96."""
+    import torch
+
+    import plain_networks as plain
+
+    train = datasets.load("ETTh1").standardized()[["OT"]].to_numpy()[:2000]
+    windows = torch.tensor(train).float().unfold(0, 96, 1).mT
+    for name, in_darts in (("Detector", "Scorer"), ("Imputer", "Imputer")):
+        params = {"window": 96, "validation_size": 0, "max_steps": 8}
+        ours = getattr(tsext.sktime, f"TimesNet{name}")(**params)
+        twin = getattr(tsext.darts, f"TimesNet{in_darts}")(**params)
+        peer = plain.TimesNet(ours.get_params(), 96)
+        fits = [
+            functools.partial(plain.train, peer, windows, ours.batch_size, 8),
+            functools.partial(ours.fit, train),
+            functools.partial(twin.fit, TimeSeries.from_values(train)),
+        ]
+        report(f"TimesNet{name} step in ms", *(1000 * one for one in step_seconds(fits, 2)))
+
+
 def clasp() -> None:
     # claspy uses a name that numpy 2.4 has dropped.
     vars(np)["trapz"] = np.trapezoid
@@ -159,7 +180,7 @@ def metrics() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (scorers, vae, clasp, metrics)}
+    parts = {part.__name__: part for part in (scorers, vae, timesnet, clasp, metrics)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", default=list(parts), choices=parts)
     warnings.simplefilter("ignore")
