@@ -6,7 +6,7 @@ import re
 import signal
 from pathlib import Path
 
-from tsext.cli import app
+from tsext.cli import main
 
 #: The CPU seconds after which the command is stopped.
 PATIENCE = 15
@@ -20,4 +20,4 @@ def report() -> None:
 
 
 signal.setitimer(signal.ITIMER_PROF, PATIENCE)
-app()
+main()

@@ -1,3 +1,4 @@
+import gc
 import json
 import pickle
 
@@ -10,6 +11,7 @@ import tsext.darts
 import tsext.sktime
 from helpers import DRIFT_PLUGIN, run_python, sine
 from tsext import registry
+from tsext.adapters.namespace import adapt
 from tsext.cli import app
 from tsext.testing import check_estimator
 
@@ -22,6 +24,19 @@ def test_listing_loads_nothing_heavy():
         print("loaded:", {"torch", "sktime", "darts", "numba", "prophet"} & set(sys.modules))
     """
     assert run_python(code).endswith("loaded: set()")
+
+
+def test_benchmarks_load_no_host_until_they_use_it():
+    code = "import sys, tsext.bench; print({'sktime', 'darts', 'torch'} & {*sys.modules})"
+    assert run_python(code) == "set()"
+
+
+@pytest.mark.parametrize("is_collecting", [False, True])
+def test_making_a_class_leaves_the_garbage_collector_as_it_was(is_collecting, request):
+    request.addfinalizer(gc.enable)
+    (gc.enable if is_collecting else gc.disable)()
+    adapt(registry.installed().find("darts", "LinearModel").source, "darts")
+    assert gc.isenabled() == is_collecting
 
 
 def test_listing_by_task():

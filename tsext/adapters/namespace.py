@@ -1,5 +1,6 @@
 """The lazy namespaces `tsext.sktime` and `tsext.darts`."""
 
+import gc
 import importlib
 import importlib.util
 import sys
@@ -39,7 +40,14 @@ def require_host(host: str, user: str | None = None) -> None:
 def adapt(core: type[Core], host: str) -> Any:
     """Make a core's native class or function, by the `adapt` of the host's module for its task."""
     task = registry.installed().task(core.task)
-    return importlib.import_module(getattr(task, host)).adapt(core)
+    # A host's import makes many objects and no garbage; looking for some takes an eighth of it.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return importlib.import_module(getattr(task, host)).adapt(core)
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def resolve(host: str, name: str) -> Any:

@@ -18,7 +18,6 @@ from tsext.bench._estimators import (
     require_finite,
     timing,
 )
-from tsext.bridges._updates import reads_updates
 from tsext.core import FloatArray
 
 _VALUES_IN_A_BATCH = 2**24
@@ -126,6 +125,8 @@ def _fit_darts(estimator: Any, split: Split) -> Forecast:
 
 
 def _fit_sktime(estimator: Any, split: Split) -> Forecast:
+    from tsext.bridges._updates import reads_updates
+
     y, seen, steps = split.y, split.train_end, np.arange(1, split.horizon + 1)
     forecaster = fresh(estimator).fit(y[:seen], fh=steps)
     keeps_fit = reads_updates(forecaster, y[:seen], None, split.horizon)

@@ -1,5 +1,5 @@
 """The `tsext` command."""
 
-from tsext.cli._app import app
+from tsext.cli._app import app, main
 
-__all__ = ["app"]
+__all__ = ["app", "main"]

@@ -1,5 +1,7 @@
 """The `tsext` command, with its `list` and `demo`."""
 
+import atexit
+import gc
 import json
 import warnings
 from pathlib import Path
@@ -80,3 +82,11 @@ def demo(
         typer.echo(f'{error}\nThe demo needs every extra. Run: pip install "tsext[all]"', err=True)
         raise typer.Exit(1) from None
     run(output)
+
+
+def main() -> None:
+    """Run the command, in a process of its own."""
+    # Walking through the imported libraries for garbage would take a quarter of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    app()

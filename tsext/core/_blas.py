@@ -72,6 +72,6 @@ one_blas_thread = _Scope(1, 0)
 def linear_algebra(n_rows: int, n_columns: int) -> contextlib.AbstractContextManager[None]:
     """Wrap the square or a factorisation of a matrix, so that a large one gets all BLAS threads.
 
-    Forecasters, detectors and the estimators of whole series otherwise run numpy's on one.
+    Estimators otherwise run numpy's on one.
     """
     return _Scope(0, 1) if n_rows * n_columns**2 > _WORTH_THREADS else one_blas_thread

@@ -6,6 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from tsext.core._base import Core
+from tsext.core._blas import one_blas_thread
 from tsext.core._hooks import hook
 from tsext.core._record import FloatArray, Record
 
@@ -65,6 +66,7 @@ class Transformer(Core):
         """
         return None
 
+    @one_blas_thread
     def fit(self, records: Sequence[Record]) -> Self:
         """Learn from the training series."""
         for record in records:
@@ -73,6 +75,7 @@ class Transformer(Core):
         self._fit(records)
         return self
 
+    @one_blas_thread
     def transform(self, record: Record) -> FloatArray:
         """Map a record to an array of the same shape."""
         # A pointwise map keeps infinity in its cell, so checking the result is enough.
