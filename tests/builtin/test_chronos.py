@@ -10,7 +10,7 @@ from darts import TimeSeries
 
 from chronos_models import COMMIT, SIZES, cache_model, save_model
 from helpers import sine
-from tsext.core import Record
+from tsext.core import QuantileGrid, Record
 from tsext.darts import ChronosModel
 from tsext.sktime import ChronosForecaster
 from tsext_builtin.chronos import Chronos
@@ -162,7 +162,19 @@ def test_point_forecast_is_the_median_unless_demand_is_intermittent(folder):
     samples = model.predict(3, num_samples=20_000).all_values()
     points = model.predict(3).values()
     np.testing.assert_allclose(points[:, 0], np.median(samples[:, 0], axis=1), atol=0.05)
-    np.testing.assert_allclose(points[:, 1], samples[:, 1].clip(0).mean(axis=1), rtol=0.05)
+    ceiling = np.maximum(sales[sales > 0].mean(), 2 * np.median(samples[:, 1], 1, keepdims=True))
+    np.testing.assert_allclose(points[:, 1], samples[:, 1].clip(0, ceiling).mean(axis=1), rtol=0.05)
+
+
+def test_a_wild_upper_tail_leaves_the_point_forecast_below_the_only_sale(folder, monkeypatch):
+    def tails(self, records, origins, horizon):
+        values = np.tile([0, 0, 1e6], (1, horizon, 1, 1))
+        yield np.arange(1), QuantileGrid(np.array([0.1, 0.8, 0.9]), values)
+
+    monkeypatch.setattr(Chronos, "_distributions", tails)
+    series = TimeSeries.from_values(np.r_[np.zeros(26), 30])
+    # A fifth of the outcomes are sales, and each counts as 30.
+    assert ChronosModel(model_path=folder).fit(series).predict(2).values() == pytest.approx(6, 0.1)
 
 
 def test_calendar_is_a_covariate_of_the_kind_of_day(folder):

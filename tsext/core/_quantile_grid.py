@@ -33,9 +33,11 @@ class QuantileGrid(NamedTuple):
 
         return self._at(ndtri(np.clip(levels, 1e-9, 1 - 1e-9)))
 
-    def mean(self, floor: FloatArray | float = -np.inf) -> FloatArray:
-        """The (origin, step, channel) means, after raising lower values to `floor`."""
-        return np.asarray(np.maximum(self._at(_SCORES), floor) @ _MASSES)
+    def mean(
+        self, floor: FloatArray | float = -np.inf, ceiling: FloatArray | float = np.inf
+    ) -> FloatArray:
+        """The (origin, step, channel) means, after clipping the values to two limits."""
+        return np.asarray(self._at(_SCORES).clip(floor, ceiling) @ _MASSES)
 
     def variance(self) -> FloatArray:
         """The (origin, step, channel) variances."""

@@ -22,6 +22,7 @@ from tsext.core import (
     Preprocessed,
     QuantileGrid,
     Record,
+    divide,
     draw_seed,
     is_intermittent,
     param,
@@ -274,7 +275,10 @@ class Chronos(NeuralCore, ChunkForecaster):
                 Record(records[number].values[:row][-self.input_length_ :])
                 for number, row in zip(packed.series[places], packed.rows[places], strict=True)
             ]
-            return np.where(is_intermittent(contexts)[:, None], grid.mean(floor=0), medians)
+            # After a rare sale the upper tail reaches far beyond all sales, and would rule a mean.
+            sales = np.stack([_mean_sale(context.values) for context in contexts])
+            means = grid.mean(0, np.maximum(sales[:, None], 2 * medians)[..., None])
+            return np.where(is_intermittent(contexts)[:, None], means, medians)
 
         return self._summarize(records, packed, horizon, points)
 
@@ -350,3 +354,9 @@ class Chronos(NeuralCore, ChunkForecaster):
                 )
                 values = scaled * scale[..., None, None] + level[..., None, None]
                 yield places, QuantileGrid(self._predictor.levels, values.swapaxes(1, 2))
+
+
+def _mean_sale(values: FloatArray) -> FloatArray:
+    """The mean of each column's positive values, or 0."""
+    is_sale = values > 0
+    return divide(values.sum(axis=0, where=is_sale), is_sale.sum(axis=0))
