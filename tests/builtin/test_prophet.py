@@ -1,11 +1,16 @@
 """Prophet's seasons, holidays on long steps, carried errors and components."""
 
+import dataclasses
+
 import numpy as np
 import pandas as pd
+import prophet
 import pytest
+from sklearn.linear_model import Lasso
 
 from tsext.core import Record
 from tsext_builtin.prophet import Prophet
+from tsext_builtin.prophet.posterior import Backend, Posterior, lasso
 from tsext_builtin.prophet.residuals import carried, fit_patterns
 
 RNG = np.random.default_rng
@@ -66,3 +71,32 @@ def test_carried_errors_decay_like_an_autoregression():
     )
     held = carried(fit_patterns(errors, [1], holds_level=True), np.array([0, 1, 50]))
     np.testing.assert_allclose(held, [0, 4, 4], atol=0.15)
+
+
+@pytest.mark.parametrize("penalty", [0.1, 5.0, 1000.0])
+def test_lasso_equals_scikit_learns(penalty):
+    inputs, targets = RNG(0).normal(size=(20, 6)), RNG(1).normal(size=20)
+    expected = Lasso(penalty / 20, fit_intercept=False, tol=1e-12).fit(inputs, targets).coef_
+    np.testing.assert_allclose(lasso(inputs, targets, penalty), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "params", [{}, {"seasonality_mode": "multiplicative"}, {"growth": "flat"}], ids=str
+)
+def test_the_mode_is_stans_or_more_likely(params):
+    steps = np.arange(140)
+    values = (30 + np.abs(steps - 60)) * (1 + 0.2 * (steps % 7 > 4)) + RNG(0).normal(size=140)
+    table = pd.DataFrame({"ds": pd.date_range("2024", periods=140), "y": values})
+    ours, theirs, blank = (prophet.Prophet(uncertainty_samples=0, **params) for _ in range(3))
+    ours.stan_backend = Backend()
+    curves = [model.fit(table).predict()["yhat"] for model in (ours, theirs)]
+    np.testing.assert_allclose(*curves, rtol=0.05)
+    np.testing.assert_allclose(ours.stan_backend.errors * ours.y_scale, values - curves[0])
+    posterior = Posterior(dataclasses.asdict(blank.preprocess(table)))
+
+    def loss(found):
+        parts = [found[name][0] for name in ("beta", "k", "m", "delta")]
+        return posterior.loss(np.concatenate(parts), found["sigma_obs"].item())
+
+    assert loss(ours.params) <= loss(theirs.params) + 1e-6
+    assert -loss(theirs.params) == pytest.approx(theirs.params["lp__"].item(), abs=0.01)

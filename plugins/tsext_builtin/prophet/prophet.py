@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -21,6 +20,7 @@ from tsext.core import (
     param,
     step_in_days,
 )
+from tsext_builtin.prophet.posterior import Backend
 from tsext_builtin.prophet.residuals import carried, describe_noise, draw_errors, fit_patterns
 from tsext_builtin.prophet.table import holiday_columns, listed_dates, make_table, mean_season
 
@@ -113,8 +113,6 @@ class Prophet(LocalForecaster):
         "reads_dates",
     }
     requires = {"prophet": "prophet"}  # noqa: RUF012
-    # Stan runs in a process of its own.
-    workers = "threads"
     test_params = (
         {"trend": "flat", "calendar": False},
         {"trend": "flat", "calendar": False, "season_length": 7, "fourier_order": 1},
@@ -166,22 +164,23 @@ class Prophet(LocalForecaster):
     def _fit_model(self, record: Record) -> Model:
         model, values = self._regressors(record), record.values[:, 0]
         table = make_table(model, record, np.arange(len(record))).assign(y=values)
-        with _quiet(), tempfile.TemporaryDirectory() as folder:
+        with _quiet():
             from prophet.serialize import model_to_json
 
             prophet = self._build(model, values, table.columns.drop(["ds", "y"]))
-            prophet.fit(table, seed=0, output_dir=folder)
-            errors = values - _predict(prophet, table)["yhat"].to_numpy()
-            # Forecasts need neither the history nor the fitted trend at each of its steps.
+            prophet.fit(table)
+            errors, is_known = values.copy(), ~np.isnan(values)
+            scaled = prophet.stan_backend.errors.take(_ranks(table[is_known]), mode="clip")
+            errors[is_known] = prophet.y_scale * scaled
+            # Forecasts don't need the history.
             prophet.history, prophet.history_dates = prophet.history[:1], prophet.history_dates[:1]
-            prophet.params.pop("trend", None)
             model |= {"json": model_to_json(prophet), "offset": record.offset, "values": values}
         if not self.carry_errors:
             return model | _PLAIN_ERRORS
         # On long steps the trend bends to the data, so the errors only seem to fade.
         periods, is_long = [*sorted(self.seasons_, reverse=True), 1], model["step"] > 1.5
         patterns = fit_patterns(errors, periods, holds_level=is_long)
-        size = int(np.sum(~np.isnan(values))), prophet.params["beta"].size + 2
+        size = int(is_known.sum()), prophet.params["beta"].size + 2
         return model | {"patterns": patterns, "size": size, **describe_noise(errors)}
 
     def _estimation_size(self, model: Model) -> tuple[int, int]:
@@ -237,6 +236,7 @@ class Prophet(LocalForecaster):
             uncertainty_samples=0,
             **{f"{name}_seasonality": calendar for name in ("daily", "weekly", "yearly")},
         )
+        built.stan_backend = Backend()
         for name in regressors:
             prior = self.seasonality_prior_scale if name[0] == "s" else self.holidays_prior_scale
             built.add_regressor(name, prior, standardize=name[0] == "x" and "auto")
@@ -250,7 +250,7 @@ class Prophet(LocalForecaster):
             from prophet.serialize import model_from_json
 
             prophet, table = model_from_json(model["json"]), make_table(model, record, unique)
-            return prophet, _predict(prophet, table).iloc[inverse.ravel()]
+            return prophet, prophet.predict(table).iloc[_ranks(table)[inverse.ravel()]]
 
     def _means(self, model: Model, record: Record, origins: IntArray, horizon: int) -> FloatArray:
         rows = origins[:, None] + np.arange(horizon)
@@ -327,9 +327,9 @@ class Prophet(LocalForecaster):
         return np.asarray(means[..., None] + paths)
 
 
-def _predict(prophet: Any, table: "pd.DataFrame") -> "pd.DataFrame":
-    """Predict in the table's order: Prophet sorts by time, and a clock change repeats an hour."""
-    return prophet.predict(table).iloc[table["ds"].rank(method="first").to_numpy(int) - 1]
+def _ranks(table: "pd.DataFrame") -> IntArray:
+    """Each row's place in Prophet's results: it sorts by time, and clock changes repeat an hour."""
+    return np.asarray(table["ds"].rank(method="first").to_numpy(int) - 1)
 
 
 def _steps_ahead(model: Model, record: Record, rows: IntArray) -> IntArray:
