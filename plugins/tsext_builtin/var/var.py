@@ -1,6 +1,7 @@
 """Vector autoregression."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import Literal, cast
 
@@ -102,7 +103,8 @@ class VAR(LocalForecaster):
         return np.hstack([np.nan_to_num(known), time[:, : int(self.trend)]])
 
     def _fit(self, records: Sequence[Record], validation: Sequence[Record]) -> None:
-        self.seasons_ = [] if self.order or self.max_order else find_seasons(records)
+        is_open = not (self.order or self.max_order) and any(map(_may_span_season, records))
+        self.seasons_ = find_seasons(records) if is_open else []
         super()._fit(records, validation)
         self.order_ = self.collect("order")
 
@@ -151,10 +153,10 @@ class VAR(LocalForecaster):
         }, float(np.abs(errors[max(most - order, 0) :]).mean())
 
     def _most_lags(self, length: int, width: int, n_regressors: int) -> int:
-        affordable = (length - 3 * (1 + n_regressors) - width) // (3 * width + 1)
+        affordable = _affordable_lags(length, width, n_regressors)
         limit = min(affordable, _MOST_SEASONAL_INPUTS // width)
         seasonal = [season + 1 for season in self.seasons_ if season < limit]
-        wanted = self.max_order or max([round(12 * (length / 100) ** 0.25), *seasonal])
+        wanted = self.max_order or max([_usual_lags(length), *seasonal])
         return max(1, min(wanted, affordable))
 
     def _longest_varying_lag(self, record: Record) -> int:
@@ -203,6 +205,21 @@ class VAR(LocalForecaster):
         shocks = draws[:, 1:] + _intercept_error(model) * draws[:, :1]
         noise = _run(model, None, shocks @ model["root"]).reshape(len(rngs), n_samples, horizon, -1)
         return self._means(model, record, origins, horizon)[..., None] + np.moveaxis(noise, 1, -1)
+
+
+def _usual_lags(length: int) -> int:
+    return round(12 * math.pow(length / 100, 0.25))
+
+
+def _affordable_lags(length: int, width: int, n_regressors: int) -> int:
+    return (length - 3 * (1 + n_regressors) - width) // (3 * width + 1)
+
+
+def _may_span_season(record: Record) -> bool:
+    """Whether a season could raise the most lags above the usual ones."""
+    width = max(1, int(np.count_nonzero(np.ptp(record.values, axis=0))))
+    limit = min(_affordable_lags(len(record), width, 0), _MOST_SEASONAL_INPUTS // width)
+    return limit > _usual_lags(len(record))
 
 
 def _intercept_error(model: Model) -> float:
