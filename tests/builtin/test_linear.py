@@ -8,6 +8,7 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tsext.core import Record
+from tsext.core._windows import TrainingWindows
 from tsext_builtin.linear import Linear
 
 
@@ -128,3 +129,20 @@ def test_a_flag_that_is_set_only_before_the_first_target_gets_no_effect():
     records = [Record(values, future=flag)]
     core = Linear(input_chunk_length=28, output_chunk_length=7).fit(records)
     assert not core.covariate_coef_["effects"].any()
+
+
+@pytest.mark.parametrize("normalization", ["mean", "standard"])
+@pytest.mark.parametrize(("n_steps", "length", "horizon"), [(200, 9, 4), (27, 9, 12), (40, 1, 1)])
+def test_one_series_gets_the_same_map_without_forming_its_windows(
+    monkeypatch, normalization, n_steps, length, horizon
+):
+    record = Record(1e6 + (1 + noise(n_steps, 2)).cumsum(axis=0) * [1, 50])
+    params = {"input_chunk_length": length, "output_chunk_length": horizon}
+    with monkeypatch.context() as patch:
+        patch.setattr(TrainingWindows, "unbroken_series", lambda self: None)
+        plain = Linear(normalization=normalization, **params).fit([record])
+    if normalization == "mean":
+        monkeypatch.delattr(TrainingWindows, "__getitem__")
+    quick = Linear(normalization=normalization, **params).fit([record])
+    assert quick.alpha_ == plain.alpha_
+    np.testing.assert_allclose(quick.coef_, plain.coef_, atol=1e-6)

@@ -1,15 +1,17 @@
 """A linear map from a window and its covariates to the horizon, solved in closed form."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from tsext.core._record import FloatArray
-from tsext.core._ridge import RidgeSums, best_penalty, cross_validated, pooled
+from tsext.core._ridge import RidgeFit, RidgeSums, best_penalty, cross_validated, pooled
 from tsext.core._scaling import divide
 from tsext.core._window_forecaster import WindowShape
+from tsext.core._window_sums import centred_window_sums
 from tsext.core._windows import TrainingWindows
 
 # More windows than these add time, not accuracy.
@@ -100,15 +102,25 @@ class LinearMap:
         return dataclasses.replace(self, lags=lags)
 
     def fitted(
-        self, train: TrainingWindows, penalty: float | None = None, *, is_robust: bool = False
+        self,
+        train: TrainingWindows,
+        penalty: float | None = None,
+        *,
+        is_robust: bool = False,
+        is_centred: bool = False,
     ) -> Self:
         """A new map for some windows, which ridge penalties pull towards this one.
 
         A robust fit then weighs each window by the inverse of its error, which brings the loss near
         the absolute one. It needs windows whose `units` are about the size of a forecast's errors.
+        `is_centred` says that each window's level is its mean, which makes one series much quicker.
         """
         new = dataclasses.replace(self)
-        new._fit_lags(train, self, penalty)
+        series = train.unbroken_series() if is_centred and not self._has_effects else None
+        if series is None:
+            new._fit_lags(train, self, penalty)
+        else:
+            new._fit_lags_to_series(series, penalty)
         # Each part is fitted to what the others leave, in turn. Large data gets fewer rounds.
         affordable = _MOST_COVARIATE_CELLS // (len(train) * train.cells_per_window)
         for _ in range(np.clip(affordable, 2, _MOST_ROUNDS) if self._has_covariates else 0):
@@ -154,6 +166,10 @@ class LinearMap:
     def _has_covariates(self) -> bool:
         return bool(self.effects.size or self.past.size or self.static.size)
 
+    @property
+    def _has_effects(self) -> bool:
+        return bool(self.effects.any() or self.past.any() or self.static.any())
+
     def _of_window(self, values: FloatArray) -> FloatArray:
         forecasts = _by_channel(values) @ self.lags
         return forecasts.reshape(len(values), -1, self.lags.shape[1]).swapaxes(1, 2)
@@ -191,13 +207,8 @@ class LinearMap:
     def _fit_lags(
         self, train: TrainingWindows, prior: Self, penalty: float | None, judge: Self | None = None
     ) -> None:
-        has_effects = self.effects.any() or self.past.any() or self.static.any()
-        has_prior, prior_lags = prior.lags.any(), _for_products(prior.lags)
-        # Generalised cross-validation takes overlapping windows for independent ones.
-        is_foldable = (
-            len(self.lags) <= _LONGEST_FOLDED and len(train) >= 2 * len(self.lags) + _FEWEST_FOLDED
-        )
-        n_folds = _N_FOLDS if penalty is None and is_foldable else 1
+        has_effects, has_prior = self._has_effects, prior.lags.any()
+        prior_lags, n_folds = _for_products(prior.lags), self._n_folds(len(train), penalty)
         # A missing target takes the current fit's value, and one of lower weight moves towards it.
         # Repeating this ends at the weighted fit to the observed targets alone.
         for _ in range(_MOST_PASSES):
@@ -215,11 +226,33 @@ class LinearMap:
                 folds[batch.fold].add(
                     inputs, targets - inputs @ prior_lags if has_prior else targets
                 )
-            chosen = best_penalty(folds) if n_folds > 1 else penalty
-            previous, (change, self.penalty) = self.lags, pooled(folds).solve(chosen)
+            previous, (change, self.penalty) = self.lags, _solve(folds, penalty)
             self.lags = prior.lags + change
             if is_exact or np.abs(self.lags - previous).max() < 1e-4:
                 return
+
+    def _fit_lags_to_series(self, values: FloatArray, penalty: float | None) -> None:
+        """`_fit_lags` for an `unbroken_series`, with this map as the prior."""
+        (length, horizon), prior = self.lags.shape, _for_products(self.lags)
+        count = len(values) - length - horizon + 1
+        n_folds = self._n_folds(count, penalty)
+        bounds = -(-np.arange(n_folds + 1) * count // n_folds)
+        folds = [
+            centred_window_sums(values[start : stop + length + horizon - 1], length, horizon)
+            for start, stop in itertools.pairwise(bounds)
+        ]
+        for fold in folds:
+            explained = fold.gram @ prior
+            fold.total += float(np.vdot(self.lags, explained - 2 * fold.cross))
+            fold.cross -= explained
+        change, self.penalty = _solve(folds, penalty)
+        self.lags = self.lags + change
+
+    def _n_folds(self, n_windows: int, penalty: float | None) -> int:
+        # Generalised cross-validation takes overlapping windows for independent ones.
+        length = len(self.lags)
+        is_foldable = length <= _LONGEST_FOLDED and n_windows >= 2 * length + _FEWEST_FOLDED
+        return _N_FOLDS if penalty is None and is_foldable else 1
 
     def _reweighted(self, batch: _Batch) -> _Batch:
         errors = batch.target - batch.gain * self.predict(batch.values, batch.past, batch.future)
@@ -293,6 +326,10 @@ def _batches(train: TrainingWindows, most: int, n_folds: int = 1) -> Iterator[_B
             yield _Batch(
                 batch["values"], batch["past"], batch["future"], target, gain, shares, fold
             )
+
+
+def _solve(folds: list[RidgeSums], penalty: float | None) -> RidgeFit:
+    return pooled(folds).solve(best_penalty(folds)) if len(folds) > 1 else folds[0].solve(penalty)
 
 
 def _for_products(lags: FloatArray) -> Any:

@@ -44,7 +44,8 @@ class RidgeSums:
         inverse = 1 / (eigenvalues + penalties[:, None] * (eigenvalues.mean() or 1.0))
         explained = (inverse * (2 - inverse * eigenvalues)) @ np.square(projected).sum(axis=1)
         freedom = np.maximum(self.n_rows - inverse @ eigenvalues, 1e-9)
-        best = np.argmin(np.maximum(self.total - explained, 0) / freedom**2)
+        # With no more rows than inputs, rounding would otherwise decide for an exact fit.
+        best = np.argmin(np.maximum(self.total - explained, 1e-10 * self.total) / freedom**2)
         return RidgeFit(basis @ (inverse[best, :, None] * projected), float(penalties[best]))
 
 

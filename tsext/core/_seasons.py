@@ -121,19 +121,24 @@ def _sample(panel: Panel) -> list[FloatArray]:
 
 def _fit(values: FloatArray, period: int) -> _Fit:
     """Regress each value on the one before, a line, and a mean for each phase of `period`."""
-    table = np.stack([values[1:], values[:-1], np.linspace(0, 1, len(values) - 1)])
-    steps = np.flatnonzero(~np.isnan(table).any(axis=0))
-    table, phases = table[:, steps], steps % period
+    steps = np.flatnonzero(~np.isnan(values[1:] + values[:-1]))
+    phases = steps % period
     counts = np.bincount(phases)
-    for row in table:
-        row -= np.bincount(phases, row)[phases] / counts[phases]
-    slopes = np.linalg.lstsq(table[1:].T, table[0])[0]
-    # A negative weight on the previous value would stand in for a season of two steps.
-    if slopes[0] < 0:
-        slopes = np.r_[0, np.linalg.lstsq(table[2:].T, table[0])[0]]
+    current, previous, line = (
+        column - (np.bincount(phases, column) / np.maximum(counts, 1))[phases]
+        for column in (values[1:][steps], values[steps], steps / len(values))
+    )
+    current, previous = (column - _slope(column, line) * line for column in (current, previous))
     residuals = np.zeros(len(values) - 1)
-    residuals[steps] = table[0] - slopes @ table[1:]
+    # A negative weight on the previous value would stand in for a season of two steps.
+    residuals[steps] = current - max(_slope(current, previous), 0) * previous
     return _Fit(residuals, int(np.count_nonzero(counts)))
+
+
+def _slope(targets: FloatArray, inputs: FloatArray) -> float:
+    """Of a regression through the origin; 0 if the inputs, at most 1 in size, are only rounding."""
+    squares = inputs @ inputs
+    return float(targets @ inputs / squares) if squares > 1e-26 * len(inputs) else 0.0
 
 
 def _test(values: FloatArray, period: int, shorter: int) -> _Test:
@@ -156,7 +161,8 @@ def _test(values: FloatArray, period: int, shorter: int) -> _Test:
     chance = fdtrc(added / redundancy, left / redundancy, ratio)
     evidence = -np.log(max(chance, np.exp(-_MOST_EVIDENCE)))
     saved = before / (left + added) - after / left
-    return _Test(evidence, saved * n_steps / np.square(_fit(values, 1).residuals).sum())
+    plain = without if shorter == 1 else _fit(values, 1)
+    return _Test(evidence, saved * n_steps / np.square(plain.residuals).sum())
 
 
 def _is_confirmed(tests: Sequence[_Test], n_independent: float, chance: float) -> bool:

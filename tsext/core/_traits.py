@@ -82,15 +82,16 @@ def wakes_up(panel: Panel, length: int, horizon: int) -> bool:
     chosen = np.random.default_rng(0).choice(ends[-1], min(size, ends[-1]), replace=False)
     series = ends.searchsorted(chosen, side="right")
     starts = panel.bounds[series] + chosen - (ends - counts)[series]
-    before, after = np.split(
-        panel.values[starts[:, None] + np.arange(length + horizon)], [length], 1
-    )
+    windows = np.lib.stride_tricks.sliding_window_view(panel.values, length + horizon, axis=0)
+    windows = np.ascontiguousarray(windows[starts])
     # Measuring from the last value keeps a flat window exactly flat.
-    before, after = before - before[:, -1:], after - before[:, -1:]
-    leaps = np.median(np.abs(after - before.mean(axis=1, keepdims=True)), axis=1)
+    windows -= windows[..., [length - 1]]
+    before, after = np.split(windows, [length], axis=-1)
+    after -= before.mean(axis=-1, keepdims=True)
+    leaps = np.median(np.abs(after, out=after), axis=-1, overwrite_input=True)
     extremes = [reduce.reduceat(panel.values, panel.bounds[:-1]) for reduce in (np.fmin, np.fmax)]
-    is_flat = ~before.any(axis=1) & np.less(*extremes)[series]
-    return bool(np.mean(is_flat | (leaps > _LEAP * before.std(axis=1))) >= _SHARE_OF_LEAPS)
+    is_flat = ~before.any(axis=-1) & np.less(*extremes)[series]
+    return bool(np.mean(is_flat | (leaps > _LEAP * before.std(axis=-1))) >= _SHARE_OF_LEAPS)
 
 
 def sleeps_in_tails(panel: Panel, heads: Panel) -> bool:

@@ -206,6 +206,19 @@ class TrainingWindows(Windows):
             batch["weight"] = _gather(self._weights, first, target.shape[1])
         return batch
 
+    def unbroken_series(self) -> FloatArray | None:
+        """The (time, channel) values in their `units`, if these are all windows of one series.
+
+        It is None if there are more series, gaps, padding or weights.
+        """
+        values = self._targets[self._n_earlier :]
+        is_whole = (
+            len(self._units) == 1 and len(values) == len(self) + self.length + self.horizon - 1
+        )
+        if not is_whole or self._weights is not None or np.isnan(values).any():
+            return None
+        return divide(values - values[0], self._units)
+
 
 def _gather(array: FloatArray, starts: IntArray, length: int) -> FloatArray:
     """A (window, time, column) copy of the `length` rows from each start."""

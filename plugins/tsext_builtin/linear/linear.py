@@ -87,7 +87,8 @@ class Linear(CovariateWindowForecaster):
         prior = self._map if self.is_pretrained else LinearMap.zero(self.shape, self.n_static)
         if self.alpha is None and not self.is_pretrained:
             prior = prior.naive(self.naive_lag_)
-        fitted = prior.fitted(train, self.alpha, is_robust=self.has_naive_units)
+        is_robust, is_centred = self.has_naive_units, self.normalization_ in ("mean", "standard")
+        fitted = prior.fitted(train, self.alpha, is_robust=is_robust, is_centred=is_centred)
         self._store(fitted, fitted.lags, fitted.penalty)
 
     def _forecast(self, values: FloatArray, past: FloatArray, future: FloatArray) -> FloatArray:
