@@ -1,4 +1,4 @@
-"""AutoARIMA beside statsforecast and pmdarima, and an ARIMA backtest beside Darts' own.
+"""AutoARIMA beside statsforecast and pmdarima, its updates, and a backtest beside Darts' ARIMA.
 
 Every library gets one core, and its default search with the season given. Fit and forecast are
 timed together. `--validation` scores one horizon earlier, and leaves the test values unseen.
@@ -70,10 +70,23 @@ def backtests() -> None:
     print(f"1,000 origins: Darts' ARIMA {peer:.2f} s, tsext {ours:.3f} s, {peer / ours:.0f}x")
 
 
+def updates() -> None:
+    load = datasets.load("ETTm1").standardized()["HUFL"].resample("30min").mean()
+    forecaster = tsext.sktime.AutoARIMAForecaster().fit(load[:300])
+    start = time.process_time()
+    forecaster.fit(load[:16_000], fh=range(1, 49))
+    fitted = time.process_time()
+    for row in range(16_000, 16_000 + 20 * 48, 48):
+        forecaster.update(load[row : row + 48]).predict()
+    later = time.process_time() - fitted
+    print(f"16,000 half-hours: fit {fitted - start:.1f} s, 20 daily updates {later:.1f} s")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--validation", action="store_true")
-    parser.add_argument("--parts", nargs="+", default=["monthly", "hourly", "pmdarima", "backtest"])
+    parts = ["monthly", "hourly", "pmdarima", "backtest", "updates"]
+    parser.add_argument("--parts", nargs="+", default=parts)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     monthly = ("Monash/tourism_monthly", "Monash/hospital")
@@ -96,6 +109,8 @@ def main() -> None:
         )
     if "backtest" in options.parts:
         backtests()
+    if "updates" in options.parts:
+        updates()
 
 
 if __name__ == "__main__":

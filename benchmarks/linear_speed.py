@@ -1,4 +1,4 @@
-"""CPU time and peak memory of Linear's core on 20,000 series of 120 months, at horizon 12."""
+"""CPU time and peak memory of Linear's core on a large panel, and its time at a long horizon."""
 
 import time
 import tracemalloc
@@ -37,9 +37,19 @@ def run(panel: Panel) -> tuple[float, float]:
     return fitted - start, time.process_time() - fitted
 
 
+def long_horizon() -> float:
+    """The seconds to fit one series of 40,000 steps for 5,000 steps ahead."""
+    steps = np.arange(40_000)
+    values = np.sin(steps / 3.8) + np.random.default_rng(0).normal(0, 0.05, len(steps)).cumsum()
+    start = time.process_time()
+    Linear(output_chunk_length=5000).fit([Record(values[:, None])])
+    return time.process_time() - start
+
+
 if __name__ == "__main__":
     for call in ("first", "second"):
         print(call, "call: fit {:.2f} s, predict {:.2f} s".format(*run(monthly_panel())))
+    print(f"5,000 steps ahead: fit {long_horizon():.1f} s")
     panel = monthly_panel()
     tracemalloc.start()
     run(panel)

@@ -57,7 +57,7 @@ class Timing(NamedTuple):
 
 
 def cpu_seconds() -> float:
-    """Of this process and its finished children, such as Prophet's Stan."""
+    """Of this process and its finished children, such as the Stan of Prophet's peer."""
     # While an interval timer is set, `time.process_time` moves only with the kernel's ticks.
     both = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     return sum(usage.ru_utime + usage.ru_stime for usage in both)

@@ -236,3 +236,25 @@ def test_baselines_find_the_season():
     for make in (tsext.sktime.SeasonalNaiveForecaster, Naive2Forecaster):
         found, given = (make(season_length=one).fit(y).predict(FH) for one in (None, 12))
         pd.testing.assert_series_equal(found, given)
+
+
+@pytest.mark.parametrize("name", ["ARIMA", "VAR", "Theta"])
+def test_a_column_that_was_constant_walks_once_it_moves(name):
+    y = coupled(400).assign(a=np.r_[np.full(380, 50.0), np.resize([52.0, 50], 20)])
+    forecaster = getattr(tsext.sktime, f"{name}Forecaster")().fit(y[:60])
+    assert not forecaster.predict_var([1, 3])["a"].any()
+    forecaster.update(y[60:], update_params=False)
+    np.testing.assert_allclose(forecaster.predict_var([1, 3])["a"], [4, 12])
+    upper = forecaster.predict_quantiles([1, 4], alpha=[stats.norm.cdf(1)])["a"]
+    np.testing.assert_allclose(upper.squeeze(), [52, 54])
+    series = TimeSeries.from_dataframe(y)
+    model = getattr(tsext.darts, f"{name}Model")(random_state=0).fit(series[:60])
+    paths = model.predict(3, series, num_samples=2000)["a"].all_values()[:, 0]
+    np.testing.assert_allclose(np.diff(paths, axis=0, prepend=50).std(axis=1), 2, rtol=0.05)
+
+
+def test_var_looks_for_a_season_only_if_its_lags_could_span_one():
+    noise = np.random.default_rng(0).normal(size=(300, 30))
+    y = pd.DataFrame(noise + 5 * np.sin(2 * np.pi * np.arange(300) / 20)[:, None])
+    assert VARForecaster().fit(y).seasons_ == []
+    assert VARForecaster().fit(y * (y.columns < 2)).seasons_ == [20]

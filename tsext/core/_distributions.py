@@ -149,6 +149,43 @@ class RescaledDistribution:
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
+class WalkingDistribution:
+    """A distribution whose (origin, channel) pairs without spread become normal random walks.
+
+    `steps` has the deviation of one step of each; 0 leaves a pair as it is.
+    """
+
+    whole: Distribution
+    steps: FloatArray
+
+    @functools.cached_property
+    def points(self) -> FloatArray:
+        return self.whole.points
+
+    @property
+    def is_symmetric(self) -> bool:
+        return self.whole.is_symmetric
+
+    def quantiles(self, levels: FloatArray) -> FloatArray:
+        from scipy.special import ndtri
+
+        added = np.sqrt(self._variance)[..., None] * ndtri(levels)
+        return np.asarray(self.whole.quantiles(levels) + added)
+
+    def variance(self) -> FloatArray:
+        return self.whole.variance() + self._variance
+
+    def paths(self, n_paths: int, rngs: Generators) -> FloatArray:
+        paths = self.whole.paths(n_paths, rngs)
+        draws = np.stack([rng.spawn(1)[0].standard_normal(paths.shape[1:]) for rng in rngs])
+        return np.asarray(paths + self.steps[:, None, :, None] * draws.cumsum(axis=1))
+
+    @property
+    def _variance(self) -> FloatArray:
+        return self.steps[:, None] ** 2 * np.arange(1, self.points.shape[1] + 1)[:, None]
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
 class FlooredDistribution:
     """A distribution whose negative values are raised to 0, for some (origin, channel) pairs.
 

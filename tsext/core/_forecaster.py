@@ -464,6 +464,14 @@ class Forecaster(Core):
         return self._variance(records, origins, horizon)
 
     @hook
+    def _was_constant(self, records: Sequence[Record]) -> NDArray[np.bool_]:
+        """The (series, channel) pairs that get their last value and no spread, as they never moved.
+
+        Once one has moved, the base gives it the distribution of a random walk.
+        """
+        return np.zeros((len(records), Panel.of(records).values.shape[1]), dtype=bool)
+
+    @hook
     def _preprocess(self, records: Sequence[Record], origins: Sequence[IntArray]) -> Preprocessed:
         """Transform the checked input of any forecast, keeping the origins' number and order."""
         return Preprocessed(records, origins)

@@ -16,11 +16,14 @@ from tsext.core._distributions import (
     FlooredDistribution,
     OwnDistribution,
     RescaledDistribution,
+    WalkingDistribution,
 )
 from tsext.core._fallback import prior_errors
+from tsext.core._gaps import carry_forward
 from tsext.core._optimism import LEAST_ERROR
 from tsext.core._past_errors import N_EARLIER, PastErrors
 from tsext.core._record import FloatArray, IntArray
+from tsext.core._scaling import divide
 
 if TYPE_CHECKING:
     from tsext.core._forecaster import Forecaster
@@ -117,14 +120,16 @@ class Forecasting:
     def _own_distribution(self, batch: Batch) -> Distribution:
         past = functools.partial(self._past_errors, self._model_points, batch, self._needed)
         ask = functools.partial(self._ask, batch)
-        own = OwnDistribution(
+        own: Distribution = OwnDistribution(
             ask, self.core.is_normal, past if self.core._draws_independent_steps else None
         )
-        if not self.core._is_rescaled:
-            return own
-        expected = functools.partial(self._ask, hook="_expected_squares")
-        squares = self._past_errors(expected, batch, self._needed).forecasts
-        return RescaledDistribution(own, past().factors(np.sqrt(squares)))
+        if self.core._is_rescaled:
+            expected = functools.partial(self._ask, hook="_expected_squares")
+            squares = self._past_errors(expected, batch, self._needed).forecasts
+            own = RescaledDistribution(own, past().factors(np.sqrt(squares)))
+        if (is_constant := self.core._was_constant(batch.panel)[batch.origins.series]).any():
+            own = WalkingDistribution(own, is_constant * _of_recent_values(_step_size, batch))
+        return own
 
     def _model_distribution(self, batch: Batch) -> Distribution:
         calibration = self.core._calibration
@@ -190,6 +195,14 @@ class Forecasting:
             joined = joined if len(joined) else np.empty((len(self.batch), *answer.shape[1:]))
             joined[chosen] = answer
         return joined
+
+
+def _step_size(values: FloatArray) -> FloatArray:
+    """The root mean square change of (origin, time, channel) values, from their first change on."""
+    by_time = values.swapaxes(0, 1)
+    filled = carry_forward(by_time.reshape(len(by_time), -1)).reshape(by_time.shape)
+    squares = np.nan_to_num(np.diff(filled, axis=0)) ** 2
+    return np.sqrt(divide(squares.sum(axis=0), (squares.cumsum(axis=0) > 0).sum(axis=0)))
 
 
 def _of_recent_values(

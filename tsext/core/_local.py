@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from tsext.core._batches import Generators
 from tsext.core._compute import worker_count
@@ -190,6 +190,13 @@ class LocalForecaster(Forecaster):
                 return self._refit_model(record, earlier) if earlier else self._fit_model(record)
         except (ValueError, ArithmeticError, RuntimeError) as error:
             return error
+
+    def _was_constant(self, records: Sequence[Record]) -> NDArray[np.bool_]:
+        is_constant = ~super()._was_constant(records)
+        for own, record in zip(is_constant, records, strict=True):
+            for model in self.models_of(record):
+                own[model["channels"]] = False
+        return is_constant
 
     def _failed_series(self) -> Sequence[int]:
         return list(self.failures_)

@@ -223,6 +223,10 @@ class SmoothingForecaster(Forecaster):
     def _failed_series(self) -> Sequence[int]:
         return list(np.flatnonzero(self.model_rows_[:, 0] < 0))
 
+    def _was_constant(self, records: Sequence[Record]) -> NDArray[np.bool_]:
+        deviations = self.models_["deviation"][self._rows_of(Columns.of(records))]
+        return np.asarray(deviations.reshape(-1, len(records)).T == 0)
+
     def _rows_of(self, columns: Columns) -> IntArray:
         n_series, width = self.model_rows_.shape
         if columns.series.max() >= n_series:
