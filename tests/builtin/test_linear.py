@@ -146,3 +146,10 @@ def test_one_series_gets_the_same_map_without_forming_its_windows(
     quick = Linear(normalization=normalization, **params).fit([record])
     assert quick.alpha_ == plain.alpha_
     np.testing.assert_allclose(quick.coef_, plain.coef_, atol=1e-6)
+
+
+def test_rounding_does_not_choose_an_exact_fit_to_fewer_windows_than_lags():
+    sales = np.bincount([8, 8, 9, 13, 19], minlength=27)[:, None].astype(float)
+    for unit in (1, 3, 0.7, 11):
+        model = Linear(input_chunk_length=9, output_chunk_length=12).fit([Record(unit * sales)])
+        assert model.alpha_ == pytest.approx(10**-0.25)

@@ -83,7 +83,8 @@ def test_lasso_equals_scikit_learns(penalty):
 @pytest.mark.parametrize(
     "params", [{}, {"seasonality_mode": "multiplicative"}, {"growth": "flat"}], ids=str
 )
-def test_the_mode_is_stans_or_more_likely(params):
+def test_the_mode_is_stans_or_more_likely(monkeypatch, params):
+    monkeypatch.setattr("tsext_builtin.prophet.posterior._ROWS_PER_BLOCK", 50)
     steps = np.arange(140)
     values = (30 + np.abs(steps - 60)) * (1 + 0.2 * (steps % 7 > 4)) + RNG(0).normal(size=140)
     table = pd.DataFrame({"ds": pd.date_range("2024", periods=140), "y": values})

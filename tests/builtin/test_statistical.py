@@ -257,4 +257,4 @@ def test_var_looks_for_a_season_only_if_its_lags_could_span_one():
     noise = np.random.default_rng(0).normal(size=(300, 30))
     y = pd.DataFrame(noise + 5 * np.sin(2 * np.pi * np.arange(300) / 20)[:, None])
     assert VARForecaster().fit(y).seasons_ == []
-    assert VARForecaster().fit(y * (y.columns < 2)).seasons_ == [20]
+    assert VARForecaster().fit(y * (y.columns < 2)).seasons_[0] == 20

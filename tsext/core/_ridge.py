@@ -11,6 +11,7 @@ from tsext.core._record import FloatArray
 
 #: Penalties to choose from, relative to the inputs' mean sum of squares.
 PENALTIES = np.logspace(-9, 1, 41)
+_ROUNDING, _LEAST_FREEDOM = 1e-12, 1e-3
 
 
 class RidgeFit(NamedTuple):
@@ -43,9 +44,10 @@ class RidgeSums:
         penalties = PENALTIES if penalty is None else np.array([penalty])
         inverse = 1 / (eigenvalues + penalties[:, None] * (eigenvalues.mean() or 1.0))
         explained = (inverse * (2 - inverse * eigenvalues)) @ np.square(projected).sum(axis=1)
-        freedom = np.maximum(self.n_rows - inverse @ eigenvalues, 1e-9)
-        # With no more rows than inputs, rounding would otherwise decide for an exact fit.
-        best = np.argmin(np.maximum(self.total - explained, 1e-10 * self.total) / freedom**2)
+        left, freedom = self.total - explained, self.n_rows - inverse @ eigenvalues
+        # Rounding must not decide, in an exact fit or in one that has no rows to spare.
+        scores = left * (left > _ROUNDING * self.total) / freedom.clip(_LEAST_FREEDOM) ** 2
+        best = np.argmin(np.where(freedom > _LEAST_FREEDOM, scores, np.inf))
         return RidgeFit(basis @ (inverse[best, :, None] * projected), float(penalties[best]))
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tsext.core import FloatArray, linear_algebra
+from tsext.core import FloatArray
 
 # The deviations of the priors that Prophet's model fixes: of slope and offset, and of the noise.
 _LINE_PRIOR, _NOISE_PRIOR = 5.0, 0.5
@@ -14,6 +14,8 @@ _LEAST_NOISE = 1e-10
 _MOST_ROUNDS, _MOST_HALVINGS = 200, 20
 # The search ends when a round adds less than this to the log posterior.
 _TOLERANCE = 1e-6
+_ROWS_PER_BLOCK = 2048
+# Prophet's `trend_indicator` for a flat trend.
 _FLAT = 2
 
 
@@ -24,19 +26,18 @@ class Posterior:
     """
 
     def __init__(self, data: Mapping[str, Any]) -> None:
-        self._values, times = np.asarray(data["y"]), np.asarray(data["t"])[:, None]
+        self._values, self._times = np.asarray(data["y"]), np.asarray(data["t"])
         self._regressors = np.asarray(data["X"], dtype=float)
         self._is_share = np.asarray(data["s_m"], dtype=bool)
-        has_slope = data["trend_indicator"] != _FLAT
-        bends = (times - np.asarray(data["t_change"])).clip(0)
-        self._trends = np.hstack([has_slope * times, np.ones_like(times), has_slope * bends])
+        self._has_slope = data["trend_indicator"] != _FLAT
+        self._changepoints = np.asarray(data["t_change"])
         self._priors = np.append(np.asarray(data["sigmas"], dtype=float), [_LINE_PRIOR] * 2)
         self._change_scale = data["tau"]
 
     def mode(self, slope: float, offset: float) -> tuple[FloatArray, float]:
         """The coefficients and the noise, by Gauss-Newton steps from a line."""
         count = len(self._is_share)
-        best = np.zeros(count + self._trends.shape[1])
+        best = np.zeros(count + 2 + len(self._changepoints))
         best[count : count + 2], noise, triangle = (slope, offset), 1.0, None
         loss = self.loss(best, noise)
         for _ in range(_MOST_ROUNDS):
@@ -69,7 +70,13 @@ class Posterior:
         effects, trend = coefficients[: len(self._is_share)], coefficients[len(self._is_share) :]
         shares = effects * self._is_share
         share, added = self._regressors @ shares, self._regressors @ (effects - shares)
-        return self._trends @ trend, share, added
+        # Time runs from 0 to 1.
+        corners = np.concatenate([[0], self._changepoints, [1]])
+        return np.interp(self._times, corners, self._trend_inputs(corners) @ trend), share, added
+
+    def _trend_inputs(self, times: FloatArray) -> FloatArray:
+        bends = self._has_slope * (times[:, None] - self._changepoints).clip(0)
+        return np.column_stack([self._has_slope * times, np.ones(len(times)), bends])
 
     def _best_noise(self, coefficients: FloatArray) -> float:
         count, squares = len(self._values), np.square(self.errors(coefficients)).sum()
@@ -79,11 +86,15 @@ class Posterior:
     def _linearized(self, coefficients: FloatArray) -> FloatArray:
         """The QR triangle of the inputs and target of the regression that holds near a point."""
         trend, share, _ = self._terms(coefficients)
-        regressors = self._regressors * np.where(self._is_share, trend[:, None], 1)
-        trends = self._trends * (1 + share[:, None])
-        table = np.column_stack([regressors, trends, self._values + trend * share])
-        with linear_algebra(*table.shape):
-            return np.asarray(np.linalg.qr(table, mode="r"))
+        triangle: FloatArray = np.empty((0, len(coefficients) + 1))
+        for start in range(0, len(trend), _ROWS_PER_BLOCK):
+            rows = slice(start, start + _ROWS_PER_BLOCK)
+            regressors = self._regressors[rows] * np.where(self._is_share, trend[rows, None], 1)
+            trends = self._trend_inputs(self._times[rows]) * (1 + share[rows, None])
+            targets = self._values[rows] + trend[rows] * share[rows]
+            table = np.vstack([triangle, np.column_stack([regressors, trends, targets])])
+            triangle = np.asarray(np.linalg.qr(table, mode="r"))
+        return triangle
 
     def _penalized(self, triangle: FloatArray, noise: float) -> FloatArray:
         """That regression's coefficients under the priors: a ridge, and a lasso for the changes."""
