@@ -73,6 +73,15 @@ def test_encoder_and_loss_equal_the_twins(length, temporal_unit, monkeypatch):
     torch.testing.assert_close(encoder.last(values), encoder_twin(encoder, values)[:, -1])
 
 
+@pytest.mark.parametrize("length", [2, 3, 6, 23, 40])
+def test_surprise_is_how_far_masking_the_last_step_moves_its_code(length):
+    torch.manual_seed(0)
+    encoder, shown = Encoder(2, 6, 10, 4).eval(), torch.randn(3, length, 2)
+    masked = shown.index_fill(1, torch.tensor(length - 1), torch.nan)
+    moves = (encoder_twin(encoder, shown) - encoder_twin(encoder, masked))[:, -1]
+    torch.testing.assert_close(encoder.surprise(shown), moves.abs().sum(1))
+
+
 def test_weights_are_the_mean_over_all_steps():
     X = np.random.default_rng(0).normal(size=(4, 1, 20))
 

@@ -10,7 +10,7 @@ from tsext.nn import Samples
 from tsext_builtin.ts2vec.base import TINY, TS2VecCore
 
 if TYPE_CHECKING:
-    from torch import Tensor, nn
+    from torch import nn
 
 _PAPERS_WINDOW = 201
 # A distance is compared with the mean of this many before it.
@@ -100,26 +100,24 @@ class TS2VecDetector(TS2VecCore, Detector):
         return np.where(self.is_differenced_, changes, values)
 
     def _step_scores(self, values: FloatArray) -> FloatArray:
+        return self._last_scores(values, len(values))
+
+    def _last_scores(self, values: FloatArray, count: int) -> FloatArray:
         # The encoder masks NaN, so the first steps have codes too.
         padded = np.pad(
             self._stationary(values), ((self.window_ - 1, 0), (0, 0)), constant_values=np.nan
         )
-        distances, scores = self._sliding_scores(padded), np.full(len(values), np.nan)
-        if len(values) > (first := self.memory_ + 1):
+        first = self.memory_ + 1
+        distances = self._sliding_scores(padded[max(len(values) - count - first, 0) :])
+        scores = np.full(len(distances), np.nan)
+        if len(distances) > first:
             usual = np.convolve(distances[1:-1], np.full(self.memory_, 1 / self.memory_), "valid")
             scores[first:] = distances[first:] / np.maximum(usual, 1e-9) - 1
-        return scores
+        return scores[-count:]
 
     def _window_scores(self, windows: FloatArray) -> FloatArray:
         network: Any = self.trained_network
-
-        def distance(shown: "Tensor") -> "Tensor":
-            hidden = shown.clone()
-            hidden[:, -1] = np.nan
-            codes: Tensor = network.last(shown) - network.last(hidden)
-            return codes.abs().sum(dim=1)
-
-        return self.run_network(windows, function=distance)
+        return self.run_network(windows, function=network.surprise)
 
 
 def _has_unit_root(column: FloatArray) -> bool:

@@ -1,6 +1,6 @@
 """TS2Vec's encoder. Inside it, sequences are (time, batch, feature), so a shift is a slice."""
 
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -63,6 +63,16 @@ class Block(nn.Module):
         y: Tensor = self.second(functional.gelu(hidden), dilation) + self.skip(x)
         return y
 
+    def halved(self, x: Tensor) -> Tensor:
+        """The output with a dilation of 1, at the last step and at every other one before it."""
+        hidden, start = functional.gelu(self.first(functional.gelu(x), 1)), (len(x) - 1) % 2
+        kept, between = hidden[start::2], hidden[1 - start :: 2]
+        left, middle, right = self.second.taps
+        y: Tensor = kept @ middle + self.second.bias + self.skip(x[start::2])
+        y[1 - start :] += between @ left
+        y[:-1] += between[start:] @ right
+        return y
+
 
 class Encoder(nn.Module):
     """Project each step, mask some, and apply blocks of doubling dilation.
@@ -94,9 +104,22 @@ class Encoder(nn.Module):
         can be dropped after each block, and the dilation stays 1.
         """
         x = self._project(values)
-        for block in self.blocks:
-            x = block(x, 1)[(len(x) - 1) % 2 :: 2]
+        for block in cast("list[Block]", self.blocks):
+            x = block.halved(x)
         return x[-1]
+
+    def surprise(self, values: Tensor) -> Tensor:
+        """The L1 distance by which masking the last step moves its code.
+
+        In `last`, the mask changes at most the last two steps after each block, and those read
+        only the last five before it.
+        """
+        x = self._project(values)
+        masked = torch.cat([x[-5:-1], torch.zeros_like(x[-1:])])
+        for block in cast("list[Block]", self.blocks):
+            x = block.halved(x)
+            masked = torch.cat([x[-5:-2], block.halved(masked)[-2:]])
+        return (x[-1] - masked[-1]).abs().sum(dim=1)
 
     def overlaps(self, views: list[tuple[Tensor, slice]]) -> Tensor:
         """The (time, batch, feature) codes of equally many steps in each view, side by side.
