@@ -43,15 +43,15 @@ class Layer(nn.Module):
         # The bias is the weight of a last input of 1. Without any input, a state of zero stays so.
         x = nn.functional.pad(x, (0, 1), value=1)
         x = x if mask is None else x * mask
-        weight, bias = self.inputs.weight, self.inputs.bias
+        weight = torch.cat([self.inputs.weight, self.inputs.bias], dim=1)
         if self.cell in ("lstm", "peephole"):
             has_own = self.cell == "peephole"
             peepholes = self.peepholes if has_own else zeros.new_zeros(3, len(x), 1, self.width)
-            # The keep gate starts open.
-            bias = bias + bias.new_tensor([0, 1, 0, 0]).repeat_interleave(self.width)
-            weight = torch.cat([weight, bias, self.recurrent], dim=1)
+            # The keep gate has a further bias of 1.
+            weight[:, -1, self.width : 2 * self.width] += 1
+            weight = torch.cat([weight, self.recurrent], dim=1)
             return run_lstm(x, weight, peepholes, (hidden, memory))
-        outputs, inputs = [], x.flatten(1, 2).bmm(torch.cat([weight, bias], dim=1))
+        outputs, inputs = [], x.flatten(1, 2).bmm(weight)
         for step in inputs.split(x.shape[2], dim=1):
             outputs.append(hidden := self._step(step, hidden))
         return torch.stack(outputs, dim=1), (hidden, memory)

@@ -22,7 +22,9 @@ class RecurrentNetwork(nn.Module):
         self.head = nn.Sequential(Dropout(dropout), nn.Linear(d_model, n_outputs))
 
     def forward(self, values: Tensor) -> Tensor:
-        outputs: Tensor = self.head(self.cells(values)[0][:, -1])
+        last = self.cells(values)[1]
+        hidden = last[0] if isinstance(self.cells, LSTM) else last
+        outputs: Tensor = self.head(hidden[-1])
         return outputs
 
 

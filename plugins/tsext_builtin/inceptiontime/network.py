@@ -115,7 +115,7 @@ class InceptionModule(nn.Module):
             functional.pad(weight[:, 0], (start, width - start - weight.shape[2]))
             for weight, start in zip(weights, starts, strict=True)
         ]
-        filters = torch.block_diag(torch.cat(centred), self.pooled.weight.flatten(1))  # type: ignore[no-untyped-call]
+        filters = torch.block_diag(torch.cat(centred), self.pooled.weight.flatten(1))
         patches = functional.pad(x[..., 0], (left, width // 2)).unfold(1, width, 1)
         return functional.linear(torch.cat([patches, pooled], dim=2), filters)
 

@@ -43,11 +43,14 @@ class Block(nn.Module):
         self.coefficients = nn.Linear(width, length + horizon if basis is None else len(basis))
         self.register_buffer("basis", basis, persistent=False)
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor, first: int) -> Tensor:
+        """The backcast and the forecast in a row, from step `first` on."""
         for layer in self.layers:
             x = layer(x).relu_()
-        theta: Tensor = self.coefficients(x).float()
-        return theta if self.basis is None else theta @ self.basis
+        if self.basis is not None:
+            return torch.matmul(self.coefficients(x).float(), self.basis[:, first:])
+        weight, bias = self.coefficients.weight[first:], self.coefficients.bias[first:]
+        return nn.functional.linear(x, weight, bias).float()
 
 
 class Member(nn.Module):
@@ -76,9 +79,13 @@ class Member(nn.Module):
         residual, mask, parts = window[:, -self.length :], mask[:, -self.length :], []
         for stack in self.stacks:
             total = window.new_zeros(())
-            for block in stack:
-                backcast, forecast = block(residual).split([self.length, self.horizon], dim=1)
-                residual, total = (residual - backcast) * mask, total + forecast
+            for number, block in enumerate(stack, 1):
+                # Nothing reads the last block's backcast.
+                is_last = stack is self.stacks[-1] and number == len(stack)
+                steps = block(residual, self.length if is_last else 0)
+                total = total + steps[:, -self.horizon :]
+                if not is_last:
+                    residual = (residual - steps[:, : self.length]) * mask
             parts.append(total)
         return torch.stack(parts, dim=-1)
 
