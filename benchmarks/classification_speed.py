@@ -188,6 +188,23 @@ def contrastive() -> None:
         ours,
         {"ts2vec": seconds(lambda: peer.encode(walk[None], **sliding), clock=time.process_time)},
     )
+    pairs = (
+        (tsext.sktime.TS2VecDetector, "transform_scores", walk),
+        (tsext.darts.TS2VecScorer, "score", TimeSeries.from_values(walk)),
+    )
+    calls = [
+        functools.partial(getattr(kind(window=201, max_steps=1).fit(data), method), data)
+        for kind, method, data in pairs
+    ]
+    # The package's detector encodes each step with and without its mask.
+    *ours, theirs = call_seconds(
+        [
+            *calls,
+            lambda: [peer.encode(walk[None], mask, **sliding) for mask in ("mask_last", None)],
+        ],
+        1,
+    )
+    report("TS2Vec detection, 500 steps", ours, {"ts2vec": theirs})
 
 
 def beside_peer(name: str, peer: str, fit: Callable, steps: int) -> None:

@@ -167,7 +167,7 @@ if __name__ == "__main__":
             peers = recurrent_peers(name, length, horizon, sizes.get("cell", ""))
             ours, label = (
                 in_hosts(name, length, horizon, **sizes),
-                f"{name} {sizes.get('cell', '')}",
+                f"{name} {sizes.get('cell', '')}".strip(),
             )
             for count in (16, 0):
                 report(label, peers, ours, count, rounds=3)
