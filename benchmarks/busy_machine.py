@@ -13,6 +13,8 @@ import warnings
 from collections.abc import Iterator
 from unittest import mock
 
+import numpy as np
+
 import tsext
 from protocol import seconds
 from registry_jobs import CASE_TASKS, Job, job
@@ -22,7 +24,7 @@ from tsext.testing._driver import drivers_for
 TASKS = ("forecast", "classify", "detect", "segment", "transform", "embed", "cluster", "distance")
 # Only the length of the work differs from the defaults.
 SHORTER = {"max_steps": 10, "n_init": 1, "max_samples": 1000, "random_state": 0, "verbose": False}
-SECONDS_OF_A_TIMING = 1.0
+SECONDS_OF_A_TIMING, N_ROUNDS = 1.0, 3
 
 
 def jobs(names: list[str]) -> Iterator[tuple[str, Job]]:
@@ -64,19 +66,29 @@ def uses_threads(run: Job) -> bool:
     return time.process_time() - process > 1.05 * (time.thread_time() - thread)
 
 
+@contextlib.contextmanager
+def threads_left_alone() -> Iterator[None]:
+    with mock.patch.object(_sharing._WATCH, "look"), mock.patch.object(_blas._THREADS, "count"):
+        yield
+
+
 def row(name: str, run: Job) -> str:
-    with (
-        mock.patch.object(_sharing._WATCH, "look"),
-        mock.patch.object(_blas._THREADS, "count"),
-    ):
+    with threads_left_alone():
         # The first run pays for imports and compilation.
         run()
         if not uses_threads(run):
             return f"| {name} | one thread | | |"
-        plain = mean_seconds(run)
-    idle = mean_seconds(run)
-    with busy_process():
-        busy = mean_seconds(run)
+    rounds = []
+    for _ in range(N_ROUNDS):
+        times = []
+        for setting in (threads_left_alone, contextlib.nullcontext, busy_process):
+            with setting():
+                times.append(mean_seconds(run))
+        rounds.append(times)
+        # The watch outlasts the work, and must not help the next round.
+        if watch := _sharing._WATCH.thread:
+            watch.join()
+    plain, idle, busy = np.median(rounds, axis=0)
     return f"| {name} | {idle:.3f} | {idle / plain:.2f}x | {busy / idle:.2f}x |"
 
 

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from tsext.nn.convolution import convolve
 from tsext.nn.layers import as_image, as_sequence
 from tsext_builtin.inceptiontime.fourier import fourier_convolutions
 
@@ -47,7 +48,7 @@ def same_convolution(x: Tensor, weight: Tensor) -> Tensor:
     # Taps further out than the series is long meet only padding.
     left, right = min(centre, length - 1), min(width - 1 - centre, length - 1)
     weight = functional.pad(weight[..., centre - left : centre + right + 1], (right - left, 0))
-    return functional.conv2d(x, weight, padding=(0, right))
+    return convolve(x, weight, None, (0, right))
 
 
 class _MaxOfThree(torch.autograd.Function):

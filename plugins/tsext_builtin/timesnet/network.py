@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tsext.core import WindowShape
+from tsext.nn.convolution import convolve
 from tsext.nn.layers import Dropout, Embedding, as_sequence, marks_weight
 
 # A softmax of raw amplitudes is sharp. Branches lighter than this are below float32's resolution.
@@ -65,8 +66,8 @@ class TimesBlock(nn.Module):
             # Taps beyond the image's extent meet only padding.
             reach = min(self.reach, image.shape[2] - 1), min(self.reach, image.shape[3] - 1)
             widen, narrow = kernels(reach, is_turned)
-            image = functional.gelu(functional.conv2d(image, widen, self.widen.bias, padding=reach))
-            image = functional.conv2d(image, narrow, self.narrow.bias, padding=reach)
+            image = functional.gelu(convolve(image, widen, self.widen.bias, reach))
+            image = convolve(image, narrow, self.narrow.bias, reach)
             branches.append(as_sequence(image.mT if is_turned else image)[:, :length])
         weighted = torch.cat(branches) * weights[periods, samples, None, None]
         return x.index_add(0, samples, weighted.to(x.dtype))
