@@ -101,3 +101,13 @@ def test_the_mode_is_stans_or_more_likely(monkeypatch, params):
 
     assert loss(ours.params) <= loss(theirs.params) + 1e-6
     assert -loss(theirs.params) == pytest.approx(theirs.params["lp__"].item(), abs=0.01)
+
+
+@pytest.mark.parametrize("seasonality", ["additive", "multiplicative"])
+def test_the_level_stays_in_the_trend_if_weekends_are_never_seen(seasonality):
+    days, level = pd.date_range("2024", periods=210), 100 + np.arange(210) / 2
+    values = level * (1 + 0.05 * (days.dayofweek - 2)) + RNG(0).normal(size=210)
+    record = Record(np.where(days.dayofweek < 5, values, np.nan)[:, None], times=days.to_numpy())
+    parts = last_steps(Prophet(seasonality=seasonality), record, 7)
+    np.testing.assert_allclose(parts["trend"], level[-7:], rtol=0.03)
+    np.testing.assert_allclose(parts.sum(axis=1)[5:], level[-2:], rtol=0.05)

@@ -9,6 +9,9 @@ from tsext.core import FloatArray
 
 # The deviations of the priors that Prophet's model fixes: of slope and offset, and of the noise.
 _LINE_PRIOR, _NOISE_PRIOR = 5.0, 0.5
+# One more, of the regressors' mean effect. If some phases are never seen, as on business days, the
+# waves can form a constant, and the mode would give them much of the trend.
+_MEAN_EFFECT_PRIOR = 0.05
 # A curve that can pass through every value has no mode, so the noise stops here.
 _LEAST_NOISE = 1e-10
 _MOST_ROUNDS, _MOST_HALVINGS = 200, 20
@@ -31,7 +34,10 @@ class Posterior:
         self._is_share = np.asarray(data["s_m"], dtype=bool)
         self._has_slope = data["trend_indicator"] != _FLAT
         self._changepoints = np.asarray(data["t_change"])
-        self._priors = np.append(np.asarray(data["sigmas"], dtype=float), [_LINE_PRIOR] * 2)
+        deviations = np.append(np.asarray(data["sigmas"], dtype=float), [_LINE_PRIOR] * 2)
+        means = np.append(self._regressors.mean(axis=0), [0, 0])
+        #: The map from all coefficients but the changes to the scores of their normal priors.
+        self._priors = np.vstack([np.diag(1 / deviations), means / _MEAN_EFFECT_PRIOR])
         self._change_scale = data["tau"]
 
     def mode(self, slope: float, offset: float) -> tuple[FloatArray, float]:
@@ -54,8 +60,8 @@ class Posterior:
 
     def loss(self, coefficients: FloatArray, noise: float) -> float:
         """Minus the log posterior, less a constant."""
-        normal, changes = np.split(coefficients, [len(self._priors)])
-        scores = self.errors(coefficients) / noise, noise / _NOISE_PRIOR, normal / self._priors
+        normal, changes = np.split(coefficients, [self._priors.shape[1]])
+        scores = self.errors(coefficients) / noise, noise / _NOISE_PRIOR, self._priors @ normal
         squares = sum(np.square(part).sum() for part in scores)
         bending = np.abs(changes).sum() / self._change_scale
         return float(squares / 2 + bending + len(self._values) * np.log(noise))
@@ -100,8 +106,8 @@ class Posterior:
         """That regression's coefficients under the priors: a ridge, and a lasso for the changes."""
         from scipy.linalg import solve_triangular
 
-        count = len(self._priors)
-        ridge = np.eye(count, triangle.shape[1]) * (noise / self._priors)[:, None]
+        count = self._priors.shape[1]
+        ridge = np.pad(noise * self._priors, ((0, 0), (0, triangle.shape[1] - count)))
         upper, lower = np.vsplit(np.linalg.qr(np.vstack([triangle, ridge]), mode="r"), [count])
         changes = lasso(lower[:, count:-1], lower[:, -1], noise**2 / self._change_scale)
         left = upper[:, -1] - upper[:, count:-1] @ changes
