@@ -156,6 +156,13 @@ def test_update_keeps_a_long_series_orders_until_it_has_changed(
     np.testing.assert_allclose(forecaster.predict([1, 5]), fresh.predict([1, 5]), atol=1e-3)
 
 
+def test_update_follows_noise_to_a_new_level():
+    y = pd.Series(np.random.default_rng(0).normal(10, 1, 1260) + 10 * (np.arange(1260) >= 1200))
+    forecaster = AutoARIMAForecaster().fit(y[:1200])
+    assert forecaster.order_ == (0, 0, 0)
+    np.testing.assert_allclose(forecaster.update(y[1200:]).predict([1, 10]), 20, atol=1)
+
+
 def test_backtest_filters_once_and_in_blocks(monkeypatch):
     series = TimeSeries.from_values(arma([0.7], [0.4], 400).cumsum().to_numpy())
     model, calls, run = ARIMAModel().fit(series[:100]), [], kalman.predicted_states

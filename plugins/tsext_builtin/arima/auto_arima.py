@@ -112,7 +112,9 @@ class AutoARIMA(ARIMACore):
             problem = Problem(record, d, big_d, self.period)
             orders = Orders(p, q, big_p, big_q, earlier["has_constant"])
             fit = problem.fit(orders, self.max_iter, TOLERANCE, search["free"])
-            if fit.has_converged and _is_near(problem.regression(fit)[1], search["variance"]):
+            # The search saw only the first steps, standardised by their own deviation.
+            variance = problem.regression(fit)[1] / np.nanvar(record.values[: search["length"]])
+            if fit.has_converged and _is_near(float(variance), search["variance"]):
                 return self._model_of(record, problem, fit) | {"search": search}
         return self._fit_model(record)
 
